@@ -1,0 +1,1 @@
+"""runci: a chat-bot for pull-request CI."""

@@ -1,0 +1,1 @@
+"""The `runci` command."""

@@ -1,0 +1,126 @@
+"""Jobs and their builds, in the same terms for every CI system."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+System = Literal["actions", "jenkins", "label", "dispatch"]
+
+
+class Result(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PASSED = "passed"
+    FAILED = "failed"
+    TIMED_OUT = "timed out"
+    CANCELLED = "cancelled"
+    SKIPPED = "skipped"
+    UNAPPROVED = "awaits approval"
+
+    @property
+    def unfinished(self) -> bool:
+        return self in (Result.QUEUED, Result.RUNNING)
+
+    @property
+    def broke(self) -> bool:
+        """It ended badly by itself, so its log has something to say."""
+        return self in (Result.FAILED, Result.TIMED_OUT)
+
+    @property
+    def bad(self) -> bool:
+        return self.broke or self is Result.CANCELLED
+
+
+@dataclass(frozen=True)
+class Build:
+    """One execution of a job."""
+
+    ref: str  # names this execution within its system; empty until the system has one
+    result: Result
+    label: str = ""  # as people see it: "#15915"
+    url: str = ""
+    sha: str = ""  # empty until the system says which commit it took
+    attempt: int = 1
+    started_at: float | None = None
+    seconds: float | None = None
+    cancelled_by: str = ""  # someone other than the bot, where the system tells
+    detail: str = ""  # the system's own words on why it waits
+
+
+@dataclass(frozen=True)
+class Run:
+    """A GitHub Actions workflow run, at its latest attempt."""
+
+    id: int
+    number: int
+    attempt: int
+    workflow: str  # the name that people see
+    file: str  # "ci.yml"
+    event: str
+    result: Result
+    sha: str
+    branch: str
+    head_repo_id: int | None
+    created_at: float
+    url: str = ""
+    actor: str = ""
+    title: str = ""
+    pulls: tuple[int, ...] = ()  # open pull requests with this head; always empty for forks
+    started_at: float | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a job lives: enough to start and follow it, even after `runci.yml` changes."""
+
+    system: System
+    name: str  # for Actions, the job's own name, or the workflow's while its run lists no jobs
+    file: str = ""  # the workflow file
+    event: str = ""
+    run_id: int = 0
+    twin: int = 0  # tells apart jobs of one run whose names GitHub cut to the same text
+    whole_run: bool = False
+    server: str = ""
+    project: str = ""
+    label: str = ""
+    inputs: tuple[tuple[str, str], ...] = ()
+    branch: str = ""  # set for a build of the base branch, after a merge
+
+    @property
+    def key(self) -> str:
+        """The same for this job on every commit."""
+        if self.system != "actions":
+            return self.name
+        return f"{self.file}:{self.event}:{self.name}:{self.twin}"
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job as it stands on one commit."""
+
+    target: Target
+    title: str  # unique within the pull request, and accepted as a name in commands
+    builds: tuple[Build, ...] = ()  # oldest first
+    run: Run | None = None  # for Actions and label jobs
+    ref: str = ""  # the id that Actions takes to re-run this job
+    paths: tuple[str, ...] = ()
+    problem: str = ""  # Markdown: why its system can't say how it stands
+    problem_passes: bool = False  # waiting may cure the problem
+
+    @property
+    def build(self) -> Build | None:
+        return self.builds[-1] if self.builds else None
+
+    @property
+    def result(self) -> Result | None:
+        return self.builds[-1].result if self.builds else None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A commit status or check run that some other service reports."""
+
+    name: str
+    result: Result
+    url: str = ""
