@@ -1,0 +1,242 @@
+"""The operator's settings, from the environment or a `.env` file."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    DotEnvSettingsSource,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+
+_UNPREFIXED = {"redis_url": "REDIS_URL", "port": "PORT"}
+_SECRETS = ("webhook_secret", "github_token", "app_key", "redis_url", "admin_token")
+_JENKINS_VARIABLE = re.compile(r"RUNCI_JENKINS__(?P<server>[\w-]+)__(?P<field>URL|USER|TOKEN|REPOS)")
+
+
+class SettingsError(Exception):
+    """Names every missing or bad variable, and never a value."""
+
+
+def _handle(name: str) -> str:
+    handle = name.strip().removeprefix("@").removesuffix("[bot]")
+    if not re.fullmatch(r"\w[\w-]*", handle, re.ASCII):
+        raise ValueError("must be a GitHub handle, such as mxnet-bot")
+    return handle
+
+
+def _is_url(url: str, *schemes: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
+    except ValueError:  # its text would quote a part of the URL, which may be a password
+        return False
+
+
+def _base_url(url: str) -> str:
+    if not _is_url(url, "http", "https") or re.search(r"[\s?#]", url):
+        raise ValueError("must be an http:// or https:// URL with no query")
+    if "@" in urlsplit(url).netloc:
+        raise ValueError("must not hold a user name or password")
+    return url.rstrip("/")
+
+
+def _redis_url(secret: SecretStr) -> SecretStr:
+    url = secret.get_secret_value()
+    if not (url.startswith("unix:///") or (url.startswith("redis") and _is_url(url, "redis", "rediss"))):
+        raise ValueError("must be a redis://, rediss:// or unix:// URL, with any password percent-encoded")
+    return secret
+
+
+def _header_safe(secret: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", secret.get_secret_value()):
+        raise ValueError("must be one word of ASCII letters, digits and punctuation")
+    return secret
+
+
+def _private_key(secret: SecretStr) -> SecretStr:
+    # Imported here so that a deployment with a token doesn't pay for it in every process.
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+    pem = secret.get_secret_value().replace("\\r", "").replace("\\n", "\n")
+    try:
+        load_pem_private_key(pem.encode(), password=None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        raise ValueError("must be the App's private key in PEM form (for a path, use RUNCI_APP_KEY_FILE)") from None
+    return SecretStr(pem)
+
+
+def _comma_separated(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _repository_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+    if not globs or not all(re.fullmatch(r"\*|[\w.*?!\[\]-]+/[\w.*?!\[\]-]+", glob) for glob in globs):
+        raise ValueError("must be comma-separated owner/name globs, such as acme/*")
+    return globs
+
+
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+
+
+class JenkinsServer(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    url: BaseUrl
+    user: str
+    token: SecretStr
+    repos: Annotated[tuple[str, ...], BeforeValidator(_comma_separated), AfterValidator(_repository_globs)]
+
+
+class Settings(BaseSettings):
+    """`Settings(name=..., webhook_secret=...)` takes only its arguments; `load_settings` reads the environment."""
+
+    model_config = SettingsConfigDict(frozen=True, hide_input_in_errors=True, env_ignore_empty=True)
+
+    name: Annotated[str, AfterValidator(_handle)]
+    webhook_secret: SecretStr = Field(min_length=1)
+    github_token: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
+    app_id: int | None = Field(default=None, gt=0)
+    app_key: Annotated[SecretStr, AfterValidator(_private_key)] | None = None
+    github_url: BaseUrl = "https://api.github.com"
+    redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
+    port: int = Field(default=8000, ge=1, le=65535)
+    host: str = "127.0.0.1"
+    data_dir: Path = Path("runci-data")
+    workers: int = Field(default=4, ge=1, le=256)
+    poll_seconds: float = Field(default=30, gt=0, le=86400)
+    write_limits: bool = True
+    admin_token: SecretStr | None = None
+    jenkins: dict[Annotated[str, AfterValidator(str.lower)], JenkinsServer] = Field(default_factory=dict)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+
+def load_settings() -> Settings:
+    problems: dict[str, str] = {}
+    variables = _variables(problems)
+    values: dict[str, Any] = {
+        field: variables[_variable(field)] for field in Settings.model_fields if _variable(field) in variables
+    }
+    values["jenkins"] = _jenkins_servers(variables, problems)
+    if "data_dir" in values:  # no shell has expanded a ~ in .env
+        values["data_dir"] = os.path.expanduser(values["data_dir"])
+    problems |= _credential_problems({*variables, *problems})
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        for mistake in error.errors():
+            problems.setdefault(_variable("__".join(map(str, mistake["loc"]))), _explain(mistake))
+        raise _failure(problems) from None
+    if problems:
+        raise _failure(problems)
+    return settings
+
+
+def _variable(field: str) -> str:
+    return _UNPREFIXED.get(field, f"RUNCI_{field.upper()}")
+
+
+def _variables(problems: dict[str, str]) -> dict[str, str]:
+    """Every variable that is set, with secrets' files read. The environment wins over `.env`."""
+    variables: dict[str, str] = {}
+    for source in (_dotenv(), EnvSettingsSource(Settings).env_vars):
+        layer = {name.upper(): value.strip() for name, value in source.items() if value and value.strip()}
+        for name in filter(_is_secret, [name.removesuffix("_FILE") for name in layer if name.endswith("_FILE")]):
+            if name in layer:
+                problems[name] = f"and {name}_FILE are both set; keep one"
+        # A secret in a later layer replaces both of its forms.
+        variables = {name: value for name, value in variables.items() if name.removesuffix("_FILE") not in layer}
+        variables |= layer
+    for file_variable in [name for name in variables if name.endswith("_FILE")]:
+        name = file_variable.removesuffix("_FILE")
+        if _is_secret(name):
+            try:
+                variables[name] = _read_secret(variables.pop(file_variable))
+            except ValueError as error:
+                problems[name] = f"can't be read from {file_variable}: {error}"
+    return variables
+
+
+def _is_secret(name: str) -> bool:
+    return name in map(_variable, _SECRETS) or (name.startswith("RUNCI_JENKINS__") and name.endswith("__TOKEN"))
+
+
+def _dotenv() -> Mapping[str, str | None]:
+    path = Path(".env")
+    try:
+        if not path.is_file():
+            return {}
+        encoding = json.detect_encoding(path.read_bytes())  # by its BOM: PowerShell writes UTF-16
+        return DotEnvSettingsSource(Settings, env_file=path, env_file_encoding=encoding).env_vars
+    except OSError as error:
+        raise SettingsError(f".env can't be read: {error.strerror}") from None
+    except UnicodeError:
+        raise SettingsError(".env is not UTF-8; save it as UTF-8") from None
+
+
+def _read_secret(path: str) -> str:
+    # No message quotes the path: it may be the secret itself, put in the wrong variable.
+    try:
+        data = Path(os.path.expanduser(path)).read_bytes()
+        secret = data.decode(json.detect_encoding(data)).strip()
+    except OSError as error:
+        raise ValueError(error.strerror) from None
+    except UnicodeError:
+        raise ValueError("the file is not text") from None
+    if not secret:
+        raise ValueError("the file is empty")
+    return secret
+
+
+def _jenkins_servers(variables: Mapping[str, str], problems: dict[str, str]) -> dict[str, dict[str, str]]:
+    servers: dict[str, dict[str, str]] = {}
+    for name, value in variables.items():
+        if match := _JENKINS_VARIABLE.fullmatch(name):
+            servers.setdefault(match["server"], {})[match["field"].lower()] = value
+        elif name.startswith("RUNCI_JENKINS_"):
+            problems[name] = "is not a setting; use RUNCI_JENKINS__<SERVER>__URL, __USER, __TOKEN and __REPOS"
+    return servers
+
+
+def _credential_problems(given: set[str]) -> dict[str, str]:
+    app = {"RUNCI_APP_ID", "RUNCI_APP_KEY"}
+    if "RUNCI_GITHUB_TOKEN" in given:
+        others = " and ".join(sorted(app & given))
+        return {"RUNCI_GITHUB_TOKEN": f"is set beside {others}; use a token or an App, not both"} if others else {}
+    if not app & given:
+        return {"RUNCI_GITHUB_TOKEN": "is not set; set it, or RUNCI_APP_ID with RUNCI_APP_KEY"}
+    return dict.fromkeys(app - given, "is not set; an App needs both its id and its key")
+
+
+def _explain(mistake: Mapping[str, Any]) -> str:
+    if mistake["type"] == "missing":
+        return "is not set"
+    if mistake["type"] == "value_error":
+        return str(mistake["ctx"]["error"])
+    if mistake["type"] == "bool_parsing":
+        return "must be on or off"
+    return str(mistake["msg"]).replace("Input should", "must").partition(", unable")[0]
+
+
+def _failure(problems: Mapping[str, str]) -> SettingsError:
+    lines = [f"  {name} {problem}" for name, problem in problems.items()]
+    return SettingsError("\n".join(["Fix these settings, in the environment or in .env:", *lines]))
