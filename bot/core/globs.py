@@ -1,0 +1,41 @@
+"""Globs for job names and for paths. Neither kind can be made to backtrack without end."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+_PATH_TOKEN = re.compile(r"\*\*/|\*\*|\*|\?|\[[^\]]+\]|[^*?\[]+|\[")
+
+
+def name_matches(pattern: str, name: str) -> bool:
+    """Only `*` and `?` are special: brackets are common in job names."""
+    return fnmatchcase(name, pattern.replace("[", "[[]"))
+
+
+def touches(patterns: Sequence[str], files: Sequence[str]) -> bool:
+    """Whether any file is covered. The last pattern that matches a file decides, and `!` excludes."""
+    rules = [(not pattern.startswith("!"), _PATH_TOKEN.findall(pattern.removeprefix("!"))) for pattern in patterns]
+    default = not any(include for include, _ in rules)  # exclusions alone mean "everything else"
+    return any(
+        next((include for include, tokens in reversed(rules) if _path_matches(tokens, file)), default) for file in files
+    )
+
+
+def _path_matches(tokens: Sequence[str], path: str) -> bool:
+    ends = {0}  # every position that the tokens so far can reach
+    for token in tokens:
+        if token == "**":
+            ends = set(range(min(ends), len(path) + 1))
+        elif token == "**/":
+            ends |= {index + 1 for index in range(min(ends), len(path)) if path[index] == "/"}
+        elif token == "*":
+            for index in range(min(ends), len(path)):
+                if index in ends and path[index] != "/":
+                    ends.add(index + 1)
+        elif token[0] in "?[":
+            ends = {end + 1 for end in ends if end < len(path) and path[end] != "/" and fnmatchcase(path[end], token)}
+        else:
+            ends = {end + len(token) for end in ends if path.startswith(token, end)}
+        if not ends:
+            return False
+    return len(path) in ends

@@ -1,0 +1,280 @@
+"""From the names in a command to jobs."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from bot.core.commands import ALL, FAILED
+from bot.core.globs import name_matches, touches
+from bot.core.jobs import Check, Job, Result
+from bot.core.words import FILLER, PROSE, fold
+
+
+@dataclass(frozen=True)
+class Miss:
+    name: str  # as typed
+    nearest: str = ""
+    foreign: bool = False  # it names a check of another service
+
+
+@dataclass(frozen=True)
+class Selection:
+    jobs: tuple[Job, ...]
+    misses: tuple[Miss, ...] = ()
+    untouched: tuple[Job, ...] = ()  # left out of `all`, since no changed file is in their `paths`
+
+
+@dataclass(frozen=True)
+class _Index:
+    """Jobs by every name that they answer to, in the form that `_key` gives."""
+
+    jobs: Sequence[Job]
+    exact: Mapping[str, Sequence[Job]]
+    families: Mapping[str, Sequence[Job]]  # workflows, matrices and callers of reusable workflows
+    groups: Mapping[str, Sequence[str]]
+    pull_workflows: frozenset[str]  # files that have a pull-request run
+    spelled: Mapping[str, str]  # what may be suggested, and how it is written
+
+
+def select(
+    names: Sequence[str],
+    jobs: Sequence[Job],
+    *,
+    groups: Mapping[str, Sequence[str]],
+    checks: Sequence[Check] = (),
+    files: Sequence[str] | None = None,
+    loose: bool = False,
+) -> Selection:
+    """The jobs that a command asks for, each once and in the order asked. `files` is None when unknown."""
+    index = _index(jobs, groups)
+    chosen: list[Job] = []
+    untouched: list[Job] = []
+    misses: dict[str, Miss] = {}
+    for name in _from_words(names, index) if loose else _rejoined(names, index):
+        key = _key(name)
+        if key == ALL and key not in index.exact:
+            for job in jobs:
+                if not _skipped(job) and not _shadowed(job, index):
+                    wanted = files is None or not job.paths or touches(job.paths, files)
+                    (chosen if wanted else untouched).append(job)
+        elif key == FAILED and key not in index.exact:
+            chosen += [job for job in jobs if job.result and job.result.bad]
+        elif found := _resolve(key, index, narrow=True):
+            chosen += found
+        elif any(_names_check(key, check) for check in checks):
+            misses.setdefault(key, Miss(name, foreign=True))
+        else:
+            misses.setdefault(key, Miss(name, _nearest(key, index)))
+    picked = _once(chosen)
+    return Selection(picked, tuple(misses.values()), tuple(job for job in _once(untouched) if job not in picked))
+
+
+def matching(patterns: Sequence[str], jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> tuple[Job, ...]:
+    """Every job that the patterns name, skipped jobs and push twins included. There are no keywords here."""
+    index = _index(jobs, groups)
+    return _once(job for pattern in patterns for job in _resolve(_key(pattern), index, narrow=False))
+
+
+def titled(jobs: Sequence[Job]) -> tuple[Job, ...]:
+    """Give each job the shortest name that means it and no other."""
+    uses = Counter(key for job in jobs for key in {_key(form) for form in _forms(job)})
+    repeats: Counter[str] = Counter()
+    result = []
+    for job in jobs:
+        title = job.target.name
+        if job.target.system == "actions":
+            title = next((form for form in _forms(job) if uses[_key(form)] == 1), "")
+        if not title:  # GitHub cuts long names short, so two jobs of one run can share every form
+            repeats[_key(job.target.name)] += 1
+            title = f"{job.target.name} #{repeats[_key(job.target.name)]}"
+        result.append(replace(job, title=title))
+    return tuple(result)
+
+
+def _key(name: str) -> str:
+    spaced = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return re.sub(r" ?([/,()]) ?", r"\1", spaced)
+
+
+def _once(jobs: Iterable[Job]) -> tuple[Job, ...]:
+    return tuple({id(job): job for job in jobs}.values())
+
+
+def _event(job: Job) -> str:
+    return job.run.event if job.run else job.target.event
+
+
+def _file(job: Job) -> str:
+    return job.run.file if job.run else job.target.file
+
+
+def _workflows(job: Job) -> list[str]:
+    return [name for name in (job.run.workflow if job.run else "", _file(job)) if name]
+
+
+def _forms(job: Job) -> Iterator[str]:
+    """The job's own names, in the order in which they serve as a title."""
+    yield job.target.name
+    for workflow in _workflows(job):
+        yield f"{workflow} / {job.target.name}"
+        if _event(job):
+            yield f"{workflow} / {job.target.name} ({_event(job)})"
+    if job.target.project:
+        yield f"ci/jenkins/{job.target.project}"
+
+
+def _families(job: Job) -> Iterator[str]:
+    yield from _workflows(job)
+    if _file(job):
+        yield f".github/workflows/{_file(job)}"
+    if job.target.system == "actions":
+        for boundary in re.finditer(r" \(| / ", job.target.name):
+            base = job.target.name[: boundary.start()]
+            yield base
+            yield from (f"{workflow} / {base}" for workflow in _workflows(job))
+
+
+def _index(jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> _Index:
+    titles, exact, families = (defaultdict[str, list[Job]](list) for _ in range(3))
+    spelled = {_key(name): name for name in (ALL, FAILED, *groups)}
+    for job in jobs:
+        titles[_key(job.title)].append(job)
+        for form in _forms(job):
+            exact[_key(form)].append(job)
+        for family in _families(job):
+            families[_key(family)].append(job)
+        for name in (job.title, job.target.name, job.target.name.partition(" (")[0], *_workflows(job)[:1]):
+            if _key(name) in titles or _key(name) in exact or _key(name) in families:
+                spelled[_key(name)] = name
+    return _Index(
+        jobs,
+        exact | titles,  # a title means one job, even if it is also the bare name of another
+        dict(families),
+        {_key(name): members for name, members in groups.items()},
+        frozenset(_file(job) for job in jobs if job.target.system == "actions" and _event(job) == "pull_request"),
+        spelled,
+    )
+
+
+def _skipped(job: Job) -> bool:
+    return job.target.system == "actions" and job.result is Result.SKIPPED
+
+
+def _shadowed(job: Job, index: _Index) -> bool:
+    """Whether it is in the push run of a workflow that also ran for the pull request."""
+    return job.target.system == "actions" and _event(job) == "push" and _file(job) in index.pull_workflows
+
+
+def _resolve(key: str, index: _Index, *, narrow: bool) -> list[Job]:
+    """Expand groups, each at most once, and look up the names in them."""
+    found: list[Job] = []
+    expanded = set()
+    pending = [key]
+    while pending:
+        key = pending.pop()
+        if key in index.groups and key not in index.exact and key not in expanded:
+            expanded.add(key)
+            pending += [_key(member) for member in reversed(index.groups[key])]
+            continue
+        jobs, exact = _look_up(key, index)
+        if narrow:
+            jobs = [job for job in jobs if not _shadowed(job, index)] or jobs
+            jobs = [job for job in jobs if exact or not _skipped(job)] or jobs
+        found += jobs
+    return found
+
+
+def _look_up(key: str, index: _Index) -> tuple[Sequence[Job], bool]:
+    """The jobs of one name, and whether it is their exact name."""
+    if key in index.exact:
+        return index.exact[key], True
+    if key in index.families:
+        return index.families[key], False
+    suffixed = re.fullmatch(r"([^()].*)\((push|pull_request|pull_request_target)\)", key)
+    if suffixed:
+        jobs, exact = _look_up(suffixed[1], index)
+        if jobs := [job for job in jobs if _event(job) == suffixed[2]]:
+            return jobs, exact
+    if not _is_glob(key):
+        return (), False
+    return [job for job in index.jobs if any(name_matches(key, _key(form)) for form in _globbed(job, key))], False
+
+
+def _is_glob(key: str) -> bool:
+    return "*" in key or "?" in key
+
+
+def _globbed(job: Job, pattern: str) -> Iterable[str]:
+    """Only a pattern with a slash sees the long forms, or `c*` would take every job of the workflow "CI"."""
+    return _forms(job) if "/" in pattern else (job.target.name,)
+
+
+def _rejoined(names: Sequence[str], index: _Index) -> Iterator[str]:
+    """Put together again a name that the list cut at its own commas."""
+    start = 0
+    while start < len(names):
+        length = max(1, _longest_name(names[start:], index, (", ",))[0])
+        yield ", ".join(names[start : start + length])
+        start += length
+
+
+def _longest_name(words: Sequence[str], index: _Index, joiners: Sequence[str]) -> tuple[int, str]:
+    """How many of the first words make one name, and that name."""
+    for length in range(len(words), 0, -1):
+        for joiner in joiners:
+            name = joiner.join(words[:length])
+            key = _key(name)
+            if key in index.exact or key in index.groups or (not _is_glob(key) and _look_up(key, index)[0]):
+                return length, name
+    return 0, ""
+
+
+def _from_words(words: Sequence[str], index: _Index) -> Iterator[str]:
+    """The names among bare words, up to where the writer's reason begins."""
+    start = 0
+    while start < len(words):
+        length, name = _longest_name(words[start:], index, (" ", ", "))
+        word = fold(words[start])
+        if length:
+            yield name
+        elif word in (ALL, FAILED):
+            if start:  # "docs failed again"
+                return
+            if word == FAILED or FAILED not in map(fold, words[1:3]):
+                yield word
+            else:  # "all failed jobs"
+                yield FAILED
+            return
+        elif start and (word in PROSE or word.startswith("(") or not re.search(r"[\w*?]", word)) and word not in FILLER:
+            return
+        elif word not in FILLER:
+            goes_on = _may_be_name(word, index) or all(_known(later, index) for later in words[start + 1 :])
+            if goes_on or not start:
+                yield words[start]
+            if not goes_on:
+                return
+        start += max(1, length)
+
+
+def _known(word: str, index: _Index) -> bool:
+    return bool(_resolve(_key(word), index, narrow=False))
+
+
+def _may_be_name(word: str, index: _Index) -> bool:
+    return bool(re.search(r"[-_/*?\d]", word) or get_close_matches(_key(word), index.spelled, 1, 0.8))
+
+
+def _names_check(key: str, check: Check) -> bool:
+    name = _key(check.name)
+    parts = [part.strip() for part in re.split(r"[/:(]", name)]
+    return name_matches(key, name) or key in parts or name.startswith((f"{key}/", f"{key} ", f"{key}-"))
+
+
+def _nearest(key: str, index: _Index) -> str:
+    if key in index.groups:  # spelled right, but none of its jobs is here
+        return ""
+    close = get_close_matches(key, index.spelled, 1) or [name for name in index.spelled if len(key) > 2 and key in name]
+    return index.spelled[close[0]] if close else ""

@@ -1,0 +1,81 @@
+"""Markdown for replies. Whatever comes from a user, a job or a log goes through here and stays text."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+MAX_TEXT = 200
+
+_ORDINARY = re.compile(r"[^\W_](?:[^\W_]|[ ,.()/+=:;'\"%?-]|(?<=[^\W_])_(?=[^\W_])|&(?= ))*")
+# Ordinary characters that GitHub still makes something of: addresses, references, commits, emoji and lists.
+_ACTIVE = re.compile(r"://|www\.|\bgh-\d|\b[0-9a-f]{7,40}\b|:[\w+-]+:|^\d+[.)](?: |$)", re.I)
+_LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")
+_URL = re.compile(r"https?://[^\s/?#]\S*", re.I)
+
+
+def _one_line(text: str) -> str:
+    # Control and format characters could reorder or hide what a reader sees.
+    visible = (char for char in " ".join(text.split()) if unicodedata.category(char) not in ("Cc", "Cf", "Cs"))
+    line = " ".join("".join(visible).split())
+    return line if len(line) <= MAX_TEXT else line[: MAX_TEXT - 1] + "…"
+
+
+def code(text: str) -> str:
+    """An inline code span on one line, safe in a table cell. Empty text gives no span."""
+    line = re.sub(r"`{4,}", "```", _one_line(text)).replace("|", "\\|")
+    # The bot finds its own comments by a hidden marker in their source, which quoted text must not supply.
+    line = line.replace("<!--", "<!\u200b--")
+    if "`" not in line:
+        return f"`{line}`" if line else ""
+    fence = "`" * (max(map(len, re.findall(r"`+", line))) + 1)
+    return f"{fence} {line} {fence}"
+
+
+def plain(text: str) -> str:
+    """The text itself where it is harmless, and a code span otherwise."""
+    line = _one_line(text)
+    return line if _ORDINARY.fullmatch(line) and not _ACTIVE.search(line) else code(line)
+
+
+def link(label: str, url: str) -> str:
+    if not _URL.fullmatch(url):
+        return plain(label)
+    # Inside a link, GitHub leaves a build number alone.
+    shown = label if re.fullmatch(r"#[0-9]{1,20}", label) else plain(label)
+    address = quote(url, safe=":/?#@&=+,;%", errors="replace")
+    return f"[{shown or 'link'}]({address})"
+
+
+def mention(login: str) -> str:
+    return f"@{login}" if _LOGIN.fullmatch(login) else plain(login)
+
+
+def duration(seconds: float) -> str:
+    minutes, secs = divmod(max(0, round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = ((hours, "hr"), (minutes, "min")) if hours else ((minutes, "min"), (secs, "sec"))
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 sec"
+
+
+def clock_time(epoch: float) -> str:
+    return datetime.fromtimestamp(epoch, UTC).strftime("%H:%M UTC")
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], limit: int) -> str:
+    """A table of cells that are already safe, less the last rows if it would pass `limit` characters."""
+    lines = [_row(header), "|" + "---|" * len(header), *map(_row, rows)]
+    size = len("\n".join(lines))
+    left_out, note = 0, ""
+    while size + len(note) > limit and left_out < len(rows):
+        size -= len(lines.pop()) + 1
+        left_out += 1
+        note = f"\n\n{left_out} more {'row' if left_out == 1 else 'rows'} not shown."
+    if size + len(note) <= limit:
+        return "\n".join(lines) + note
+    return note.strip() if len(note.strip()) <= limit else ""
+
+
+def _row(cells: Sequence[str]) -> str:
+    return "|" + "".join(f" {cell} |" if cell else " |" for cell in cells)

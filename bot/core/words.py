@@ -1,0 +1,35 @@
+"""English words that tell a list without brackets from the sentence around it."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Adds nothing to a command.
+FILLER = _words("please pls plz kindly again now thanks thank thx ty ci job jobs and & +")
+# Stands for the pull request, or leads up to the names: "rerun it", "run ci for the docs".
+LEADS = _words("the for on only just this these it that them me you pr one more time once")
+# Makes what comes before it the subject of a sentence: "run ci is broken".
+PREDICATES = _words(
+    """is isn't isnt was wasn't are aren't were weren't has hasn't have haven't had does doesn't doesnt do don't did
+    didn't didnt will won't would wouldn't should shouldn't can can't cannot could couldn't might may must seems
+    seemed looks works worked fails broke means needs used gives returns says shows starts triggers keeps stopped
+    never not no still always also command commands"""
+)
+CAUSES = _words("because since as cause cuz due")
+# The bot can't honour these, and to ignore them would do more than was asked.
+CONDITIONS = _words("if when whenever after before until unless except excluding without but later tomorrow")
+# Shows that the names are over.
+PROSE = (
+    PREDICATES
+    | CAUSES
+    | CONDITIONS
+    | _words(
+        """i i'm i've we you he she they it it's its this that that's there the my our your his her their of to in at
+        by with from about for on so or which what how who why flaky flake probably maybe hopefully timed"""
+    )
+)
+
+
+def fold(word: str) -> str:
+    return word.lower().replace("\u2019", "'").strip(":,.!")
