@@ -92,7 +92,7 @@ def _decode(data: bytes) -> str:
 class _Composer(yaml.SafeLoader):
     depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise _refusal(self.line + 1, f"nested more than {MAX_DEPTH} levels deep")
@@ -102,7 +102,7 @@ class _Composer(yaml.SafeLoader):
 
     def check_plain(self) -> bool:
         # YAML reserves a leading @, but people write `users: [@octocat]` and it can mean nothing else.
-        return bool(self.peek() == "@" or super().check_plain())  # type: ignore[no-untyped-call]
+        return bool(self.peek() == "@" or super().check_plain())
 
 
 def _compose(text: str) -> yaml.Node | None:

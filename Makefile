@@ -1,0 +1,36 @@
+PYTHON ?= $(firstword $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python; done) python3)
+BIN := .venv/bin
+INSTALLED := .venv/installed
+# .ci/ensure-redis puts a server from conda-forge here.
+export PATH := $(PATH):$(CURDIR)/.venv/redis/bin
+
+.PHONY: demo test lint contract redis
+
+demo: redis
+	@$(BIN)/runci demo
+
+test: lint redis
+	$(BIN)/pytest -n 2
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+contract: $(INSTALLED)
+	@command -v npm >/dev/null || { echo "make contract needs npm, to fetch GitHub's API descriptions." >&2; exit 1; }
+	$(BIN)/pytest tests/contract
+
+redis: $(INSTALLED)
+	@.ci/ensure-redis
+
+$(INSTALLED): pyproject.toml pins.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "runci needs Python 3.11 or newer; $(PYTHON) gives: $$($(PYTHON) --version 2>&1)" >&2; \
+		echo "Install a newer one, or name it: make $(MAKECMDGOALS) PYTHON=/path/to/python3.11" >&2; exit 1; }
+	@echo "Installing runci and its pinned dependencies into .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint pins.txt --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,4 @@
+from bot.cli.main import main
+
+if __name__ == "__main__":
+    main(prog_name="runci")

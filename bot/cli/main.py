@@ -1,0 +1,69 @@
+"""The `runci` command. Each command imports what it needs, so that no process carries another's libraries."""
+
+import importlib
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from bot.settings import Settings
+
+
+@click.group()
+@click.version_option(package_name="runci", prog_name="runci")
+def main() -> None:
+    """A chat-bot that runs and follows pull-request CI."""
+
+
+@main.command()
+def serve() -> None:
+    """Run the webhook server and the workers.
+
+    Without REDIS_URL this also runs a private Redis server in RUNCI_DATA_DIR.
+    """
+    settings = _start_service()
+    from bot.cli.supervisor import supervise
+
+    supervise(settings)
+
+
+@main.command()
+def web() -> None:
+    """Run only the webhook server, on REDIS_URL."""
+    settings = _start_service()
+    _require_redis_url(settings)
+    from bot.cli.web_server import serve_web
+
+    serve_web(settings)
+
+
+@main.command()
+def worker() -> None:
+    """Run only one worker, on REDIS_URL."""
+    settings = _start_service()
+    _require_redis_url(settings)
+    # By name, because `bot` never imports `workers`.
+    importlib.import_module("workers.process").main(settings)
+
+
+def _start_service() -> "Settings":
+    from bot.settings import SettingsError, load_settings
+
+    try:
+        settings = load_settings()
+    except SettingsError as error:
+        raise click.ClickException(str(error)) from None
+    # structlog imports rich whenever it can. A service never draws with it, so save the memory.
+    sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+    from bot.logs import configure_logs
+
+    configure_logs(settings)
+    return settings
+
+
+def _require_redis_url(settings: "Settings") -> None:
+    if settings.redis_url is None:
+        raise click.ClickException(
+            "REDIS_URL is not set. `runci web` and `runci worker` meet on one Redis; `runci serve` can run its own."
+        )

@@ -1,0 +1,62 @@
+"""The Flask app under granian: a small parent process, and one child that serves."""
+
+import logging
+import multiprocessing
+import os
+import pkgutil
+import signal
+import sys
+import threading
+from functools import partial
+from typing import Any
+
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+from bot.cli.listening import free_address
+from bot.logs import configure_logs
+from bot.settings import Settings
+
+_APP_FACTORY = "bot.web.app:app_from_environment"
+# A request mostly waits for Redis to sync. With a thread each, concurrent ones share a sync, and when Redis is
+# away they all get their 503 in time and leave threads over for /healthz.
+_THREADS = 32
+_STOP_SECONDS = 5
+
+
+def serve_web(settings: Settings) -> None:
+    server = Granian(
+        _APP_FACTORY,
+        address=free_address(settings),
+        port=settings.port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        blocking_threads=_THREADS,
+        workers_kill_timeout=_STOP_SECONDS,
+        log_level=LogLevels.warning,
+        log_dictconfig={"handlers": {}, "loggers": {"_granian": {"propagate": True}}},
+    )
+    # granian weighs threads against cores, which is beside the point for threads that wait.
+    logging.getLogger("_granian").addFilter(lambda record: "Python threads" not in record.getMessage())
+    server.serve(target_loader=partial(_load_app, settings), wrap_loader=False)
+
+
+def _load_app(settings: Settings) -> Any:
+    """Runs in granian's child, which is forked on Linux and a fresh interpreter on macOS."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the parent's handler, if inherited, would swallow an early stop
+    configure_logs(settings)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        return pkgutil.resolve_name(_APP_FACTORY)()
+    except Exception:  # multiprocessing would print it unmasked
+        logging.getLogger(__name__).exception("the web app did not load")
+        sys.exit(1)
+
+
+def _exit_with_parent() -> None:
+    """A parent that is killed can't stop its child, which would keep the port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

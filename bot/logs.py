@@ -1,0 +1,101 @@
+"""One line an event on stderr, from structlog and the standard library alike, with every secret masked."""
+
+import base64
+import logging
+import re
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from types import TracebackType
+from urllib.parse import parse_qs, quote, unquote, urlsplit
+
+import structlog
+from structlog.typing import EventDict, Processor
+
+from bot.settings import Settings
+
+_MASK = "[secret]"
+_MAX_DEPTH = 8
+
+
+def configure_logs(settings: Settings) -> None:
+    secrets = _secrets_pattern(settings)
+
+    def mask(_logger: object, _method: str, event: EventDict) -> EventDict:
+        # The last step before rendering. Masking the rendered text would let a secret such as `":` break the JSON.
+        return {key: _masked(value, secrets, _MAX_DEPTH) for key, value in event.items()}
+
+    processors: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.format_exc_info,  # a plain traceback, with no local variables
+        mask,
+        structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+        if sys.stderr.isatty()
+        else structlog.processors.JSONRenderer(),
+    ]
+    structlog.configure(
+        processors=processors,
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setLevel(logging.WARNING)  # on the handler, because rq resets its loggers' levels
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            processors=[
+                structlog.stdlib.add_logger_name,
+                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                *processors,
+            ]
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+
+    # Each of these would otherwise print to stderr unmasked.
+    logging.raiseExceptions = False
+    logging.captureWarnings(True)
+    sys.excepthook = _log_crash
+    threading.excepthook = lambda crash: _log_crash(crash.exc_type, crash.exc_value, crash.exc_traceback)
+
+
+def _log_crash(kind: type[BaseException], error: BaseException | None, traceback: TracebackType | None) -> None:
+    if not issubclass(kind, SystemExit):
+        structlog.get_logger().critical("crashed", exc_info=(kind, error, traceback))
+
+
+def _masked(value: object, secrets: re.Pattern[str], depth: int) -> object:
+    if value is None or (isinstance(value, int | float) and not secrets.fullmatch(str(value))):
+        return value
+    if depth and isinstance(value, Mapping):
+        return {secrets.sub(_MASK, str(key)): _masked(item, secrets, depth - 1) for key, item in value.items()}
+    if depth and isinstance(value, list | tuple | set | frozenset):
+        return [_masked(item, secrets, depth - 1) for item in value]
+    return secrets.sub(_MASK, value if isinstance(value, str) else repr(value))
+
+
+def _secrets_pattern(settings: Settings) -> re.Pattern[str]:
+    spellings = {
+        spelling
+        for secret in _secrets(settings)
+        for spelling in (secret, repr(secret)[1:-1], repr(secret.encode())[2:-1], quote(secret, safe=""))
+        if spelling
+    }
+    # Longest first, so that a secret that starts with another is masked whole.
+    return re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
+
+
+def _secrets(settings: Settings) -> Iterator[str]:
+    for secret in (settings.webhook_secret, settings.github_token, settings.admin_token):
+        if secret:
+            yield secret.get_secret_value()
+    if settings.app_key:
+        yield from (line for line in settings.app_key.get_secret_value().splitlines() if not line.startswith("-----"))
+    for server in settings.jenkins.values():
+        token = server.token.get_secret_value()
+        yield from (token, base64.b64encode(f"{server.user}:{token}".encode()).decode())
+    if settings.redis_url:
+        url = urlsplit(settings.redis_url.get_secret_value())
+        yield from (url.password or "", unquote(url.password or ""), *parse_qs(url.query).get("password", []))
