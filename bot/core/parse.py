@@ -41,7 +41,7 @@ _ATTEMPTS = re.compile(
 _VERB_WORDS = ("run", "rerun", "retest", "cancel", "status", "help")
 
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\beg)[.!?…][)\"'”]?", re.I)
-_OPENING = re.compile(r"(?:[^\w\"'`“”‘«„「(\[|>\ufffc]|_|:[\w+-]{1,40}:|\b(?:please|pls|hey|hi|hello)\b)*+", re.I)
+_OPENING = re.compile(r"(?::[\w+-]{1,40}:|[^\w\"'`“”‘«„「(\[|>\ufffc]|_|\b(?:please|pls|hey|hi|hello)\b)*+", re.I)
 _JOINED = re.compile(r"\][\s,;]*+(?:(?:and|then)\s+){0,2}$", re.I)
 _CLAUSE_END = re.compile(r"[.!?;…]+(?:\s|$)|\s[-\u2013\u2014]+\s|[\u2013\u2014]|\s(?:#|//)\s")
 _SET_OFF = re.compile(r"\s*(?:[,(\u2013\u2014]|-+\s)")
@@ -193,15 +193,18 @@ def _without_brackets(row: Row, line: str) -> Command | Hint:
     clause = line[: end.start()] if end else line
     if set_off and "(" in set_off[0]:
         clause = clause.removesuffix(")")
-    spoken = _tidy(_split(clause, ", "))
+    first, *others = _split(clause, ",")
+    # In "docs, the runner was down" the comma ends the list.
+    listed = takewhile(lambda part: PREDICATES.isdisjoint(map(fold, part.split())), others)
+    spoken = _tidy(_split(" ".join([first, *listed]), " "))
     words = tuple(dropwhile(_adds_nothing, spoken))
     folded = [fold(word) for word in words]
     acts = row.verb in (Verb.RUN, Verb.CANCEL)
-    if acts and (CONDITIONS.intersection(takewhile(lambda word: word not in CAUSES, folded)) or _says_once(spoken)):
+    first_prose = next((word for word in folded if word in PROSE), "")
+    if acts and (first_prose in CONDITIONS or _says_once(spoken)):
         return "unknown_verb"
     if not words or (acts and folded[0] in CAUSES) or (set_off and (not row.takes or PROSE.intersection(folded))):
         return Command(row.verb, row.implies)
-    first_prose = next((word for word in folded if word in PROSE), "")
     if not row.takes or first_prose in PREDICATES or folded[:2] == [FAILED, "to"]:
         return ""
     if folded[0] in PROSE or row.implies:

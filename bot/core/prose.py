@@ -41,12 +41,14 @@ _WROTE = (
 )
 _ATTRIBUTION = re.compile(rf"(?:{_WROTE}|{_ADDRESS}).*[:：]$|^on .+ wrote:", re.I)
 _FROM = re.compile(
-    r"[*_]*(?:from|von|de|da|van|från|fra|od|от|від|kimden|lähettäjä|feladó|发件人|寄件者|差出人|보낸 ?사람)[ *_]*[:：]",
+    r"[*_]*(?:from|von|de|da|van|från|fra|od|от|від|kimden|lähettäjä|feladó|"
+    r"发件人|寄件者|差出人|보낸 ?사람)[ *_]*[:：]",
     re.I,
 )
 _HEADER = re.compile(r"[*_]*[^\W\d][\w ]{0,20}[*_]*[:：]")
 _DIVIDER = re.compile(
-    r"-{2,} ?(?:[^-]*(?:original|forwarded|message|nachricht|mensaje|messaggio|bericht|сообщение|邮件|郵件|メッセージ|원본)"
+    r"-{2,} ?(?:[^-]*(?:original|forwarded|message|nachricht|mensaje|messaggio|bericht|"
+    r"сообщение|邮件|郵件|メッセージ|원본)"
     r"[^-]*)-{2,}|begin forwarded message|reply to this email directly|you are receiving this because",
     re.I,
 )
