@@ -64,7 +64,8 @@ class ConfigError(Exception):
 def read_config(data: bytes) -> Config:
     if len(data) > MAX_BYTES:
         raise _refusal(1, f"the file is larger than {MAX_BYTES // 1024} KB")
-    root = _compose(_decode(data))
+    # Text copied from a web page has no-break spaces, which look like spaces to everyone but YAML.
+    root = _compose(_decode(data).replace("\N{NO-BREAK SPACE}", " "))
     document = _Document()
     values = document.read(root, (), 0) if root else None
     try:
@@ -126,6 +127,8 @@ def _syntax_error(error: yaml.MarkedYAMLError) -> ConfigError:
     message = _printable(", ".join(part for part in (context, error.problem) if part), 200)
     if "'\\t'" in message:
         message = "use spaces, not tabs"
+    elif "'`'" in message:
+        message = "remove the ``` lines of a pasted code block, or put quotes around a value that starts with `"
     elif "alias" in message:
         message += " (put quotes around a value that starts with *)"
     return _refusal(mark.line + 1 if mark else 1, f"not valid YAML: {message}")
