@@ -1,0 +1,239 @@
+"""Workflow runs and their jobs: attempts, dependencies, approval and cancelling."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from bot.sandbox.github import shapes
+from bot.sandbox.github.base import Refusal, atomic
+from bot.sandbox.github.checks import Check
+
+if TYPE_CHECKING:
+    from bot.sandbox.github.repos import Repo
+
+Log = str | bytes | Callable[[], Iterable[bytes]]
+FAILED = ("failure", "timed_out")
+RERUN_WINDOW = 30 * 24 * 3600
+MAX_RERUNS = 50
+
+
+@dataclass
+class Workflow:
+    id: int
+    name: str
+    file: str
+    jobs: list[str]
+    on: set[str]
+    needs: Mapping[str, Sequence[str]]
+    label: str | None
+    inputs: set[str]
+    run_name: str | None
+    run_count: int = 0
+
+    def with_dependents(self, names: Iterable[str]) -> set[str]:
+        chosen = set(names)
+        while more := {job for job, needs in self.needs.items() if job not in chosen and chosen.intersection(needs)}:
+            chosen |= more
+        return chosen
+
+
+@dataclass
+class Trigger:
+    event: str
+    actor: str
+    source: Repo
+    branch: str
+    sha: str
+    title: str
+    label: str | None = None
+    needs_approval: bool = False
+    inputs: dict[str, str] = field(default_factory=dict)
+
+
+class Job(Check):
+    """A job is also a check run, with the same id."""
+
+    def __init__(self, run: Run, name: str, started_at: int) -> None:
+        super().__init__(run.gh.next_id(), name, "github-actions", run.head_sha, run.suite_id, started_at, "queued")
+        self.gh, self.run, self.attempt = run.gh, run, run.attempt
+        self.created_at = run.gh.now()
+        self.log: Log = ""
+        self.cancelled_by: str | None = None
+
+    @atomic
+    def start(self) -> None:
+        if self.status == "queued":
+            self.status, self.started_at = "in_progress", max(self.started_at, self.gh.now())
+            self.run.begin()
+            self.announce()
+
+    @atomic
+    def finish(self, conclusion: str = "success", seconds: int = 60, log: Log = "") -> None:
+        if self.status == "completed":
+            raise ValueError(f"{self.name!r} has already finished")
+        self.start()
+        self.log = log
+        self.end(conclusion, self.started_at + int(seconds))
+        self.run.advance()
+
+    def end(self, conclusion: str | None, at: int | None) -> None:
+        self.status, self.conclusion, self.completed_at = "completed", conclusion, at
+        self.announce()
+
+    def announce(self) -> None:
+        repo, sender = self.run.repo, self.run.triggering_actor
+        self.gh.emit("workflow_job", repo, sender, lambda: {"action": self.status, "workflow_job": shapes.job(self)})
+        if self.status != "in_progress":
+            repo.checks.announce("created" if self.status == "queued" else "completed", self)
+
+
+class Run:
+    def __init__(self, repo: Repo, workflow: Workflow, trigger: Trigger) -> None:
+        self.gh, self.repo, self.workflow, self.trigger = repo.gh, repo, workflow, trigger
+        self.id, self.suite_id = self.gh.next_id(), self.gh.next_id()
+        self.name, self.event, self.head_sha, self.inputs = workflow.name, trigger.event, trigger.sha, trigger.inputs
+        self.title = (workflow.run_name or "").format_map(defaultdict(str, self.inputs)).strip() or trigger.title
+        workflow.run_count += 1
+        self.number, self.attempt = workflow.run_count, 1
+        self.actor = self.triggering_actor = self.gh.account(trigger.actor).login
+        self.created_at = self.updated_at = self.started_at = self.gh.now()
+        self.status = "queued"
+        self.conclusion: str | None = None
+        self.cancel_requested_by: str | None = None
+        self.all_jobs: list[Job] = []
+        self._current: dict[str, Job] = {}
+        self._newest: dict[str, Job] = {}  # across attempts
+        self._executions: Counter[str] = Counter()
+        repo.runs.append(self)
+        repo.runs_by_id[self.id] = self
+        repo.runs_by_sha.setdefault(self.head_sha, []).append(self)
+        if trigger.needs_approval:
+            self.status, self.conclusion = "completed", "action_required"
+        self._announce("requested")
+        self.advance()
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name!r} {self.event} attempt {self.attempt}: {self.conclusion or self.status}>"
+
+    @property
+    def jobs(self) -> list[Job]:
+        with self.gh.lock:
+            return list(self._current.values())
+
+    @atomic
+    def job(self, name: str) -> Job:
+        return self._current[name]
+
+    @atomic
+    def executions(self, name: str) -> int:
+        return self._executions[name]
+
+    @atomic
+    def finish(self, failed: Collection[str] = (), seconds: int = 60, log: Log = "") -> None:
+        failed = [failed] if isinstance(failed, str) else failed
+        while unfinished := [job for job in self.jobs if job.status != "completed"]:
+            for job in unfinished:
+                job.finish("failure" if job.name in failed else "success", seconds, log)
+
+    @atomic
+    def approve(self) -> None:
+        if self.conclusion != "action_required":
+            raise Refusal(403, "This workflow run is not waiting for approval")
+        self.status, self.conclusion = "queued", None
+        self._announce("requested")
+        self.advance()
+
+    @atomic
+    def request_cancel(self, by: str) -> None:
+        if self.status == "completed":
+            raise Refusal(409, "Cannot cancel a workflow run that is completed.")
+        self.cancel_requested_by = by
+
+    @atomic
+    def cancel(self, by: str | None = None) -> None:
+        """Without `by`, this carries out the cancel that the API accepted."""
+        self.request_cancel(by or self.cancel_requested_by or self.actor)
+        for name in self.workflow.jobs:
+            job = self._current.get(name) or self._add(name)
+            if job.status != "completed":
+                job.cancelled_by = self.cancel_requested_by
+                job.end("cancelled", max(job.started_at, self.gh.now()))
+        self._conclude("cancelled")
+
+    @atomic
+    def rerun(self, by: str = "maintainer", jobs: Iterable[str] | None = None) -> None:
+        """A new attempt: of everything, or of `jobs` and their dependents."""
+        again = self.workflow.with_dependents(self.workflow.jobs if jobs is None else jobs)
+        if self.status != "completed":
+            raise Refusal(403, "This workflow is already running")
+        if self.gh.now() - self.created_at > RERUN_WINDOW:
+            raise Refusal(403, "Unable to retry this workflow run because it was created over a month ago")
+        if not again:
+            raise Refusal(403, "This workflow run cannot be retried")
+        untouched = [job for job in self.jobs if job.name not in again]
+        self.attempt += 1
+        self.status, self.conclusion, self.cancel_requested_by, self._current = "queued", None, None, {}
+        self.triggering_actor = self.gh.account(by).login
+        self.started_at = self.updated_at = self.gh.now()
+        if self.attempt > MAX_RERUNS + 1:
+            self._conclude("startup_failure")
+            return
+        for old in untouched:
+            copy = self._add(old.name, old.started_at)
+            copy.log, copy.cancelled_by = old.log, old.cancelled_by
+            copy.end(old.conclusion, old.completed_at)
+        self.advance()
+
+    def begin(self) -> None:
+        if self.status == "queued":
+            self.status = "in_progress"
+            self._announce("in_progress")
+
+    def advance(self) -> None:
+        """List the jobs whose needs have ended, and end the run once all have."""
+        if self.status == "completed":
+            return
+        self.updated_at = self.gh.now()
+        while ready := [name for name in self.workflow.jobs if name not in self._current and self._needs_ended(name)]:
+            for name in ready:
+                self._queue_or_skip(name)
+        conclusions = {job.conclusion for job in self._current.values()}
+        if conclusions.intersection(FAILED) and None not in conclusions:
+            self._conclude("failure")
+        elif None not in conclusions:
+            self._conclude(next((c for c in ("cancelled", "success", "skipped") if c in conclusions), "success"))
+
+    def _needs_ended(self, name: str) -> bool:
+        needs = self.workflow.needs.get(name, ())
+        return all(need in self._current and self._current[need].status == "completed" for need in needs)
+
+    def _queue_or_skip(self, name: str) -> None:
+        job = self._add(name)
+        other_label = self.workflow.label and self.trigger.label not in (None, self.workflow.label)
+        if other_label or any(self._current[n].conclusion != "success" for n in self.workflow.needs.get(name, ())):
+            job.end("skipped", job.started_at)
+        else:
+            self._executions[name] += 1
+            job.announce()
+
+    def _add(self, name: str, started_at: int | None = None) -> Job:
+        if started_at is None:
+            previous = self._newest.get(name)  # no real job starts twice within a second
+            started_at = max(self.gh.now(), previous.started_at + 1 if previous else 0)
+        job = Job(self, name, started_at)
+        self._current[name] = self._newest[name] = self.repo.jobs[job.id] = job
+        self.all_jobs.append(job)
+        return job
+
+    def _conclude(self, conclusion: str) -> None:
+        self.status, self.conclusion = "completed", conclusion
+        self._announce("completed")
+
+    def _announce(self, action: str) -> None:
+        self.updated_at = self.gh.now()
+        self.gh.emit(
+            "workflow_run", self.repo, self.triggering_actor, lambda: {"action": action, **shapes.run_event(self)}
+        )

@@ -1,0 +1,141 @@
+"""REST: GitHub Actions."""
+
+from __future__ import annotations
+
+import secrets
+from typing import TYPE_CHECKING
+
+from bot.sandbox.github import shapes
+from bot.sandbox.github.actions import FAILED, Job, Run, Trigger, Workflow
+from bot.sandbox.github.base import Refusal, found
+from bot.sandbox.github.routing import REPO, Context, Routes
+from bot.sandbox.server import Request, Response, json_response
+
+if TYPE_CHECKING:
+    from bot.sandbox.github.service import GitHub
+
+routes = Routes()
+ACTIONS = REPO + "/actions"
+LOG_STORE = "/_logs/"  # stands for the storage host that logs redirect to; not part of the API
+MAX_FILTERED = 1000
+
+
+def _run(c: Context) -> Run:
+    return found(c.repo.runs_by_id.get(c.number("run_id")))
+
+
+def _job(c: Context) -> Job:
+    return found(c.repo.jobs.get(c.number("job_id")))
+
+
+def _workflow(c: Context) -> Workflow:
+    key = c.params["workflow_id"]
+    return found(next((each for each in c.repo.workflows.values() if key in (each.file, str(each.id))), None))
+
+
+@routes.on("GET", ACTIONS + "/runs")
+@routes.on("GET", ACTIONS + "/workflows/{workflow_id}/runs")
+def list_runs(c: Context) -> Response:
+    workflow_id = _workflow(c).id if "workflow_id" in c.params else None
+    sha, branch, event, status = filters = [c.query.get(name) for name in ("head_sha", "branch", "event", "status")]
+    runs = [
+        run
+        for run in reversed(c.repo.runs_by_sha.get(sha, []) if sha else c.repo.runs)
+        if workflow_id in (None, run.workflow.id)
+        and branch in (None, run.trigger.branch)
+        and event in (None, run.event)
+        and status in (None, run.status, run.conclusion)
+    ]
+    return c.page(runs[:MAX_FILTERED] if any(filters) else runs, shapes.run, "workflow_runs", total_count=len(runs))
+
+
+@routes.on("GET", ACTIONS + "/runs/{run_id}")
+def get_run(c: Context) -> Response:
+    return json_response(200, shapes.run(_run(c)))
+
+
+@routes.on("GET", ACTIONS + "/runs/{run_id}/jobs")
+def list_jobs(c: Context) -> Response:
+    run = _run(c)
+    return c.page(run.all_jobs if c.query.get("filter") == "all" else run.jobs, shapes.job, "jobs")
+
+
+@routes.on("POST", ACTIONS + "/runs/{run_id}/rerun")
+def rerun(c: Context) -> Response:
+    _run(c).rerun(c.caller.login)
+    return json_response(201, {})
+
+
+@routes.on("POST", ACTIONS + "/runs/{run_id}/rerun-failed-jobs")
+def rerun_failed_jobs(c: Context) -> Response:
+    run = _run(c)
+    run.rerun(c.caller.login, [job.name for job in run.jobs if job.conclusion in (*FAILED, "cancelled")])
+    return json_response(201, {})
+
+
+@routes.on("POST", ACTIONS + "/jobs/{job_id}/rerun")
+def rerun_job(c: Context) -> Response:
+    job = _job(c)
+    if job.run.status != "completed":
+        raise Refusal(403, "The workflow run containing this job is already running")
+    if job.attempt != job.run.attempt:
+        raise Refusal(403, "Only jobs from the current attempt can be re-run")
+    job.run.rerun(c.caller.login, [job.name])
+    return json_response(201, {})
+
+
+@routes.on("POST", ACTIONS + "/runs/{run_id}/cancel")
+def cancel(c: Context) -> Response:
+    run = _run(c)
+    run.request_cancel(c.caller.login)
+    if not c.gh.slow_cancel:
+        run.cancel()
+    return json_response(202, {})
+
+
+@routes.on("POST", ACTIONS + "/runs/{run_id}/approve")
+def approve(c: Context) -> Response:
+    if c.gh.enterprise:
+        raise Refusal(404, "Not Found")
+    _run(c).approve()
+    return json_response(201, {})
+
+
+@routes.on("POST", ACTIONS + "/workflows/{workflow_id}/dispatches")
+def dispatch(c: Context) -> Response:
+    repo, workflow, ref, inputs = c.repo, _workflow(c), c.field("ref", str), c.field("inputs", dict, {})
+    branch, limit = ref.removeprefix("refs/heads/"), 10 if c.gh.enterprise else 25
+    if branch not in repo.branches:
+        raise Refusal(422, f"No ref found for: {ref}")
+    if "workflow_dispatch" not in workflow.on:
+        raise Refusal(422, "Workflow does not have 'workflow_dispatch' trigger")
+    if len(inputs) > limit:
+        raise Refusal(422, f"Invalid request.\n\nNo more than {limit} properties are allowed.")
+    if unexpected := ", ".join(f'"{name}"' for name in inputs if name not in workflow.inputs):
+        raise Refusal(422, f"Unexpected inputs provided: [{unexpected}]")
+    details = c.field("return_run_details", bool, False) and not c.gh.enterprise
+    sha = repo.branches[branch]
+    trigger = Trigger("workflow_dispatch", c.caller.login, repo, branch, sha, workflow.name, inputs=inputs)
+    run = shapes.run(Run(repo, workflow, trigger))
+    if not details:
+        return Response(204)
+    return json_response(200, {"workflow_run_id": run["id"], "run_url": run["url"], "html_url": run["html_url"]})
+
+
+@routes.on("GET", ACTIONS + "/jobs/{job_id}/logs")
+def link_to_log(c: Context) -> Response:
+    job, link = _job(c), LOG_STORE + secrets.token_hex(16)
+    if job.status != "completed" or job.conclusion == "skipped":
+        raise Refusal(404, "Not Found")
+    c.gh.log_links[link] = job, c.gh.now() + 60
+    return Response(302, headers={"location": c.gh.origin + link})
+
+
+def download_log(gh: GitHub, request: Request) -> Response:
+    job, expires_at = found(gh.log_links.get(request.path))
+    if "authorization" in request.headers:
+        raise Refusal(401, "Server failed to authenticate the request.")
+    if gh.now() > expires_at:
+        raise Refusal(403, "Signature not valid in the specified time frame")
+    log = job.log.encode() if isinstance(job.log, str) else job.log
+    return Response(200, log() if callable(log) else log, {"content-type": "text/plain"})

@@ -1,0 +1,127 @@
+"""REST: pull requests, reviews, comments and labels."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from operator import attrgetter
+
+from bot.sandbox.github import shapes
+from bot.sandbox.github.base import Refusal, found, invalid
+from bot.sandbox.github.pulls import Comment, Issue, Pull
+from bot.sandbox.github.routing import REPO, Context, Routes
+from bot.sandbox.server import Response, json_response
+
+routes = Routes()
+MAX_FILES = 3000
+
+
+def _pull(c: Context) -> Pull:
+    return found(c.repo.pulls.get(c.number("pull_number")))
+
+
+def _issue(c: Context) -> Issue:
+    return found(c.repo.issues.get(c.number("issue_number")))
+
+
+def _comment(c: Context) -> Comment:
+    return found(c.repo.comments.get(c.number("comment_id")))
+
+
+@routes.on("GET", REPO + "/pulls")
+def list_pulls(c: Context) -> Response:
+    owner, colon, branch = c.query.get("head", "").partition(":")  # GitHub ignores a head without its owner
+    pulls = c.repo.pulls_by_head.get(f"{owner.lower()}:{branch}", []) if colon else c.repo.pulls.values()
+    state, base, sort = c.query.get("state", "open"), c.query.get("base"), c.query.get("sort", "created")
+    chosen = [pull for pull in pulls if state in ("all", pull.state) and base in (None, pull.base)]
+    if sort == "updated":
+        chosen.sort(key=attrgetter("updated_at"))
+    if c.query.get("direction", "desc" if sort == "created" else "asc") == "desc":
+        chosen.reverse()
+    return c.page(chosen, shapes.listed_pull)
+
+
+@routes.on("GET", REPO + "/pulls/{pull_number}")
+def get_pull(c: Context) -> Response:
+    return json_response(200, shapes.pull(_pull(c)))
+
+
+@routes.on("GET", REPO + "/pulls/{pull_number}/files")
+def list_files(c: Context) -> Response:
+    return c.page(_pull(c).files[:MAX_FILES], lambda name: {"filename": name, "status": "modified"})
+
+
+@routes.on("GET", REPO + "/pulls/{pull_number}/reviews")
+def list_reviews(c: Context) -> Response:
+    pull = _pull(c)
+    return c.page(pull.reviews, lambda review: shapes.review(pull, review))
+
+
+def _since(c: Context, comments: Iterable[Comment]) -> list[Comment]:
+    try:
+        since = datetime.fromisoformat(c.query["since"]).timestamp() if "since" in c.query else 0
+    except ValueError:
+        raise Refusal(422, "The since parameter needs to be in ISO 8601 format: YYYY-MM-DDTHH:MM:SSZ") from None
+    return [comment for comment in comments if comment.updated_at >= since]
+
+
+def _sorted_page(c: Context, comments: Iterable[Comment]) -> Response:
+    chosen = _since(c, comments)
+    if c.query.get("sort") == "updated":
+        chosen.sort(key=attrgetter("updated_at"))
+    if "sort" in c.query and c.query.get("direction") == "desc":  # the direction is ignored without a sort
+        chosen.reverse()
+    return c.page(chosen, shapes.comment)
+
+
+@routes.on("GET", REPO + "/pulls/comments")
+def list_repo_review_comments(c: Context) -> Response:
+    return _sorted_page(c, c.repo.review_comments.values())
+
+
+@routes.on("GET", REPO + "/issues/comments")
+def list_repo_comments(c: Context) -> Response:
+    return _sorted_page(c, c.repo.comments.values())
+
+
+@routes.on("GET", REPO + "/issues/{issue_number}/comments")
+def list_comments(c: Context) -> Response:
+    return c.page(_since(c, _issue(c).comments), shapes.comment)
+
+
+@routes.on("POST", REPO + "/issues/{issue_number}/comments")
+def create_comment(c: Context) -> Response:
+    issue = _issue(c)
+    if issue.locked:
+        raise Refusal(403, "Unable to create comment because issue is locked.")
+    return json_response(201, shapes.comment(issue.comment(c.caller.login, c.field("body", str))))
+
+
+@routes.on("PATCH", REPO + "/issues/comments/{comment_id}")
+def edit_comment(c: Context) -> Response:
+    comment = _comment(c)
+    comment.issue.edit_comment(comment, c.field("body", str), c.caller.login)
+    return json_response(200, shapes.comment(comment))
+
+
+@routes.on("DELETE", REPO + "/issues/comments/{comment_id}")
+def delete_comment(c: Context) -> Response:
+    comment = _comment(c)
+    comment.issue.delete_comment(comment, c.caller.login)
+    return Response(204)
+
+
+@routes.on("POST", REPO + "/issues/{issue_number}/labels")
+def add_labels(c: Context) -> Response:
+    issue = _issue(c)
+    names = c.request.body if isinstance(c.request.body, list) else c.field("labels", list)
+    if not all(isinstance(name, str) and 0 < len(name) <= 50 for name in names):
+        raise invalid("Label", "name", "name is invalid (maximum is 50 characters)")
+    for name in names:
+        issue.add_label(c.caller.login, name)
+    return json_response(200, [shapes.label(name) for name in issue.labels])
+
+
+@routes.on("DELETE", REPO + "/issues/{issue_number}/labels/{name}")
+def remove_label(c: Context) -> Response:
+    issue = _issue(c)
+    issue.remove_label(c.caller.login, c.params["name"])
+    return json_response(200, [shapes.label(name) for name in issue.labels])

@@ -1,0 +1,147 @@
+"""REST: identities, permissions, files, history, statuses and checks."""
+
+import base64
+import hashlib
+from urllib.parse import quote
+
+from bot.sandbox.github import auth, shapes
+from bot.sandbox.github.base import Json, Refusal, found
+from bot.sandbox.github.checks import Check
+from bot.sandbox.github.repos import Repo
+from bot.sandbox.github.routing import REPO, Context, Routes
+from bot.sandbox.server import Response, json_response
+
+routes = Routes()
+ROLES = ("read", "triage", "write", "maintain", "admin")
+INLINE_LIMIT = 1 << 20
+
+
+@routes.on("GET", "/user")
+def get_user(c: Context) -> Response:
+    return json_response(200, shapes.user(c.gh, c.caller.login))
+
+
+@routes.on("GET", "/app")
+def get_app(c: Context) -> Response:
+    return json_response(200, {"id": auth.APP_ID, "slug": auth.APP_SLUG, "name": auth.APP_SLUG})
+
+
+@routes.on("POST", "/app/installations/{installation_id}/access_tokens")
+def create_token(c: Context) -> Response:
+    owners = {id: owner for owner, id in c.gh.installations.items()}
+    token, expires_at = c.gh.credentials.issue(found(owners.get(c.number("installation_id"))))
+    return json_response(201, {"token": token, "expires_at": shapes.stamp(expires_at), "repository_selection": "all"})
+
+
+@routes.on("GET", "/orgs/{org}/teams/{team_slug}/memberships/{username}")
+def get_membership(c: Context) -> Response:
+    if c.params["username"].lower() not in c.gh.teams.get(f"{c.params['org']}/{c.params['team_slug']}".lower(), ()):
+        raise Refusal(404, "Not Found")
+    return json_response(200, {"state": "active", "role": "member", "url": c.gh.origin + c.request.path})
+
+
+@routes.on("GET", REPO)
+def get_repo(c: Context) -> Response:
+    return json_response(200, shapes.repository(c.repo))
+
+
+@routes.on("GET", REPO + "/collaborators/{username}/permission")
+def get_permission(c: Context) -> Response:
+    login = c.params["username"]
+    role = c.repo.roles.get(login.lower(), "read")  # everyone can read a public repository
+    if login.lower() not in c.gh.accounts:
+        raise Refusal(404, f"{login} is not a user")
+    permission = {"maintain": "write", "triage": "read"}.get(role, role)
+    rank = ROLES.index(role) if role in ROLES else 0
+    flags = {name: rank >= n for n, name in enumerate(("pull", "triage", "push", "maintain", "admin"))}
+    user = found(shapes.user(c.gh, login)) | {"permissions": flags, "role_name": role}
+    return json_response(200, {"permission": permission, "role_name": role, "user": user})
+
+
+@routes.on("GET", REPO + "/contents/{path}")
+def get_contents(c: Context) -> Response:
+    repo, path, ref = c.repo, c.params["path"].strip("/"), c.query.get("ref", c.repo.default_branch)
+    sha = repo.resolve(ref)
+    if sha is None:
+        raise Refusal(404, f"No commit found for the ref {ref}")
+    tree = repo.commits[sha].tree
+    if path in tree:
+        data = tree[path]
+        inline = len(data) <= INLINE_LIMIT
+        content = base64.encodebytes(data).decode() if inline else ""
+        encoding = "base64" if inline else "none"
+        return json_response(200, _entry(repo, path, data) | {"content": content, "encoding": encoding})
+    folder = f"{path}/" if path else ""
+    children = {folder + name.removeprefix(folder).partition("/")[0] for name in tree if name.startswith(folder)}
+    return json_response(200, [_entry(repo, child, tree.get(child)) for child in sorted(found(children or None))])
+
+
+def _entry(repo: Repo, path: str, data: bytes | None) -> Json:
+    blob = path.encode() if data is None else b"blob %d\0%b" % (len(data), data)
+    return {
+        "type": "dir" if data is None else "file",
+        "name": path.rpartition("/")[2],
+        "path": path,
+        "size": len(data or b""),
+        "sha": hashlib.sha1(blob).hexdigest(),
+        "url": f"{shapes.api_url(repo)}/contents/{quote(path)}",
+    }
+
+
+@routes.on("GET", REPO + "/compare/{basehead}")
+def compare(c: Context) -> Response:
+    repo = c.repo
+    base_ref, _, head_ref = c.params["basehead"].partition("...")
+    base, head = (repo.history(found(repo.resolve(ref))) for ref in (base_ref, head_ref))
+    shared = len(set(base) & set(head))
+    ahead, behind = len(head) - shared, len(base) - shared
+    status = ("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical")
+    body = {
+        "status": status,
+        "ahead_by": ahead,
+        "behind_by": behind,
+        "total_commits": ahead,
+        "base_commit": {"sha": base[0]},
+        "merge_base_commit": {"sha": head[ahead]},
+        "commits": [{"sha": sha} for sha in reversed(head[: min(ahead, 250)])],
+    }
+    return json_response(200, body)
+
+
+@routes.on("POST", REPO + "/statuses/{sha}")
+def create_status(c: Context) -> Response:
+    context, state = c.field("context", str, "default"), c.field("state", str)
+    description, url = c.field("description", str, "") or None, c.field("target_url", str, "") or None
+    status = c.repo.checks.set_status(c.params["sha"], context, state, c.caller.login, description, url)
+    return json_response(201, shapes.status(status) | {"creator": shapes.user(c.gh, status.creator)})
+
+
+@routes.on("GET", REPO + "/commits/{ref}/status")
+def get_combined_status(c: Context) -> Response:
+    sha = found(c.repo.resolve(c.params["ref"]))
+    statuses = list(c.repo.checks.statuses.get(sha, {}).values())
+    states = {status.state for status in statuses}
+    state = "failure" if states & {"error", "failure"} else "success" if states == {"success"} else "pending"
+    return c.page(statuses, shapes.status, "statuses", state=state, sha=sha)
+
+
+@routes.on("GET", REPO + "/commits/{ref}/check-runs")
+def list_check_runs(c: Context) -> Response:
+    repo = c.repo
+    sha = repo.resolve(c.params["ref"])
+    if sha is None:
+        raise Refusal(422, f"No commit found for SHA: {c.params['ref']}")
+    checks: list[Check] = [job for run in repo.runs_by_sha.get(sha, ()) for job in run.jobs]
+    checks += repo.checks.runs.get(sha, {}).values()
+    name, status = c.query.get("check_name"), c.query.get("status")
+    checks = [check for check in checks if name in (None, check.name) and status in (None, check.status)]
+    checks.sort(key=lambda check: -check.id)
+    return c.page(checks, lambda check: shapes.check_run(repo, check), "check_runs")
+
+
+@routes.on("GET", REPO + "/check-runs/{check_run_id}/annotations")
+def list_annotations(c: Context) -> Response:
+    id = c.number("check_run_id")
+    by = None if id in c.repo.checks.ids else found(c.repo.jobs.get(id)).cancelled_by
+    messages = [f"The run was canceled by @{by}."] if by else []
+    return c.page(messages, lambda text: {"path": ".github", "annotation_level": "failure", "message": text})

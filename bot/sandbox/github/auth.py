@@ -1,0 +1,70 @@
+"""Who is calling. Expiry goes by real time, since that is what the caller signs with."""
+
+import secrets
+import time
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import jwt
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from bot.sandbox.github.base import Refusal
+
+APP_ID = 4242
+APP_SLUG = "bot"
+APP_LOGIN = f"{APP_SLUG}[bot]"
+USER_LOGIN = "bot"
+
+
+@dataclass(frozen=True)
+class Caller:
+    kind: Literal["user", "app", "installation"]
+    login: str
+    owner: str | None = None  # the one account that an installation token reaches
+    expires_at: float = float("inf")
+
+
+@cache
+def _private_key() -> rsa.RSAPrivateKey:
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def app_key() -> str:
+    pem, layout = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL
+    return _private_key().private_bytes(pem, layout, serialization.NoEncryption()).decode()
+
+
+class Credentials:
+    def __init__(self) -> None:
+        self.personal = "ghp_" + secrets.token_hex(18)
+        self.issued: dict[str, Caller] = {}
+
+    def issue(self, owner: str) -> tuple[str, int]:
+        token, expires_at = "ghs_" + secrets.token_hex(18), int(time.time()) + 3600
+        self.issued[token] = Caller("installation", APP_LOGIN, owner.lower(), expires_at)
+        return token, expires_at
+
+    def identify(self, authorization: str | None) -> Caller:
+        if not authorization:
+            raise Refusal(401, "Requires authentication")
+        scheme, _, token = authorization.partition(" ")
+        if scheme.lower() == "bearer" and token.count(".") == 2:
+            _check_jwt(token)
+            return Caller("app", APP_LOGIN)
+        caller = Caller("user", USER_LOGIN) if token == self.personal else self.issued.get(token)
+        if caller is None or caller.expires_at <= time.time() or scheme.lower() not in ("token", "bearer"):
+            raise Refusal(401, "Bad credentials")
+        return caller
+
+
+def _check_jwt(token: str) -> None:
+    try:
+        claims = jwt.decode(token, _private_key().public_key(), ["RS256"], options={"require": ["exp", "iat", "iss"]})
+    except jwt.InvalidTokenError:
+        raise Refusal(401, "A JSON web token could not be decoded") from None
+    if str(claims["iss"]) != str(APP_ID):
+        raise Refusal(401, "A JSON web token could not be decoded")
+    if claims["exp"] > time.time() + 600:
+        raise Refusal(401, "'Expiration time' claim ('exp') is too far in the future")

@@ -1,0 +1,294 @@
+"""Issues and pull requests, and what people do on them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from bot.sandbox.github import shapes
+from bot.sandbox.github.actions import Job, Log, Run, Trigger
+from bot.sandbox.github.base import Json, Refusal, atomic, invalid
+
+if TYPE_CHECKING:
+    from bot.sandbox.github.checks import Check, Status
+    from bot.sandbox.github.repos import Repo
+
+
+@dataclass(eq=False)
+class Comment:
+    id: int
+    issue: Issue = field(repr=False)
+    author: str | None
+    body: str
+    created_at: int
+    updated_at: int
+    edits: int = 0
+    review: Review | None = None  # set for a comment on the diff
+
+
+@dataclass(eq=False)
+class Review:
+    id: int
+    author: str
+    state: str
+    body: str
+    commit_id: str
+    submitted_at: int
+
+
+def _check_body(body: str) -> None:
+    if not body.strip():
+        raise invalid("IssueComment", "body", "Body cannot be blank")
+    if len(body) > 65_536:
+        raise invalid("IssueComment", "body", "Body is too long (maximum is 65536 characters)")
+
+
+class Issue:
+    kind = "issues"  # as in its web address
+
+    def __init__(self, repo: Repo, author: str, title: str, body: str) -> None:
+        self.gh, self.repo, self.title, self.body = repo.gh, repo, title, body
+        self.author = self.gh.account(author).login
+        self.id, self.number = self.gh.next_id(), len(repo.issues) + 1
+        self.created_at = self.updated_at = self.gh.now()
+        self.closed_at: int | None = None
+        self.state = "open"
+        self.locked = False
+        self.labels: list[str] = []
+        self.comments: list[Comment] = []
+        repo.issues[self.number] = self
+
+    @atomic
+    def comment(self, login: str | None, body: str) -> Comment:
+        comment = self._write(login, body)
+        self.comments.append(comment)
+        self.repo.comments[comment.id] = comment
+        self._announce_comment("created", comment, login)
+        return comment
+
+    @atomic
+    def edit_comment(self, comment: Comment, body: str, by: str | None = None) -> None:
+        _check_body(body)
+        changes = {"body": {"from": comment.body}}
+        comment.body, comment.updated_at = body, self.gh.now()
+        comment.edits += 1
+        self._announce_comment("edited", comment, by or comment.author, changes=changes)
+
+    @atomic
+    def delete_comment(self, comment: Comment, by: str | None = None) -> None:
+        if comment.review:
+            del self.repo.review_comments[comment.id]
+        else:
+            del self.repo.comments[comment.id]
+            self.comments.remove(comment)
+        self._announce_comment("deleted", comment, by or comment.author)
+
+    @atomic
+    def add_label(self, login: str, name: str) -> None:
+        name = self.repo.labels.setdefault(name.lower(), name)
+        if name not in self.labels:
+            self.labels.append(name)
+            self._relabelled("labeled", login, name)
+
+    @atomic
+    def remove_label(self, login: str, name: str) -> None:
+        name = self.repo.labels.get(name.lower(), name)
+        if name not in self.labels:
+            raise Refusal(404, "Label does not exist")
+        self.labels.remove(name)
+        self._relabelled("unlabeled", login, name)
+
+    @atomic
+    def lock(self) -> None:
+        self.locked = True
+        self.updated_at = self.gh.now()
+
+    def _write(self, login: str | None, body: str) -> Comment:
+        _check_body(body)
+        now = self.gh.now()
+        return Comment(self.gh.next_id(), self, login and self.gh.account(login).login, body, now, now)
+
+    def _relabelled(self, action: str, login: str, name: str) -> None:
+        self.updated_at = self.gh.now()
+
+    def _announce_comment(self, action: str, comment: Comment, sender: str | None, **extra: object) -> None:
+        self.updated_at = self.gh.now()
+        event = "pull_request_review_comment" if comment.review else "issue_comment"
+        self.gh.emit(event, self.repo, sender, lambda: {"action": action, **shapes.comment_event(comment), **extra})
+
+
+class Pull(Issue):
+    kind = "pull"
+
+    def __init__(
+        self,
+        repo: Repo,
+        author: str,
+        title: str,
+        body: str,
+        source: Repo,
+        branch: str,
+        base: str,
+        files: list[str],
+        draft: bool,
+        needs_approval: bool,
+    ) -> None:
+        super().__init__(repo, author, title, body)
+        self.source, self.branch, self.head = source, branch, source.branches[branch]
+        self.base, self.base_sha = base, repo.branches[base]
+        self.files, self.draft, self.needs_approval = files, draft, needs_approval
+        self.reviews: list[Review] = []
+        self.merged_by: str | None = None
+        self.merge_commit_sha: str | None = None
+
+    @atomic
+    def review(self, login: str, state: str, body: str = "") -> Review:
+        author = self.gh.account(login).login
+        review = Review(self.gh.next_id(), author, state.upper(), body, self.head, self.gh.now())
+        self.reviews.append(review)
+        self._announce_review("submitted", review, login)
+        return review
+
+    @atomic
+    def dismiss(self, review: Review, by: str = "maintainer") -> None:
+        review.state = "DISMISSED"
+        self._announce_review("dismissed", review, by)
+
+    @atomic
+    def review_comment(self, login: str, body: str) -> Comment:
+        comment = self._write(login, body)
+        comment.review = self.review(login, "COMMENTED")  # GitHub wraps a lone comment in an empty review
+        self.repo.review_comments[comment.id] = comment
+        self._announce_comment("created", comment, login)
+        return comment
+
+    @atomic
+    def edit(self, title: str | None = None, body: str | None = None, draft: bool | None = None) -> None:
+        changes: Json = {}
+        if title is not None and title != self.title:
+            changes["title"], self.title = {"from": self.title}, title
+        if body is not None and body != self.body:
+            changes["body"], self.body = {"from": self.body}, body
+        if changes:
+            self.announce("edited", self.author, changes=changes)
+        if draft is not None and draft != self.draft:
+            self.draft = draft
+            self.announce("converted_to_draft" if draft else "ready_for_review", self.author)
+
+    @atomic
+    def push(
+        self,
+        files: Iterable[str] | None = None,
+        sha: str | None = None,
+        contents: Mapping[str, str | bytes] | None = None,
+        by: str | None = None,
+    ) -> str:
+        """`files` replaces the list of changed files. A `sha` that already exists makes this a force-push."""
+        self.files = list(dict.fromkeys([*(self.files if files is None else files), *(contents or ())]))
+        sha = self.repo.commit(self.head, contents, sha)
+        self.source.move(self.branch, sha, by or self.author)
+        return sha
+
+    @atomic
+    def close(self, by: str | None = None) -> None:
+        self.state, self.closed_at = "closed", self.gh.now()
+        self.announce("closed", by or self.author)
+
+    @atomic
+    def reopen(self, by: str | None = None) -> None:
+        self.state, self.closed_at, self.head = "open", None, self.source.branches[self.branch]
+        self.announce("reopened", by or self.author)
+
+    @atomic
+    def merge(self, by: str) -> str:
+        """A squash merge, so that the base branch's history stays linear."""
+        before, after = self.repo.commits[self.base_sha].tree, self.repo.commits[self.head].tree
+        changed = {path: data for path, data in after.items() if path in self.files and before.get(path) != data}
+        sha = self.repo.commit(self.repo.branches[self.base], changed)
+        self.merged_by, self.merge_commit_sha = by, sha
+        self.close(by)
+        self.repo.move(self.base, sha, by)
+        return sha
+
+    @atomic
+    def delete_fork(self) -> None:
+        if self.source is self.repo:
+            raise ValueError("this pull request is not from a fork")
+        self.source.deleted = True
+        self.gh.repos.pop(self.source.name.lower(), None)
+
+    @property
+    def runs(self) -> list[Run]:
+        """The runs on the head, oldest first."""
+        runs = self.repo.runs_by_sha.get(self.head, [])
+        return [run for run in runs if run.trigger.source is self.source and run.trigger.branch == self.branch]
+
+    @atomic
+    def run(self, workflow_name: str, event: str | None = None) -> Run:
+        for run in reversed(self.runs):
+            if run.name == workflow_name and event in (None, run.event):
+                return run
+        raise LookupError(f"no run of {workflow_name!r} on the head")
+
+    @atomic
+    def job(self, name: str) -> Job:
+        """From the latest run that has it; a run that was skipped as a whole comes last."""
+        for run in sorted(self.runs, key=lambda run: (run.conclusion == "skipped", -run.id)):
+            if any(job.name == name for job in run.jobs):
+                return run.job(name)
+        raise LookupError(f"no job {name!r} on the head")
+
+    @atomic
+    def finish(self, failed: Collection[str] = (), seconds: int = 60, log: Log = "") -> None:
+        for run in self.runs:
+            run.finish(failed, seconds, log)
+
+    @atomic
+    def set_status(
+        self,
+        context: str,
+        state: str,
+        creator: str = "ci-service",
+        description: str | None = None,
+        target_url: str | None = None,
+    ) -> Status:
+        return self.repo.checks.set_status(self.head, context, state, creator, description, target_url)
+
+    @atomic
+    def set_check(self, name: str, conclusion: str | None, app: str = "codecov") -> Check:
+        return self.repo.checks.set_check(self.head, name, conclusion, app)
+
+    @property
+    def statuses(self) -> dict[str, Status]:
+        with self.gh.lock:
+            return {status.context: status for status in self.repo.checks.statuses.get(self.head, {}).values()}
+
+    def synchronize(self, sha: str, by: str) -> None:
+        before, self.head = self.head, sha
+        self.announce("synchronize", by, before=before, after=sha)
+
+    def announce(self, action: str, sender: str, label: str | None = None, **extra: object) -> None:
+        """Send the `pull_request` webhook, and start the workflows that listen for this action."""
+        self.updated_at = self.gh.now()
+        fields = {"action": action, "number": self.number, **extra} | ({"label": {"name": label}} if label else {})
+        self.gh.emit("pull_request", self.repo, sender, lambda: fields | {"pull_request": shapes.pull(self)})
+        if action in ("opened", "synchronize", "reopened"):
+            self._start("pull_request", "pull_request", sender)
+            self._start("pull_request_target", "pull_request_target", sender)
+        elif action in ("labeled", "closed"):
+            self._start(action, "pull_request", sender, label)
+
+    def _start(self, on: str, event: str, actor: str, label: str | None = None) -> None:
+        gated = self.needs_approval and event == "pull_request"  # the base's own code needs no approval
+        trigger = Trigger(event, actor, self.source, self.branch, self.head, self.title, label, gated)
+        self.repo.start_workflows(on, trigger)
+
+    def _relabelled(self, action: str, login: str, name: str) -> None:
+        self.announce(action, login, name)
+
+    def _announce_review(self, action: str, review: Review, sender: str) -> None:
+        self.updated_at = self.gh.now()
+        self.gh.emit(
+            "pull_request_review", self.repo, sender, lambda: {"action": action, **shapes.review_event(self, review)}
+        )

@@ -1,0 +1,168 @@
+"""Repositories: their commits, branches, people and workflows."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bot.sandbox.github.actions import Job, Run, Trigger, Workflow
+from bot.sandbox.github.base import atomic
+from bot.sandbox.github.checks import Checks
+from bot.sandbox.github.pulls import Comment, Issue, Pull
+
+if TYPE_CHECKING:
+    from bot.sandbox.github.service import GitHub
+
+
+@dataclass
+class Commit:
+    parent: str | None
+    tree: dict[str, bytes]
+
+
+class Repo:
+    default_branch = "main"
+
+    def __init__(self, gh: GitHub, name: str, parent: Repo | None = None) -> None:
+        self.gh, self.name, self.parent = gh, name, parent
+        self.id = gh.next_id()
+        self.owner, _, self.short_name = name.partition("/")
+        self.deleted = False
+        self.commits: dict[str, Commit] = parent.commits if parent else {}  # forks share their objects
+        self.branches: dict[str, str] = {}
+        self.branches[self.default_branch] = parent.branches[parent.default_branch] if parent else self.commit(None)
+        self.roles: dict[str, str] = {}
+        self.labels: dict[str, str] = {}  # lower case -> as first spelled
+        self.issues: dict[int, Issue] = {}
+        self.pulls: dict[int, Pull] = {}
+        self.pulls_by_head: dict[str, list[Pull]] = {}
+        self.comments: dict[int, Comment] = {}
+        self.review_comments: dict[int, Comment] = {}
+        self.workflows: dict[str, Workflow] = {}
+        self.runs: list[Run] = []
+        self.runs_by_id: dict[int, Run] = {}
+        self.runs_by_sha: dict[str, list[Run]] = {}
+        self.jobs: dict[int, Job] = {}
+        self.checks = Checks(self)
+
+    @property
+    def installation_id(self) -> int:
+        return self.gh.installations[self.owner.lower()]
+
+    @atomic
+    def grant(self, login: str, role: str) -> None:
+        self.roles[self.gh.account(login).login.lower()] = role
+
+    @atomic
+    def write_file(self, path: str, content: str | bytes) -> None:
+        """Commit to the default branch. This is set-up, so it starts no workflow."""
+        self.branches[self.default_branch] = self.commit(self.branches[self.default_branch], {path: content})
+
+    @atomic
+    def delete_file(self, path: str) -> None:
+        sha = self.commit(self.branches[self.default_branch])
+        del self.commits[sha].tree[path]
+        self.branches[self.default_branch] = sha
+
+    @atomic
+    def workflow(
+        self,
+        name: str,
+        file: str,
+        jobs: Iterable[str],
+        on: Iterable[str] = ("pull_request",),
+        needs: Mapping[str, Sequence[str]] | None = None,
+        label: str | None = None,
+        inputs: Iterable[str] = (),
+        run_name: str | None = None,
+    ) -> Workflow:
+        file = file.removeprefix(".github/workflows/")
+        id = self.workflows[file].id if file in self.workflows else self.gh.next_id()
+        workflow = Workflow(id, name, file, list(jobs), set(on), needs or {}, label, set(inputs), run_name)
+        self.workflows[file] = workflow
+        return workflow
+
+    @atomic
+    def push(self, branch: str = "main", by: str = "maintainer") -> str:
+        sha = self.commit(self.branches.get(branch, self.branches[self.default_branch]))
+        self.move(branch, sha, by)
+        return sha
+
+    @atomic
+    def issue(self, author: str) -> Issue:
+        return Issue(self, author, "Something is wrong", "")
+
+    @atomic
+    def open_pull(
+        self,
+        author: str,
+        title: str = "Improve the widget",
+        body: str = "",
+        fork: bool = True,
+        branch: str | None = None,
+        files: Iterable[str] = ("src/a.py",),
+        draft: bool = False,
+        needs_approval: bool = False,
+        base: str = "main",
+    ) -> Pull:
+        """Open a pull request from `branch` as it stands, or from a new branch with one commit."""
+        source = self._fork(author) if fork else self
+        branch = branch or f"patch-{len(self.issues) + 1}"
+        self.branches.setdefault(base, self.branches[self.default_branch])
+        if branch not in source.branches:
+            source.move(branch, self.commit(self.branches[base]), author)
+        pull = Pull(self, author, title, body, source, branch, base, list(files), draft, needs_approval)
+        self.pulls[pull.number] = pull
+        self.pulls_by_head.setdefault(source.head_label(branch), []).append(pull)
+        pull.announce("opened", author)
+        return pull
+
+    def commit(
+        self, parent: str | None, contents: Mapping[str, str | bytes] | None = None, sha: str | None = None
+    ) -> str:
+        sha = sha or hashlib.sha1(str(self.gh.next_id()).encode()).hexdigest()
+        written = {path: data.encode() if isinstance(data, str) else data for path, data in (contents or {}).items()}
+        self.commits.setdefault(sha, Commit(parent, (self.commits[parent].tree if parent else {}) | written))
+        return sha
+
+    def move(self, branch: str, sha: str, by: str) -> None:
+        """Point a branch at a commit, with all that a push sets off."""
+        self.branches[branch] = sha
+        self.start_workflows("push", Trigger("push", by, self, branch, sha, f"Update {branch}"))
+        for pull in self.open_pulls_from(branch):
+            pull.synchronize(sha, by)
+
+    def start_workflows(self, on: str, trigger: Trigger) -> None:
+        for workflow in self.workflows.values():
+            if on in workflow.on:
+                Run(self, workflow, trigger)
+
+    def head_label(self, branch: str) -> str:
+        return f"{self.owner.lower()}:{branch}"
+
+    def open_pulls_from(self, branch: str) -> list[Pull]:
+        pulls = (self.parent or self).pulls_by_head.get(self.head_label(branch), [])
+        return [pull for pull in pulls if pull.state == "open" and pull.source is self]
+
+    def resolve(self, ref: str) -> str | None:
+        return ref if ref in self.commits else self.branches.get(ref.removeprefix("refs/").removeprefix("heads/"))
+
+    def history(self, sha: str | None) -> list[str]:
+        """Newest first."""
+        shas = []
+        while sha:
+            shas.append(sha)
+            sha = self.commits[sha].parent
+        return shas
+
+    def _fork(self, author: str) -> Repo:
+        name = f"{self.gh.account(author).login}/{self.short_name}"
+        if name.lower() not in self.gh.repos:
+            self.gh.repos[name.lower()] = Repo(self.gh, name, self)
+        fork = self.gh.repos[name.lower()]
+        if self not in (fork, fork.parent):  # the name is taken, by a fork of a namesake
+            name = f"{name}-{self.id}"
+            fork = self.gh.repos.setdefault(name.lower(), Repo(self.gh, name, self))
+        return fork

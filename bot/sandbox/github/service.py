@@ -1,0 +1,159 @@
+"""The stand-in as a whole: its accounts and repositories, and what happens to every request."""
+
+import hashlib
+import itertools
+import time
+import uuid
+from collections.abc import Callable, Iterable
+
+from bot.sandbox.github import api_actions, api_pulls, api_repos, auth, shapes
+from bot.sandbox.github.actions import Job
+from bot.sandbox.github.base import Account, Json, Refusal, found
+from bot.sandbox.github.repos import Repo
+from bot.sandbox.github.routing import Context, Route, match
+from bot.sandbox.github.webhooks import Delivery, Webhooks
+from bot.sandbox.server import Request, Response, Server, json_response
+
+ROUTES = [*api_repos.routes, *api_pulls.routes, *api_actions.routes]
+HOURLY_QUOTA = 5000
+
+
+class GitHub(Server, Webhooks):
+    app_id = auth.APP_ID
+
+    def __init__(self, clock: Callable[[], float] = time.time, prefix: str = "", enterprise: bool = False) -> None:
+        Webhooks.__init__(self)
+        Server.__init__(self, clock, prefix)
+        self.enterprise = enterprise
+        self.slow_cancel = False
+        self.credentials = auth.Credentials()
+        self.token = self.credentials.personal
+        self.accounts: dict[str, Account] = {}
+        self.repos: dict[str, Repo] = {}
+        self.teams: dict[str, set[str]] = {}
+        self.installations: dict[str, int] = {}
+        self.log_links: dict[str, tuple[Job, int]] = {}
+        self.quota_reset = self.now() + 3600
+        self._quota = HOURLY_QUOTA
+        self._ids = itertools.count(10_000_000_001)  # past 32 bits, like the real ones
+
+    def close(self) -> None:
+        self.stop_delivering()
+        super().close()
+
+    @property
+    def app_key(self) -> str:
+        with self.lock:
+            return auth.app_key()
+
+    def expire_tokens(self) -> None:
+        self.credentials.issued.clear()
+
+    @property
+    def quota_remaining(self) -> int:
+        with self.lock:
+            self._renew_quota()
+            return self._quota
+
+    @quota_remaining.setter
+    def quota_remaining(self, calls: int) -> None:
+        with self.lock:
+            self._renew_quota()
+            self._quota = calls
+
+    def now(self) -> int:
+        return int(self.clock())
+
+    def next_id(self) -> int:
+        return next(self._ids)
+
+    def account(self, login: str, type: str = "User") -> Account:
+        """An account exists from its first mention."""
+        with self.lock:
+            if login.lower() not in self.accounts:
+                self.accounts[login.lower()] = Account(
+                    self.next_id(), login, "Bot" if login.endswith("[bot]") else type
+                )
+            return self.accounts[login.lower()]
+
+    def repo(self, name: str) -> Repo:
+        with self.lock:
+            if name.lower() not in self.repos:
+                owner = self.account(name.partition("/")[0], "Organization")
+                self.installations.setdefault(owner.login.lower(), self.next_id())
+                self.repos[name.lower()] = Repo(self, name)
+            return self.repos[name.lower()]
+
+    def team(self, name: str, logins: Iterable[str]) -> None:
+        self.teams[name.lower()] = {self.account(login).login.lower() for login in logins}
+
+    def emit(self, event: str, repo: Repo, sender: str | None, fields: Callable[[], Json]) -> None:
+        """Queue a webhook. `fields` is only called if someone listens, which keeps large set-ups quick."""
+        if self.hook is None:
+            return
+        payload = fields() | {"repository": shapes.repository(repo), "sender": shapes.user(self, sender or "ghost")}
+        if self.hook.app:
+            payload["installation"] = {"id": repo.installation_id}
+        self.queue(Delivery(event, str(uuid.uuid4()), payload))
+
+    def answer(self, request: Request) -> Response:
+        try:
+            if request.path.startswith(api_actions.LOG_STORE):
+                return api_actions.download_log(self, request)
+            if not request.path.startswith(self.prefix + "/"):
+                raise Refusal(404, "Not Found")
+            caller = self.credentials.identify(request.headers.get("authorization"))
+        except Refusal as refusal:
+            return json_response(refusal.status, refusal.body)
+        metered = caller.kind != "app"
+        if metered and self.quota_remaining <= 0:
+            response = json_response(403, Refusal(403, f"API rate limit exceeded for {caller.login}.").body)
+        else:
+            response = self._dispatch(request, caller)
+            self._quota -= metered and response.status != 304
+        response.headers |= self._quota_headers()
+        return response
+
+    def _dispatch(self, request: Request, caller: auth.Caller) -> Response:
+        try:
+            route, params = found(match(ROUTES, request.method, request.path.removeprefix(self.prefix)))
+            _admit(route, caller, params)
+            if isinstance(request.body, str):
+                raise Refusal(400, "Problems parsing JSON")
+            response = route.handler(Context(self, request, caller, params))
+        except Refusal as refusal:
+            return json_response(refusal.status, refusal.body)
+        if request.method == "GET" and response.status == 200 and isinstance(response.body, bytes):
+            etag = f'W/"{hashlib.sha256(response.body).hexdigest()}"'
+            if request.headers.get("if-none-match", "").removeprefix("W/") == etag.removeprefix("W/"):
+                response = Response(304)
+            response.headers["etag"] = etag
+        return response
+
+    def _renew_quota(self) -> None:
+        if self.now() >= self.quota_reset:
+            self._quota, self.quota_reset = max(self._quota, HOURLY_QUOTA), self.now() + 3600
+
+    def _quota_headers(self) -> dict[str, str]:
+        limit = max(HOURLY_QUOTA, self._quota)
+        return {
+            "x-ratelimit-limit": str(limit),
+            "x-ratelimit-remaining": str(self._quota),
+            "x-ratelimit-used": str(limit - self._quota),
+            "x-ratelimit-reset": str(self.quota_reset),
+            "x-ratelimit-resource": "core",
+        }
+
+
+def _admit(route: Route, caller: auth.Caller, params: dict[str, str]) -> None:
+    if route.template.startswith("/app"):
+        if caller.kind != "app":
+            raise Refusal(401, "A JSON web token could not be decoded")
+    elif caller.kind == "app":
+        raise Refusal(401, "Bad credentials")
+    elif caller.kind == "installation":
+        owner = params.get("owner") or params.get("org")
+        if owner is None:
+            raise Refusal(403, "Resource not accessible by integration")
+        if owner.lower() != caller.owner:
+            raise Refusal(404, "Not Found")

@@ -1,0 +1,97 @@
+"""Queues, signs and sends webhooks. As on GitHub, a failed delivery is never repeated."""
+
+import hmac
+import json
+import threading
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlencode, urlsplit
+
+from bot.sandbox.github.base import Json
+
+DEADLINE = 10
+
+
+@dataclass
+class Delivery:
+    event: str
+    guid: str
+    payload: Json
+
+
+@dataclass
+class Hook:
+    url: str
+    secret: str
+    app: bool
+    form: bool
+
+
+class Webhooks:
+    def __init__(self) -> None:
+        self.outbox: list[Delivery] = []
+        self.hook: Hook | None = None
+        self._changed = threading.Condition()
+        self._stopped = False
+
+    def connect(self, webhook_url: str, secret: str, app: bool = False, form: bool = False) -> None:
+        self.hook = Hook(webhook_url, secret, app, form)
+
+    def queue(self, delivery: Delivery) -> None:
+        with self._changed:
+            self.outbox.append(delivery)
+            self._changed.notify()
+
+    def deliver(self) -> list[int]:
+        """Send what is queued now; what that causes waits for the next call."""
+        return [self.send(delivery) for delivery in self._take()]
+
+    def deliver_in_background(self) -> None:
+        threading.Thread(target=self._deliver_forever, daemon=True).start()
+
+    def stop_delivering(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+
+    def send(self, delivery: Delivery) -> int:
+        """The receiver's status, or 0 if it gave none."""
+        hook = self.hook
+        if hook is None:
+            raise RuntimeError("call connect() before sending webhooks")
+        text = json.dumps(delivery.payload, separators=(",", ":"))
+        body = (urlencode({"payload": text}) if hook.form else text).encode()
+        headers = {
+            "Content-Type": "application/x-www-form-urlencoded" if hook.form else "application/json",
+            "User-Agent": "GitHub-Hookshot/sandbox",
+            "X-GitHub-Event": delivery.event,
+            "X-GitHub-Delivery": delivery.guid,
+        }
+        if hook.secret:
+            headers["X-Hub-Signature-256"] = "sha256=" + hmac.digest(hook.secret.encode(), body, "sha256").hex()
+        url = urlsplit(hook.url)
+        connection = HTTPConnection(url.netloc, timeout=DEADLINE)
+        try:
+            connection.request("POST", url._replace(scheme="", netloc="").geturl(), body, headers)
+            response = connection.getresponse()
+            response.read()
+            return response.status
+        except (OSError, HTTPException):
+            return 0
+        finally:
+            connection.close()
+
+    def _take(self) -> list[Delivery]:
+        with self._changed:
+            taken = self.outbox[:]
+            self.outbox.clear()
+        return taken
+
+    def _deliver_forever(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self.outbox or self._stopped)
+                if self._stopped:
+                    return
+                delivery = self.outbox.pop(0)
+            self.send(delivery)
