@@ -285,4 +285,6 @@ def run(run: Run) -> Json:
 
 def run_event(of: Run) -> Json:
     shape = run(of)
+    if of.status == "in_progress":
+        del shape["display_title"]  # GitHub describes it for the other two actions only
     return {"workflow_run": shape, "workflow": {"id": of.workflow.id, "name": of.name, "path": shape["path"]}}
