@@ -47,6 +47,14 @@ def worker() -> None:
     importlib.import_module("workers.process").main(settings)
 
 
+@main.command()
+def demo() -> None:
+    """Try the bot against a stand-in GitHub, with no account or network."""
+    from bot.cli.demo.play import play
+
+    play()
+
+
 def _start_service() -> "Settings":
     from bot.settings import SettingsError, load_settings
 

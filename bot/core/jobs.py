@@ -37,7 +37,7 @@ class Build:
 
     ref: str  # names this execution within its system; empty until the system has one
     result: Result
-    label: str = ""  # as people see it: "#15915"
+    number: int = 0  # as people see it; 0 while it waits in a queue
     url: str = ""
     sha: str = ""  # empty until the system says which commit it took
     attempt: int = 1
@@ -45,6 +45,7 @@ class Build:
     seconds: float | None = None
     cancelled_by: str = ""  # someone other than the bot, where the system tells
     detail: str = ""  # the system's own words on why it waits
+    run_id: int = 0  # set when this stands for a whole Actions run
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,24 @@ class Run:
     created_at: float
     url: str = ""
     actor: str = ""
+    rerun_by: str = ""
     title: str = ""
     pulls: tuple[int, ...] = ()  # open pull requests with this head; always empty for forks
     started_at: float | None = None
     seconds: float | None = None
+
+    def as_build(self) -> Build:
+        return Build(
+            f"run-{self.id}-{self.attempt}",
+            self.result,
+            self.number,
+            self.url,
+            self.sha,
+            self.attempt,
+            self.started_at,
+            self.seconds,
+            run_id=self.id,
+        )
 
 
 @dataclass(frozen=True)

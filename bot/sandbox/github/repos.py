@@ -82,6 +82,7 @@ class Repo:
         id = self.workflows[file].id if file in self.workflows else self.gh.next_id()
         workflow = Workflow(id, name, file, list(jobs), set(on), needs or {}, label, set(inputs), run_name)
         self.workflows[file] = workflow
+        self.write_file(f".github/workflows/{file}", f"name: {name}\n")
         return workflow
 
     @atomic

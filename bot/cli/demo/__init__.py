@@ -1,0 +1,1 @@
+"""`runci demo`: the real service, talking to the sandbox."""

@@ -1,0 +1,103 @@
+"""Play a sample conversation, and take typed comments."""
+
+import re
+import select
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import click
+
+from bot.cli.demo.project import AUTHOR, MAINTAINER, Project
+from bot.cli.demo.screen import Screen
+from bot.cli.demo.service import serving
+from bot.sandbox.github import GitHub, Pull
+
+TICK_SECONDS = 0.05
+PATIENCE_SECONDS = 60
+QUIET_SECONDS = 3
+
+
+@dataclass
+class Stage:
+    project: Project
+    screen: Screen
+    pull: Pull
+
+    def tick(self) -> None:
+        self.project.work()
+        self.screen.show_changes(self.pull)
+        time.sleep(TICK_SECONDS)
+
+    def until(self, done: Callable[[], bool], what: str) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not done():
+            if time.monotonic() > deadline:
+                raise click.ClickException(f"The demo gave up waiting for {what}.")
+            self.tick()
+        self.screen.show_changes(self.pull)
+
+    def until_bot_says(self, words: str, after: int = 0) -> None:
+        def said() -> bool:
+            bodies = [comment.body for comment in self.pull.comments if comment.author == "bot" and comment.id > after]
+            return any(words in body and "⏳" not in body for body in bodies)
+
+        self.until(said, f'the bot to say "{words}"')
+
+    def ask(self, login: str, body: str, answer: str) -> None:
+        self.until_bot_says(answer, after=self.pull.comment(login, body).id)
+
+
+def play() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    screen = Screen()
+    screen.narrate("Starting Redis, the webhook server and two workers, beside a stand-in GitHub…")
+    with suppress(KeyboardInterrupt), GitHub() as github, serving(github, {}):
+        project = Project(github)
+        stage = Stage(project, screen, project.open_pull())
+        piped = [] if sys.stdin.isatty() else [line for line in sys.stdin.read().splitlines() if line.strip()]
+        if not piped:
+            _sample(stage)
+        for line in piped:
+            _say_and_wait(stage, line)
+        if sys.stdin.isatty():
+            _converse(stage)
+
+
+def _sample(stage: Stage) -> None:
+    stage.screen.narrate("A contributor with no write access opened a pull request, and unix-cpu failed.")
+    stage.ask(AUTHOR, "Flaky again. @bot run ci [unix-cpu, window-cpu]", "passed")
+    stage.screen.narrate("Someone else may look, but not start anything.")
+    stage.ask("passer-by", "@bot run ci [all]", "may start")
+
+
+def _say(stage: Stage, line: str) -> None:
+    named = re.fullmatch(r"([A-Za-z0-9-]+): (.*\S.*)", line.strip())
+    if line.strip():
+        stage.pull.comment(*(named.groups() if named else (AUTHOR, line.strip()[:65_536])))
+
+
+def _say_and_wait(stage: Stage, line: str) -> None:
+    """A comment may get no reply at all, so wait until the conversation has been still for a while."""
+    _say(stage, line)
+    last, since = [""], time.monotonic()
+    while time.monotonic() < since + QUIET_SECONDS:
+        stage.tick()
+        if last != (bodies := [comment.body for comment in stage.pull.comments]):
+            last, since = bodies, time.monotonic()
+
+
+def _converse(stage: Stage) -> None:
+    stage.screen.narrate(
+        f"Your turn: type a comment, such as `@bot help` or `@bot run ci [all]`. You are {AUTHOR}; "
+        f"begin with `{MAINTAINER}: ` to be someone else. Ctrl-D ends the demo."
+    )
+    while True:
+        stage.tick()
+        if select.select([sys.stdin], [], [], 0)[0]:
+            if not (line := sys.stdin.readline()):
+                return
+            _say(stage, line)

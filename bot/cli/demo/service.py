@@ -1,0 +1,61 @@
+"""Run `runci serve` in a scratch folder, with none of the caller's settings."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from bot.sandbox.github import GitHub
+
+START_SECONDS = 60
+
+
+@contextmanager
+def serving(github: GitHub, settings: dict[str, str]) -> Iterator[str]:
+    """Gives the service's address once it is ready and GitHub's webhooks reach it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    secret, url = secrets.token_hex(16), f"http://127.0.0.1:{port}"
+    env = {name: value for name, value in os.environ.items() if not name.upper().startswith(("RUNCI_", "REDIS_URL"))}
+    env |= settings | {
+        "RUNCI_NAME": "bot",
+        "RUNCI_WEBHOOK_SECRET": secret,
+        "RUNCI_GITHUB_TOKEN": github.token,
+        "RUNCI_GITHUB_URL": github.url,
+        "RUNCI_WORKERS": "2",
+        "RUNCI_POLL_SECONDS": "1",
+        "PORT": str(port),
+        "no_proxy": "127.0.0.1",
+    }
+    command = [sys.executable, "-P", "-m", "bot.cli", "serve"]
+    with (
+        tempfile.TemporaryDirectory(prefix="runci-demo-") as folder,
+        Path(folder, "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as server,
+    ):
+        try:
+            _wait_until_ready(server, url, Path(log.name))
+            github.connect(f"{url}/webhook", secret)
+            github.deliver_in_background()
+            yield url
+        finally:
+            server.terminate()
+
+
+def _wait_until_ready(server: subprocess.Popen[bytes], url: str, log: Path) -> None:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    deadline = time.monotonic() + START_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError), direct.open(f"{url}/readyz", timeout=1):
+            return
+        time.sleep(0.05)
+    raise click.ClickException(f"The service did not start. {log.read_text().strip().removeprefix('Error: ')}")

@@ -1,0 +1,72 @@
+"""Who may do what to which job."""
+
+from dataclasses import replace
+
+from bot.core import wording
+from bot.core.config import Config
+from bot.core.facts import Asker, Facts
+from bot.core.head import known_before
+from bot.core.jobs import Job, Result
+from bot.core.state import EVERYTHING, State
+
+ROLES = ("read", "triage", "write", "maintain", "admin")
+MAX_REMEMBERED = 1000
+
+
+def is_maintainer(login: str, role: str, config: Config) -> bool:
+    """Without the teams, which cost a call each."""
+    by_role = role in ROLES and ROLES.index(role) >= ROLES.index(config.allow.permission)
+    return by_role or login.casefold() in (user.casefold() for user in config.allow.users)
+
+
+def may_command(asker: Asker, config: Config) -> bool:
+    return asker.maintainer or (asker.author and config.allow.author != "never")
+
+
+def refusal(asker: Asker, job: Job, facts: Facts) -> str:
+    """Why this person may neither start nor stop this job; empty if they may."""
+    if asker.maintainer or job.target.system != "actions":
+        return ""
+    if not facts.pull.from_fork:
+        return wording.MAINTAINERS_ONLY_BRANCH
+    return "" if job.target.event == "pull_request" else wording.maintainers_only_event(job.target.event)
+
+
+def needs_approval(job: Job, state: State, facts: Facts) -> bool:
+    key, stopped = job.target.key, _stop_key(state, job) in state.stopped
+    if key in state.head.approved or (EVERYTHING in state.head.approved and not stopped):
+        return False
+    if job.target.system == "dispatch" and facts.pull.from_fork:
+        return True  # that workflow has the repository's secrets
+    if facts.config.allow.author == "run":
+        return False
+    return stopped or not _has_run(job)
+
+
+def _has_run(job: Job) -> bool:
+    build = next((build for build in reversed(job.builds) if build.ref), None)
+    return build is not None and build.result not in (Result.SKIPPED, Result.UNAPPROVED) and not build.cancelled_by
+
+
+def approve_named(state: State, jobs: list[Job], asker: Asker, facts: Facts, written_at: float) -> State:
+    """A maintainer's `run ci` approves the jobs that it names, if it is certain which code they meant."""
+    if not asker.maintainer:
+        return state
+    certain = known_before(state, written_at) or not facts.pull.from_fork or EVERYTHING in state.head.approved
+    granted = [job for job in jobs if certain or (asker.author and job.target.system != "dispatch")]
+    keys = dict.fromkeys((*state.head.approved, *(job.target.key for job in granted)))
+    lifted = {_stop_key(state, job) for job in granted}
+    stopped = tuple(key for key in state.stopped if key not in lifted)
+    return replace(state, head=replace(state.head, approved=tuple(keys)), stopped=stopped)
+
+
+def withdraw(state: State, jobs: list[Job]) -> State:
+    """What a maintainer cancels takes a maintainer to start again."""
+    keys = {job.target.key for job in jobs}
+    approved = tuple(key for key in state.head.approved if key not in keys)
+    stopped = tuple(dict.fromkeys((*state.stopped, *(_stop_key(state, job) for job in jobs))))
+    return replace(state, head=replace(state.head, approved=approved), stopped=stopped[-MAX_REMEMBERED:])
+
+
+def _stop_key(state: State, job: Job) -> str:
+    return f"{state.head.sha}:{job.target.key}"

@@ -1,0 +1,195 @@
+"""Turn one comment's commands into a request. Nothing starts here: `plan` does that, from fresh facts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from bot.core import access, replies, wording
+from bot.core.commands import Command, Verb
+from bot.core.events import Event
+from bot.core.facts import Asker, Facts
+from bot.core.head import arrived_after
+from bot.core.jobs import Job
+from bot.core.plan import follow_existing, same_work
+from bot.core.selection import Selection, select
+from bot.core.state import Item, Request, State
+
+MAX_ACTIVE_REQUESTS = 50
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A request as its commands build it up, with the state as they leave it."""
+
+    state: State
+    request: Request
+    asker: Asker
+    facts: Facts
+    written_at: float
+
+    def say(self, note: str) -> "Draft":
+        notes = tuple(dict.fromkeys((*self.request.notes, note)))
+        return replace(self, request=replace(self.request, notes=notes))
+
+    def add(self, item: Item) -> "Draft":
+        items = self.request.items
+        if any(old.target.key == item.target.key and old.cancels == item.cancels and old.active for old in items):
+            return self
+        item = replace(item, id=f"{self.request.id}-{len(items)}")
+        return replace(self, request=replace(self.request, items=(*items, item)))
+
+
+def new_request(event: Event, sha: str, now: float, *notes: str) -> Request:
+    return Request(event.id, event.comment.author if event.comment else "", sha, now, event.delivery, notes=notes)
+
+
+def new_item(job: Job, facts: Facts) -> Item:
+    seen = next((build.ref for build in reversed(job.builds) if build.ref), "")
+    return Item("", job.title, job.target, facts.pull.head, facts.now, seen=seen)
+
+
+def decide(
+    state: State, event: Event, commands: Sequence[Command], asker: Asker, facts: Facts
+) -> tuple[State, Request]:
+    """The caller adds the request to the state, unless its writer has used up their share of idle replies."""
+    draft = Draft(state, new_request(event, facts.pull.head, facts.now), asker, facts, event.at)
+    for command in commands:
+        obstacle = _obstacle(draft, command)
+        draft = draft.say(obstacle) if obstacle else _DECISIONS[command.verb](draft, command)
+    return draft.state, draft.request
+
+
+def chosen(command: Command, facts: Facts) -> Selection:
+    default = "all" if command.verb is Verb.CANCEL else "failed"
+    return select(
+        (default,) if command.names is None else command.names,
+        facts.jobs,
+        groups=facts.config.groups,
+        checks=facts.checks,
+        files=facts.files if command.verb is Verb.RUN else None,
+        loose=command.loose,
+    )
+
+
+def _obstacle(draft: Draft, command: Command) -> str:
+    facts = draft.facts
+    if facts.config_error:
+        return facts.config_error
+    if command.verb not in (Verb.RUN, Verb.CANCEL, Verb.APPROVE):
+        return ""
+    if not facts.pull.open:
+        return wording.pull_is_closed(merged=bool(facts.pull.merge_sha))
+    if not access.may_command(draft.asker, facts.config):
+        return wording.not_allowed(facts.config)
+    if facts.pull.head_repo_id is None:
+        return wording.FORK_IS_GONE
+    if command.names == ():
+        return f"{wording.NAME_A_JOB} {wording.job_list(facts.jobs)}"
+    return ""
+
+
+def _with_misses(draft: Draft, selection: Selection) -> Draft:
+    misses = {**dict(draft.request.misses), **{miss.name: wording.miss(miss) for miss in selection.misses}}
+    draft = replace(draft, request=replace(draft.request, misses=tuple(misses.items())))
+    if any(not miss.foreign and not miss.nearest for miss in selection.misses):
+        draft = draft.say(wording.job_list(draft.facts.jobs))
+    return draft
+
+
+def _run(draft: Draft, command: Command) -> Draft:
+    facts = draft.facts
+    if arrived_after(draft.state, facts, draft.written_at):
+        return draft.say(wording.head_moved(facts.pull.head))
+    if sum(not request.finished for request in draft.state.requests) >= MAX_ACTIVE_REQUESTS:
+        return draft.say(wording.too_many_requests(MAX_ACTIVE_REQUESTS))
+    selection = chosen(command, facts)
+    draft = _with_misses(draft, selection)
+    allowed = []
+    for job in selection.jobs:
+        refusal = access.refusal(draft.asker, job, facts)
+        draft = draft.add(new_item(job, facts).ended(refusal) if refusal else new_item(job, facts))
+        if not refusal:
+            allowed.append(job)
+    if selection.untouched:
+        draft = draft.say(wording.untouched(selection.untouched))
+    elif not selection.jobs and not selection.misses:
+        draft = draft.say(wording.nothing_to_run(facts))
+    if unread := [job for job in facts.jobs if job.problem and job not in selection.jobs and _asks_for_failed(command)]:
+        draft = draft.say(wording.unreadable(unread))
+    return replace(draft, state=access.approve_named(draft.state, allowed, draft.asker, facts, draft.written_at))
+
+
+def _asks_for_failed(command: Command) -> bool:
+    return command.names is None or "failed" in (name.casefold() for name in command.names)
+
+
+def _cancel(draft: Draft, command: Command) -> Draft:
+    facts, selection = draft.facts, chosen(command, draft.facts)
+    draft = _with_misses(draft, selection)
+    everything = command.names is None or "all" in (name.casefold() for name in command.names)
+    named = facts.jobs if everything else selection.jobs
+    stopping = [job for job in named if not access.refusal(draft.asker, job, facts)]
+    running = [job for job in stopping if _is_running(job, draft)]
+    # Actions can only cancel a whole run.
+    collateral = [
+        job
+        for job in facts.jobs
+        if job not in running and _is_running(job, draft) and any(same_work(job.target, o.target) for o in running)
+    ]
+    stopped = []
+    for job in (*named, *collateral):
+        row = replace(new_item(job, facts), cancels=True)
+        if not _is_running(job, draft) and not _open_items(job, draft):
+            draft = (
+                draft if everything and not job.problem else draft.add(row.ended(job.problem or wording.NOT_RUNNING))
+            )
+        elif refusal := access.refusal(draft.asker, job, facts):
+            draft = draft.add(row.ended(refusal))
+        else:
+            draft = _stop(draft, job, row)
+            stopped.append(job)
+    if collateral:
+        draft = draft.say(wording.takes_with_it(collateral))
+    if not draft.request.items and not selection.misses:
+        draft = draft.say(wording.NOTHING_TO_CANCEL)
+    return replace(draft, state=access.withdraw(draft.state, stopped)) if draft.asker.maintainer else draft
+
+
+def _open_items(job: Job, draft: Draft) -> list[Item]:
+    items = (*draft.state.items(), *draft.request.items)
+    return [i for i in items if i.active and i.sha == draft.facts.pull.head and i.target.key == job.target.key]
+
+
+def _is_running(job: Job, draft: Draft) -> bool:
+    """Our own call may be newer than anything that CI lists yet."""
+    listed = job.result is not None and job.result.unfinished
+    return listed or any(item.in_flight and item.build is None for item in _open_items(job, draft))
+
+
+def _stop(draft: Draft, job: Job, row: Item) -> Draft:
+    items, note = _open_items(job, draft), wording.cancelled_before_start(draft.asker.login)
+    flying = next((item for item in items if item.in_flight), None)
+    if flying:
+        row = replace(flying, cancels=True, stop=True, accepted=False, note="")
+    elif job.result is not None and job.result.unfinished:
+        row = replace(follow_existing(row, job), stop=True)
+    else:
+        row = row.ended(note)
+    changed = {item.id: replace(item, stop=True) if item.in_flight else item.ended(note) for item in items}
+    request = replace(draft.request, items=tuple(changed.get(item.id, item) for item in draft.request.items))
+    return replace(draft, state=draft.state.with_items(*changed.values()), request=request).add(row)
+
+
+def _status(draft: Draft, command: Command) -> Draft:
+    return draft.say(replies.status(draft.state, draft.facts))
+
+
+def _help(draft: Draft, command: Command) -> Draft:
+    return draft.say(replies.manual(draft.facts))
+
+
+_DECISIONS: dict[Verb, Callable[[Draft, Command], Draft]] = {
+    Verb.RUN: _run,
+    Verb.CANCEL: _cancel,
+    Verb.STATUS: _status,
+    Verb.HELP: _help,
+}

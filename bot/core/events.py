@@ -1,0 +1,46 @@
+"""What the webhook keeps of a delivery. Events are stored, so a new field needs a default."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+GHOST = "ghost"  # GitHub's name for a deleted account
+
+
+@dataclass(frozen=True)
+class Repo:
+    id: int
+    name: str  # owner/name, which can change
+    installation: int | None = None
+
+
+@dataclass(frozen=True)
+class Comment:
+    author: str
+    body: str
+    url: str = ""
+    on_pull: bool = True
+    by_pull_author: bool = False
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something for the inbox of one pull request."""
+
+    id: str  # equal for duplicates: made from the comment's id, or else the delivery's
+    kind: Literal["comment", "opened", "pushed", "closed", "changed"]
+    repo: Repo
+    number: int
+    at: float  # when it happened, by GitHub's clock
+    received_at: float
+    delivery: str = ""
+    sha: str = ""
+    comment: Comment | None = None
+
+
+@dataclass(frozen=True)
+class Nudge:
+    """News about a commit. It only hastens a look at the pull requests that wait on that commit."""
+
+    repo_id: int
+    sha: str
+    finished: bool

@@ -1,0 +1,63 @@
+"""Keep track of the head commit, and of when it became the head."""
+
+from dataclasses import replace
+
+from bot.core import wording
+from bot.core.events import Event
+from bot.core.facts import Facts, Pull
+from bot.core.state import Head, Item, Phase, State
+
+
+def observe(state: State, pull: Pull, now: float) -> State:
+    """Bring the state in line with the live pull request. Requests for another commit end here."""
+    if pull.head != state.head.sha:
+        head = Head(pull.head, since=max(now, pull.updated_at), unannounced=bool(state.head.sha))
+        state = replace(state, head=head, active_at=now)
+    return replace(state, closed=not pull.open).map_items(lambda item: _outdate(item, pull))
+
+
+def _outdate(item: Item, pull: Pull) -> Item:
+    if item.target.branch:
+        return item
+    moved = item.sha != pull.head
+    if item.phase is Phase.PENDING and (moved or not pull.open):
+        return item.ended(wording.dropped_for_push(pull.head) if moved else wording.DROPPED_FOR_CLOSE)
+    ours = item.accepted or item.phase is Phase.SENDING
+    if moved and item.in_flight and ours and not item.stop:
+        return replace(item, stop=True, note=wording.superseded(pull.head))
+    return item
+
+
+def announce(before: State, state: State, event: Event, now: float) -> State:
+    """Learn from a webhook when the head arrived. `before` is the state as it was before this look at GitHub."""
+    head = state.head
+    if event.kind == "opened" and event.sha == head.sha and not state.pushed_at:
+        return replace(state, head=replace(head, since=0))  # no comment is older than its pull request
+    if event.kind != "pushed" or event.at < state.pushed_at:
+        return state
+    is_head = event.sha == head.sha
+    known = max(event.at, event.received_at) if is_head else max(event.at, now)
+    if before.head.sha == head.sha and not head.unannounced and event.at >= head.since:
+        # The branch went away and came back to this commit, which ends its approval like any push.
+        head = replace(head, since=known, approved=())
+    elif is_head:
+        head = replace(head, since=min(head.since, known))
+    return replace(state, head=replace(head, unannounced=head.unannounced and not is_head), pushed_at=event.at)
+
+
+def known_before(state: State, written_at: float) -> bool:
+    """GitHub's times are whole seconds, so a tie proves nothing."""
+    return state.head.since < written_at
+
+
+def arrived_after(state: State, facts: Facts, written_at: float) -> bool:
+    """There is reason to think that the writer of a comment meant an earlier commit."""
+    if known_before(state, written_at):
+        return False
+    if state.pushed_at > written_at:
+        return True
+    work = [run.created_at for run in facts.runs]
+    work += [build.started_at for job in facts.jobs for build in job.builds if build.started_at and not job.run]
+    if not work:
+        return state.head.unannounced
+    return min(work) > written_at or (state.head.unannounced and min(work) == written_at)

@@ -1,0 +1,187 @@
+"""Reduce a webhook payload to the few fields that the bot needs."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from bot.core.events import GHOST, Comment, Event, Nudge, Repo
+
+MAX_COMMENT = 65_536  # GitHub's own limit
+
+Id = Annotated[int, Field(gt=0, lt=2**63)]
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+# JSON can carry half of a surrogate pair, which no store or reply can.
+Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+
+
+class _User(BaseModel):
+    login: str = GHOST
+    type: str = "User"
+
+
+class _Numbered(BaseModel):
+    id: Id
+
+
+class _Repository(_Numbered):
+    full_name: str = Field(pattern=r"^[\w.-]+/[\w.-]+$")
+
+
+class _Envelope(BaseModel):
+    repository: _Repository
+    installation: _Numbered | None = None
+
+    @property
+    def repo(self) -> Repo:
+        return Repo(self.repository.id, self.repository.full_name, self.installation.id if self.installation else None)
+
+
+class _Comment(_Numbered):
+    body: Text | None = None
+    user: _User | None = None
+    html_url: str = ""
+    created_at: datetime | None = None
+    submitted_at: datetime | None = None
+
+
+class _Thread(BaseModel):
+    number: Id
+    user: _User | None = None
+    pull_request: dict[str, Any] | None = None
+
+
+class _Head(BaseModel):
+    sha: Sha
+
+
+class _Pull(_Thread):
+    head: _Head
+    updated_at: datetime | None = None
+
+
+class _CommentPayload(_Envelope):
+    comment: _Comment
+    issue: _Thread
+
+
+class _ReviewCommentPayload(_Envelope):
+    comment: _Comment
+    pull_request: _Thread
+
+
+class _ReviewPayload(_Envelope):
+    action: str
+    review: _Comment
+    pull_request: _Thread
+
+
+class _PullPayload(_Envelope):
+    action: str
+    pull_request: _Pull
+
+
+class _Work(BaseModel):
+    head_sha: Sha
+    created_at: datetime | None = None
+    started_at: datetime | None = None
+
+
+class _RunPayload(_Envelope):
+    workflow_run: _Work
+
+
+class _JobPayload(_Envelope):
+    workflow_job: _Work
+
+
+@dataclass(frozen=True)
+class Delivery:
+    name: str  # the kind of event
+    id: str
+    received_at: float
+
+
+_PULL_KINDS: dict[str, Literal["opened", "pushed", "closed", "changed"]] = {
+    "opened": "opened",
+    "synchronize": "pushed",
+    "closed": "closed",
+    "reopened": "changed",
+}
+
+
+def read_payload(delivery: Delivery, payload: dict[str, Any], handle: str) -> list[Event | Nudge]:
+    """What a delivery means to the bot; often nothing. Raises pydantic's `ValidationError` if it is malformed."""
+    action = payload.get("action")
+    match delivery.name:
+        case "issue_comment" if action in ("created", None):
+            said = _CommentPayload.model_validate(payload)
+            on_pull = said.issue.pull_request is not None
+            return _command(delivery, said.repo, said.issue, said.comment, "comment", handle, on_pull)
+        case "pull_request_review_comment" if action in ("created", None):
+            noted = _ReviewCommentPayload.model_validate(payload)
+            return _command(delivery, noted.repo, noted.pull_request, noted.comment, "diff", handle)
+        case "pull_request_review":
+            return _review(delivery, _ReviewPayload.model_validate(payload), handle)
+        case "pull_request":
+            return _pull(delivery, _PullPayload.model_validate(payload))
+        case "workflow_run":
+            return _run(delivery, _RunPayload.model_validate(payload), action == "completed")
+        case "workflow_job" if action == "completed":
+            return _job(_JobPayload.model_validate(payload))
+    return []
+
+
+def may_be_command(body: str | None, user_type: str, handle: str) -> bool:
+    """Cheap enough for the webhook; a worker does the parsing."""
+    text = (body or "").casefold()
+    return user_type != "Bot" and any(sign + handle.casefold() in text for sign in "@＠")
+
+
+def _command(
+    delivery: Delivery, repo: Repo, thread: _Thread, comment: _Comment, kind: str, handle: str, on_pull: bool = True
+) -> list[Event | Nudge]:
+    user = comment.user or _User()
+    if not may_be_command(comment.body, user.type, handle):
+        return []
+    written = comment.submitted_at or comment.created_at
+    by_author = thread.user is not None and thread.user.login == user.login
+    return [
+        Event(
+            f"{kind}-{comment.id}",
+            "comment",
+            repo,
+            thread.number,
+            written.timestamp() if written else delivery.received_at,
+            delivery.received_at,
+            delivery.id,
+            comment=Comment(user.login, (comment.body or "")[:MAX_COMMENT], comment.html_url, on_pull, by_author),
+        )
+    ]
+
+
+def _review(delivery: Delivery, payload: _ReviewPayload, handle: str) -> list[Event | Nudge]:
+    if payload.action != "submitted":
+        return []
+    return _command(delivery, payload.repo, payload.pull_request, payload.review, "review", handle)
+
+
+def _pull(delivery: Delivery, payload: _PullPayload) -> list[Event | Nudge]:
+    pull, kind = payload.pull_request, _PULL_KINDS.get(payload.action)
+    if kind is None:
+        return []
+    at = pull.updated_at.timestamp() if pull.updated_at else delivery.received_at
+    return [Event(delivery.id, kind, payload.repo, pull.number, at, delivery.received_at, delivery.id, pull.head.sha)]
+
+
+def _run(delivery: Delivery, payload: _RunPayload, finished: bool) -> list[Event | Nudge]:
+    return [Nudge(payload.repository.id, payload.workflow_run.head_sha, finished)]
+
+
+def _job(payload: _JobPayload) -> list[Event | Nudge]:
+    job = payload.workflow_job
+    # A partial re-run announces the untouched jobs again, with their old times.
+    if job.started_at and job.created_at and job.started_at.timestamp() < job.created_at.timestamp():
+        return []
+    return [Nudge(payload.repository.id, job.head_sha, finished=True)]

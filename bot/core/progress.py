@@ -1,0 +1,108 @@
+"""How a row moves on when CI answers, fails to, or takes too long."""
+
+from dataclasses import replace
+
+from bot.core import wording
+from bot.core.jobs import Build
+from bot.core.state import Item, Phase, State
+
+MAX_TRIES = 8
+GRACE_SECONDS = 10  # a call with no answer may still take effect this much later
+APPEAR_SECONDS = 10 * 60
+LIFETIME_SECONDS = 7 * 24 * 3600
+IDLE_POLL_SECONDS = 6 * 3600
+
+
+def backoff(tries: int, poll_seconds: float) -> float:
+    return float(min(2 ** min(tries - 1, 20), 4 * poll_seconds))
+
+
+def failed_try(item: Item, reason: str, now: float, poll_seconds: float) -> Item:
+    """Nothing started. Try again later, or give up."""
+    tries = item.tries + 1
+    if tries >= MAX_TRIES:
+        return replace(item.ended(wording.gave_up(reason, tries)), gave_up=True, tries=tries)
+    retry_at = now + backoff(tries, poll_seconds)
+    return replace(item, phase=Phase.PENDING, tries=tries, retry_at=retry_at, note=wording.will_retry(reason))
+
+
+def accepted(item: Item, ticket: str, build: Build) -> Item:
+    note = item.note if item.stop else ""
+    return replace(
+        item, phase=Phase.FOLLOWING, accepted=not item.cancels, ticket=ticket, build=build, retry_at=0, note=note
+    )
+
+
+def unanswered(item: Item, reason: str, now: float, poll_seconds: float) -> Item:
+    """CI couldn't be asked how the row stands. A blip isn't worth an edit."""
+    tries = item.tries + 1
+    note = wording.cannot_check(reason) if tries >= 3 and item.phase is Phase.FOLLOWING else item.note
+    return replace(item, tries=tries, note=note, retry_at=max(item.retry_at, now + backoff(tries, poll_seconds)))
+
+
+def advance(item: Item, build: Build | None, now: float, poll_seconds: float) -> Item:
+    """`build` is what CI shows for this row, or None if it shows no trace of our call."""
+    if build is None:
+        return _no_trace(item, now, poll_seconds)
+    if item.phase is Phase.SENDING:
+        item = accepted(item, item.ticket, build)
+    if not build.ref and item.accepted and item.target.system != "actions" and now > item.sent_at + APPEAR_SECONDS:
+        return item.ended(wording.never_appeared(item.target))
+    phase = Phase.FOLLOWING if build.result.unfinished else Phase.DONE
+    return replace(item, build=build, phase=phase, tries=0, note=item.note if item.stop else "")
+
+
+def _no_trace(item: Item, now: float, poll_seconds: float) -> Item:
+    if item.phase is Phase.FOLLOWING:
+        return item.ended(wording.never_appeared(item.target)) if now > item.sent_at + APPEAR_SECONDS else item
+    if now < item.retry_at:
+        return item
+    if item.stop:
+        return item.ended(wording.NEVER_STARTED)
+    again = failed_try(item, item.note.removeprefix(wording.UNCLEAR) or wording.NO_ANSWER, now, poll_seconds)
+    return replace(again, retry_at=0) if item.tries == 0 else again
+
+
+def owes_stop(item: Item) -> bool:
+    """A queued build gets its number when it starts, and must then be stopped in another way."""
+    return item.stop and item.phase is Phase.FOLLOWING and item.stop_sent != _stop_mark(item)
+
+
+def stop_sent(item: Item) -> Item:
+    return replace(item, stop_sent=_stop_mark(item))
+
+
+def stop_refused(item: Item, reason: str) -> Item:
+    if item.cancels:
+        return replace(item.ended(wording.not_cancelled(reason)), stop=False)
+    return replace(stop_sent(item), note=wording.not_cancelled(reason))
+
+
+def _stop_mark(item: Item) -> str:
+    return str(item.build.number if item.build else 0)
+
+
+def expire(state: State, now: float) -> State:
+    def check(item: Item) -> Item:
+        too_old = item.active and now > item.asked_at + LIFETIME_SECONDS
+        return item.ended(wording.EXPIRED) if too_old else item
+
+    return state.map_items(check)
+
+
+def idle_wake(state: State, now: float, poll_seconds: float) -> float | None:
+    """When to look again if nothing is running: ever more rarely, in case a webhook was lost."""
+    quiet = now - state.active_at
+    if quiet > LIFETIME_SECONDS + IDLE_POLL_SECONDS:
+        return None
+    return now + min(max(quiet / 4, poll_seconds), IDLE_POLL_SECONDS)
+
+
+def item_wake(item: Item, state: State, now: float, poll_seconds: float) -> float | None:
+    if not item.active:
+        return None
+    if item.unapproved:
+        return idle_wake(state, now, poll_seconds)
+    if item.retry_at > now:
+        return item.retry_at if item.phase is Phase.PENDING else min(item.retry_at, now + poll_seconds)
+    return now + poll_seconds

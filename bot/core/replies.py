@@ -1,0 +1,94 @@
+"""Lay out the bot's comments."""
+
+from bot.core import wording
+from bot.core.commands import COMMANDS
+from bot.core.facts import Facts
+from bot.core.jobs import Build
+from bot.core.state import Item, Phase, Request, State
+from bot.core.text import clock_time, code, link, mention, plain, table
+
+MAX_BODY = 65_000  # GitHub refuses more than 65,536 characters, and the marker needs room
+MAX_TABLE = 30_000
+HEADER = ("Job", "Build", "State")
+
+
+def reply(request: Request, handle: str) -> str:
+    rows = [(plain(item.title), build_link(item.build), _item_state(item)) for item in request.items]
+    rows += [(code(name), "", answer) for name, answer in request.misses]
+    if not rows:
+        return fit([mention(request.asker), *request.notes])
+    parts = [_heading(request), table(HEADER, rows, MAX_TABLE), *request.notes]
+    if any(item.unapproved for item in request.items):
+        parts.append(wording.approval_line(handle, request.sha))
+    return fit(parts)
+
+
+def fit(parts: list[str]) -> str:
+    """Leave out whole parts, since a cut could open a code fence and let log text out."""
+    body = parts[0]
+    for index, part in enumerate(parts[1:]):
+        if len(body) + len(part) < MAX_BODY:
+            same_line = index == 0 and body.startswith("@") and "\n" not in part
+            body += (" " if same_line else "\n\n") + part
+    return body
+
+
+def build_link(build: Build | None) -> str:
+    return link(f"#{build.number}", build.url) if build and build.number and build.url else ""
+
+
+def _heading(request: Request) -> str:
+    where = f"on {wording.short(request.sha)} for {mention(request.asker)}"
+    items = request.items
+    if started := [item for item in items if item.accepted]:
+        more = ", …" if len(started) > wording.MAX_NAMES_SHOWN else ""
+        listed = ", ".join(plain(item.title) for item in started[: wording.MAX_NAMES_SHOWN])
+        return f"**CI triggered** {where}: [{listed}{more}]"
+    if any(item.cancels for item in items):
+        return f"**Cancel requested** {where}"
+    if any(item.phase in (Phase.PENDING, Phase.SENDING) for item in items):
+        return f"**CI held** {where}"
+    if any(item.build or item.active for item in items):
+        return f"**CI was already running** {where}"
+    return f"**Nothing started** {where}"
+
+
+def _item_state(item: Item) -> str:
+    if item.stop and (item.active or (item.build and not item.build.result.unfinished)):
+        state = "⏳ cancelling" if item.active else wording.build_state(item.build)
+        return f"{state} ({item.note})" if item.note else state
+    if item.note:
+        return item.note
+    if item.phase in (Phase.PENDING, Phase.SENDING):
+        return wording.ABOUT_TO_START
+    if item.active and not item.accepted:
+        return "⏳ already running"
+    if item.active:
+        return f"⏳ started at {clock_time(item.sent_at)}"
+    return wording.build_state(item.build)
+
+
+def status(state: State, facts: Facts) -> str:
+    if not facts.jobs:
+        return wording.job_list(())
+    held = {item.target.key: item for item in state.items() if item.phase is Phase.PENDING}
+    rows = []
+    for job in facts.jobs:
+        text = job.problem or wording.build_state(job.build)
+        if item := held.get(job.target.key):
+            text += f"; asked for again: {_item_state(item)}" if job.build else f"; {_item_state(item)}"
+        rows.append((plain(job.title), build_link(job.build), text))
+    heading = f"**CI status** on {wording.short(facts.pull.head)} at {clock_time(facts.now)}"
+    return f"{heading}\n\n{table(HEADER, rows, MAX_TABLE)}"
+
+
+def manual(facts: Facts) -> str:
+    rows = [(code(f"@{facts.handle} {row.usage}"), row.meaning) for row in COMMANDS]
+    groups = ", ".join(code(name) for name in list(facts.config.groups)[: wording.MAX_NAMES_SHOWN])
+    return "\n\n".join(
+        (
+            table(("Command", "What it does"), rows, MAX_TABLE),
+            wording.job_list(facts.jobs) + (f" Groups: {groups}." if groups else ""),
+            f"Who may start and stop CI: {wording.who_may(facts.config)}.",
+        )
+    )

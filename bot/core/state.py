@@ -1,0 +1,133 @@
+"""The one document that is stored for each pull request. A new field needs a default, or a new format version."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from bot.core.jobs import Build, Target
+
+FORMAT_VERSION = 1
+EVERYTHING = "*"
+
+
+class Phase(StrEnum):
+    PENDING = "pending"  # asked for, and not sent yet
+    SENDING = "sending"  # the intent is saved; the call may or may not have taken effect
+    FOLLOWING = "following"
+    DONE = "done"
+
+
+@dataclass(frozen=True)
+class Item:
+    """One row of a reply: a job that somebody asked to start or to stop."""
+
+    id: str
+    title: str
+    target: Target
+    sha: str
+    asked_at: float
+    phase: Phase = Phase.PENDING
+    note: str = ""  # Markdown that says more than the build does
+    build: Build | None = None
+    seen: str = ""  # the job's latest build when it was asked for
+    baseline: int = 0  # the attempt or build number that was the latest just before our call
+    ticket: str = ""  # what the call answered: a queue item or a run
+    accepted: bool = False  # CI accepted our call; otherwise we follow what was already there
+    sent_at: float = 0
+    tries: int = 0
+    retry_at: float = 0
+    unapproved: bool = False
+    cancels: bool = False  # the row answers a `cancel`
+    stop: bool = False
+    stop_sent: str = ""  # the build that we have already told to stop
+    gave_up: bool = False
+
+    @property
+    def active(self) -> bool:
+        return self.phase is not Phase.DONE
+
+    @property
+    def in_flight(self) -> bool:
+        return self.phase in (Phase.SENDING, Phase.FOLLOWING)
+
+    def ended(self, note: str) -> "Item":
+        return replace(self, phase=Phase.DONE, note=note, retry_at=0, unapproved=False)
+
+
+@dataclass(frozen=True)
+class Request:
+    """One comment's commands, and so one reply."""
+
+    id: str
+    asker: str
+    sha: str
+    created_at: float
+    delivery: str = ""
+    items: tuple[Item, ...] = ()
+    misses: tuple[tuple[str, str], ...] = ()  # names that are no job, each with its answer
+    notes: tuple[str, ...] = ()  # Markdown paragraphs
+
+    @property
+    def finished(self) -> bool:
+        return not any(item.active for item in self.items)
+
+
+@dataclass(frozen=True)
+class Post:
+    """A comment of ours."""
+
+    id: int = 0
+    digest: str = ""
+    sent_at: float = 0  # set while we don't know whether it was created
+    written_at: float = 0
+    tries: int = 0
+    retry_at: float = 0
+    deletions: int = 0
+    abandoned: bool = False
+
+
+@dataclass(frozen=True)
+class Head:
+    """What is known of the head commit. A push replaces all of it."""
+
+    sha: str = ""
+    since: float = 0  # it was certainly the head by then
+    unannounced: bool = False  # it replaced another head, and no webhook has said when
+    approved: tuple[str, ...] = ()  # job keys, or EVERYTHING
+
+
+@dataclass(frozen=True)
+class State:
+    version: int = FORMAT_VERSION
+    head: Head = Head()
+    pushed_at: float = 0  # the latest push that we heard of
+    closed: bool = False
+    stopped: tuple[str, ...] = ()  # "<sha>:<job key>" for work that a maintainer cancelled
+    requests: tuple[Request, ...] = ()
+    posts: dict[str, Post] = field(default_factory=dict)
+    active_at: float = 0  # when something last happened
+    inbox_tries: int = 0  # failures on the first event of the inbox
+    inbox_retry_at: float = 0
+    read_failures: int = 0
+
+    def items(self) -> Iterator[Item]:
+        return (item for request in self.requests for item in request.items)
+
+    def map_items(self, change: Callable[[Item], Item]) -> "State":
+        changed = (replace(request, items=tuple(map(change, request.items))) for request in self.requests)
+        return replace(self, requests=tuple(changed))
+
+    def with_items(self, *items: Item) -> "State":
+        by_id = {item.id: item for item in items}
+        return self.map_items(lambda item: by_id.get(item.id, item))
+
+    def request(self, request_id: str) -> Request | None:
+        return next((request for request in self.requests if request.id == request_id), None)
+
+    def with_request(self, request: Request) -> "State":
+        if self.request(request.id) is None:
+            return replace(self, requests=(*self.requests, request))
+        return replace(self, requests=tuple(request if old.id == request.id else old for old in self.requests))
+
+    def with_post(self, key: str, post: Post) -> "State":
+        return replace(self, posts={**self.posts, key: post})

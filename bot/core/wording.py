@@ -1,0 +1,225 @@
+"""The bot's sentences. Whatever comes from outside goes through `text` first."""
+
+from collections.abc import Sequence
+
+from bot.core.config import Config
+from bot.core.config_reader import Problem
+from bot.core.facts import Facts
+from bot.core.jobs import Build, Job, Result, Run, Target
+from bot.core.selection import Miss
+from bot.core.text import clock_time, code, duration, plain
+
+CONFIG_PATH = ".github/runci.yml"
+MAX_NAMES_SHOWN = 60
+
+# Whole answers
+
+NOT_A_PULL = "This is an issue. CI commands work only on pull requests."
+FORK_IS_GONE = "The fork behind this pull request was deleted, so there is no CI to start or stop."
+NAME_A_JOB = "Name at least one job in the brackets."
+NOTHING_TO_CANCEL = "Nothing is queued, held or running on this pull request."
+PART_NOT_UNDERSTOOD = "Another part of your comment looked like a command, but I couldn't read it as one."
+LAST_IDLE_REPLY = "For the next hour I will answer you here only when a command starts or stops something."
+
+
+def short(sha: str) -> str:
+    return code(sha[:7])
+
+
+def names(jobs: Sequence[Job]) -> str:
+    more = len(jobs) - MAX_NAMES_SHOWN
+    return ", ".join(code(job.title) for job in jobs[:MAX_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def job_list(jobs: Sequence[Job]) -> str:
+    return f"Jobs: {names(jobs)}." if jobs else "There are no jobs on this commit yet."
+
+
+def hint(kind: str, handle: str) -> str:
+    example, manual = code(f"@{handle} run ci [job]"), code(f"@{handle} help")
+    return {
+        "mid_sentence": f"I started nothing: a command must begin a line or a sentence, as in {example}.",
+        "unknown_verb": f"I couldn't read that as a command, so I did nothing. Try {example} or {manual}.",
+        "too_many": "I started nothing: that is more commands or names than I take at once. Try a glob or a group.",
+        "unclosed": f"I started nothing: the list of jobs has no closing bracket. Write it as {example}.",
+    }[kind]
+
+
+def pull_is_closed(merged: bool) -> str:
+    return f"This pull request is {'merged' if merged else 'closed'}, so I don't start or stop CI on it."
+
+
+def who_may(config: Config) -> str:
+    allow = config.allow
+    listed = "".join(f", {code(name)}" for name in (*allow.teams, *allow.users)[:MAX_NAMES_SHOWN])
+    maintainers = f"maintainers (people with {allow.permission} access{listed})"
+    return maintainers if allow.author == "never" else f"the pull request's author and {maintainers}"
+
+
+def not_allowed(config: Config) -> str:
+    return f"I did nothing: only {who_may(config)} may start or stop CI here."
+
+
+def bad_config(problems: Sequence[Problem]) -> str:
+    lines = [
+        f"- line {problem.line}{', ' + code(problem.key) if problem.key else ''}: {code(problem.message)}"
+        for problem in problems[:10]
+    ]
+    return "\n".join(lines)
+
+
+def config_blocks(problems: Sequence[Problem]) -> str:
+    return f"Nothing can start until {code(CONFIG_PATH)} on the default branch is mended:\n\n{bad_config(problems)}"
+
+
+def head_moved(sha: str) -> str:
+    return f"I started nothing: the head has moved to {short(sha)}. Ask again if you mean that commit."
+
+
+def too_many_requests(limit: int) -> str:
+    return f"I started nothing: {limit} commands are still open on this pull request. Wait for them, or cancel them."
+
+
+def nothing_to_run(facts: Facts) -> str:
+    if not facts.jobs:
+        return f"There are no jobs on {short(facts.pull.head)} yet, so I started nothing."
+    running = [job for job in facts.jobs if job.result and job.result.unfinished]
+    waiting = [job for job in facts.jobs if job.result is Result.UNAPPROVED]
+    return (
+        f"Nothing has failed on {short(facts.pull.head)}, so I started nothing."
+        + (f" Still running: {names(running)}." if running else "")
+        + (f" Awaiting a maintainer's approval: {names(waiting)}." if waiting else "")
+    )
+
+
+def untouched(jobs: Sequence[Job]) -> str:
+    return f"Left out, as this pull request touches none of their paths: {names(jobs)}. Name a job to run it anyway."
+
+
+def unreadable(jobs: Sequence[Job]) -> str:
+    lines = (f"- {code(job.title)}: {job.problem}" for job in jobs[:MAX_NAMES_SHOWN])
+    return "I can't tell whether these failed:\n\n" + "\n".join(lines)
+
+
+def takes_with_it(jobs: Sequence[Job]) -> str:
+    return f"GitHub Actions can only cancel a whole run, so this also stops {names(jobs)}."
+
+
+def approval_line(handle: str, sha: str) -> str:
+    return f"A maintainer can approve this commit, and no other, with:\n\n```\n@{handle} ok to test {sha}\n```"
+
+
+def set_aside(reason: str) -> str:
+    return f"I couldn't carry this out, and started nothing: {reason}. Ask again, or tell whoever runs this bot."
+
+
+# The state of one row
+
+HELD_FOR_APPROVAL = "⏸ held until a maintainer approves this commit"
+HELD_FOR_CANCEL = "⏸ held until the cancelled build ends"
+HELD_FOR_CONFIG = f"⏸ held until {code(CONFIG_PATH)} is mended"
+DROPPED_FOR_CLOSE = "🚫 dropped: the pull request was closed"
+MAINTAINERS_ONLY_BRANCH = "⛔ refused: the branch is in this repository, so its runs need a maintainer"
+JOB_IS_GONE = "🚫 dropped: this commit no longer has this job"
+NOT_RUNNING = "➖ not running"
+NEVER_STARTED = "🚫 never started"
+NO_ANSWER = "my call got no answer"
+UNCLEAR = "⏳ checking whether it started: "
+EXPIRED = "⚠️ no result after 7 days; I stopped waiting"
+ABOUT_TO_START = "⏳ about to start"
+
+
+def miss(missed: Miss) -> str:
+    if missed.foreign:
+        return "➖ this check belongs to another service; I can't start or stop it, and `all` won't either"
+    return "❓ no such job" + (f"; did you mean {code(missed.nearest)}?" if missed.nearest else "")
+
+
+def maintainers_only_event(event: str) -> str:
+    return f"⛔ refused: {code(event)} runs need a maintainer"
+
+
+def held_for_run(run: Run) -> str:
+    return f'⏸ held until the workflow "{plain(run.workflow)}" ends'
+
+
+def waits_its_turn(job: Job) -> str:
+    workflow = plain(job.run.workflow if job.run else job.title)
+    return f'⏸ held for its turn: GitHub re-runs these jobs of "{workflow}" one after another'
+
+
+def held_because(reason: str) -> str:
+    return f"⏸ held for a moment: {reason}"
+
+
+def dropped_for_push(sha: str) -> str:
+    return f"🚫 dropped: the head moved to {short(sha)}"
+
+
+def superseded(sha: str) -> str:
+    return f"superseded by {short(sha)}"
+
+
+def cancelled_before_start(login: str) -> str:
+    return f"🚫 cancelled by {plain(login)} before it started"
+
+
+def not_started(reason: str) -> str:
+    return f"⚠️ not started: {reason}"
+
+
+def not_cancelled(reason: str) -> str:
+    return f"⚠️ couldn't cancel it: {reason}"
+
+
+def lost_track(reason: str) -> str:
+    return f"⚠️ I can no longer follow it: {reason}"
+
+
+def cannot_check(reason: str) -> str:
+    return f"⚠️ I can't check on it just now: {reason}"
+
+
+def will_retry(reason: str) -> str:
+    return f"🔁 not started yet: {reason}; I will try again"
+
+
+def gave_up(reason: str, tries: int) -> str:
+    return f"⚠️ not started: {reason}; I gave up after {tries} tries"
+
+
+def never_appeared(target: Target) -> str:
+    return "⚠️ the call was accepted, but no build appeared"
+
+
+_ICONS = {
+    Result.PASSED: "✅",
+    Result.FAILED: "❌",
+    Result.TIMED_OUT: "❌",
+    Result.CANCELLED: "🚫",
+    Result.SKIPPED: "⏭",
+    Result.UNAPPROVED: "⏸",
+    Result.QUEUED: "⏳",
+    Result.RUNNING: "⏳",
+}
+
+
+def result(build: Build | None) -> str:
+    if build is None:
+        return "➖ not run"
+    return f"{_ICONS[build.result]} {build.result}{_attempt(build)}"
+
+
+def build_state(build: Build | None) -> str:
+    if build is None:
+        return result(build)
+    if build.result is Result.RUNNING and build.started_at:
+        return f"⏳ started at {clock_time(build.started_at)}{_attempt(build)}"
+    took = (
+        f" after {duration(build.seconds)}" if build.seconds is not None and build.result is not Result.SKIPPED else ""
+    )
+    return f"{_ICONS[build.result]} {build.result}{took}{_attempt(build)}"
+
+
+def _attempt(build: Build) -> str:
+    return f" (attempt {build.attempt})" if build.attempt > 1 else ""

@@ -1,0 +1,122 @@
+"""One repository's REST API for the length of one visit: conditional reads, pages and parallel calls."""
+
+import contextvars
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache as memoized
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from pydantic import TypeAdapter, ValidationError
+from redis import Redis
+
+from bot.core.events import Repo
+from bot.services.client import Answer, Client
+from bot.services.errors import Refused, Unavailable
+from bot.store import cache
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+PAGE_SIZE = 100
+MAX_PAGES = 30
+ABSENT = cache.Cached("", "")
+
+
+@memoized
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+class Api:
+    def __init__(
+        self, client: Client, redis: Redis, pool: ThreadPoolExecutor, repo: Repo, before_write: Callable[[], None]
+    ) -> None:
+        self.client = client
+        self.repo = repo
+        self._redis = redis
+        self._pool = pool
+        self._before_write = before_write
+        self._read: dict[str, tuple[Any, bool]] = {}
+
+    def refresh(self) -> None:
+        """Until this is called, each question is put to GitHub only once."""
+        self._read = {}
+
+    def get(self, path: str, shape: type[T], **params: str | int) -> T:
+        """`path` is within the repository, unless it starts with a slash."""
+        return self._page(path, shape, params)[0]
+
+    def find(self, path: str, shape: type[T], absent_seconds: int = 0, **params: str | int) -> T | None:
+        """None for a 404, which has no ETag: `absent_seconds` is how long to believe it without asking again."""
+        question = f"absent {path} {params}"
+        if absent_seconds and cache.read(self._redis, self.repo.id, question):
+            return None
+        try:
+            return self.get(path, shape, **params)
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+        if absent_seconds:
+            cache.write(self._redis, self.repo.id, question, ABSENT, absent_seconds)
+        return None
+
+    def pages(self, path: str, shape: type[T], **params: str | int) -> Iterator[T]:
+        # By number, since URLs in answers are never called.
+        for number in range(1, MAX_PAGES + 1):
+            page, more = self._page(path, shape, {**params, "per_page": PAGE_SIZE, "page": number})
+            yield page
+            if not more:
+                return
+
+    def write(self, method: str, path: str, body: object = None) -> Answer:
+        self._before_write()
+        return self.call(method, path, body=body)
+
+    def call(
+        self, method: str, path: str, params: dict[str, str | int] | None = None, body: object = None, etag: str = ""
+    ) -> Answer:
+        full = path if path.startswith("/") else f"/repos/{self.repo.name}/{path}".rstrip("/")
+        return self.client.call(self.repo.installation, method, full, params, body, etag)
+
+    def soon(self, work: Callable[..., R], *arguments: Any) -> Future[R]:
+        """Work given to the pool must not itself wait on the pool."""
+        return self._pool.submit(contextvars.copy_context().run, work, *arguments)
+
+    def each(self, work: Callable[[T], R], things: Iterable[T]) -> list[R]:
+        return [future.result() for future in [self.soon(work, thing) for thing in things]]
+
+    def noted(self, note: str) -> bool:
+        return cache.read(self._redis, self.repo.id, note) is not None
+
+    def note(self, note: str, holds: bool) -> None:
+        if holds:
+            cache.write(self._redis, self.repo.id, note, ABSENT)
+        else:
+            cache.forget(self._redis, self.repo.id, note)
+
+    def _page(self, path: str, shape: type[T], params: dict[str, str | int]) -> tuple[T, bool]:
+        question, read = f"{path}?{urlencode(params)}", self._read
+        if question not in read:
+            read[question] = self._ask(question, path, _adapter(shape), params)  # type: ignore[arg-type]
+        return read[question]
+
+    def _ask(self, question: str, path: str, shape: TypeAdapter[T], params: dict[str, str | int]) -> tuple[T, bool]:
+        known = cache.read(self._redis, self.repo.id, question)
+        etag = known.etag if known else ""
+        try:
+            answer = self.call("GET", path, params, etag=etag)
+        except Unavailable as error:
+            if error.status < 500:
+                raise
+            answer = self.call("GET", path, params, etag=etag)  # one more try: a look is many reads, and needs them all
+        try:
+            if answer.status == 304 and known:
+                return shape.validate_json(known.body), known.more
+            value, more = shape.validate_json(answer.text), 'rel="next"' in answer.headers.get("link", "")
+        except ValidationError:
+            cache.forget(self._redis, self.repo.id, question)
+            raise Unavailable("GitHub's answer was not in the form that I know") from None
+        if etag := answer.headers.get("etag", ""):
+            cache.write(self._redis, self.repo.id, question, cache.Cached(etag, shape.dump_json(value).decode(), more))
+        return value, more

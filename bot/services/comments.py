@@ -1,0 +1,43 @@
+"""The bot's own comments."""
+
+from datetime import UTC, datetime
+
+from bot.services import shapes
+from bot.services.api import Api
+from bot.services.errors import Refused, Unavailable
+
+CLOCK_SLACK_SECONDS = 600
+
+
+def _marked(key: str, body: str) -> str:
+    return f"{body}\n\n<!-- runci:{key} -->"
+
+
+def create(api: Api, number: int, key: str, body: str) -> int:
+    """Not safe to repeat: after an unclear outcome, `find` comes first."""
+    created = api.write("POST", f"issues/{number}/comments", {"body": _marked(key, body)}).json
+    if "id" not in created:
+        raise Unavailable("GitHub's answer named no comment")
+    return int(created["id"])
+
+
+def find(api: Api, number: int, key: str, since: float) -> int:
+    """The id of our comment with this key, or 0. Anyone can copy a marker, so the author must match too."""
+    start = datetime.fromtimestamp(since - CLOCK_SLACK_SECONDS, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    me, marker = api.client.login(), _marked(key, "").strip()
+    for page in api.pages(f"issues/{number}/comments", list[shapes.Comment], since=start):
+        for comment in page:
+            if comment.user and comment.user.login == me and comment.body.rstrip().endswith(marker):
+                return comment.id
+    return 0
+
+
+def edit(api: Api, comment_id: int, key: str, body: str) -> bool:
+    """False if someone deleted it."""
+    try:
+        api.write("PATCH", f"issues/comments/{comment_id}", {"body": _marked(key, body)})
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        return False
+    return True

@@ -1,0 +1,127 @@
+"""Pull requests, people and files on GitHub."""
+
+import base64
+from dataclasses import replace
+from urllib.parse import quote
+
+from bot.core import access, wording
+from bot.core.config import Config
+from bot.core.config_reader import MAX_BYTES, ConfigError, read_config
+from bot.core.facts import Pull
+from bot.core.jobs import Check, Result
+from bot.services import shapes
+from bot.services.api import Api
+from bot.services.runs import result_of
+
+MAX_FILES = 3000  # GitHub lists no more
+NON_MEMBER_SECONDS = 60
+NO_FOLDER_SECONDS = 24 * 3600
+_NO_CONFIG = "no config file"
+_STATUS_RESULTS = {"success": Result.PASSED, "pending": Result.RUNNING}
+
+
+def read_pull(api: Api, number: int) -> Pull:
+    found = api.get(f"pulls/{number}", shapes.Pull)
+    if found.base.repo and found.base.repo.full_name and found.base.repo.id == api.repo.id:
+        api.repo = replace(api.repo, name=found.base.repo.full_name)  # GitHub redirects only reads after a rename
+    author, updated = found.user or shapes.User(), found.updated_at or found.created_at
+    return Pull(
+        number=found.number,
+        repo_id=api.repo.id,
+        author=author.login,
+        by_bot=author.type == "Bot",
+        head=found.head.sha,
+        branch=found.head.ref,
+        head_repo_id=found.head.repo.id if found.head.repo else None,
+        head_owner=found.head.repo.full_name.partition("/")[0] if found.head.repo else "",
+        base=found.base.ref,
+        created_at=found.created_at.timestamp(),
+        updated_at=updated.timestamp(),
+        closed_at=None if found.state == "open" else (found.closed_at or updated).timestamp(),
+        merge_sha=(found.merge_commit_sha or "") if found.merged else "",
+        merged_by=found.merged_by.login if found.merged_by else "",
+        title=found.title,
+        body=found.body or "",
+        draft=found.draft,
+        labels=tuple(label.name for label in found.labels),
+    )
+
+
+def read_repo_config(api: Api, absent_seconds: int = 0) -> tuple[Config, str]:
+    """The default branch's configuration; or the defaults, and what to tell people."""
+    try:
+        return read_config(_default_config_bytes(api, absent_seconds)), ""
+    except ConfigError as error:
+        return Config(), wording.config_blocks(error.problems)
+
+
+def _default_config_bytes(api: Api, absent_seconds: int) -> bytes:
+    # A 404 always costs quota, but the listing of the file's folder has an ETag.
+    was_absent = api.noted(_NO_CONFIG)
+    if was_absent and _folder_lacks_config(api):
+        return b""
+    found = config_bytes(api, absent_seconds)
+    if was_absent != (found is None):
+        api.note(_NO_CONFIG, found is None)
+        _folder_lacks_config(api)  # now, so that the next command finds its ETag
+    return found or b""
+
+
+def _folder_lacks_config(api: Api) -> bool:
+    folder, _, name = wording.CONFIG_PATH.rpartition("/")
+    listing = api.find(f"contents/{folder}", list[shapes.Named], NO_FOLDER_SECONDS)
+    return listing is not None and all(entry.name != name for entry in listing)
+
+
+def config_bytes(api: Api, absent_seconds: int = 0, **params: str) -> bytes | None:
+    found = api.find(f"contents/{wording.CONFIG_PATH}", shapes.File, absent_seconds, **params)
+    if found is None:
+        return None
+    # GitHub sends no content for a large file, which must not read as an empty one.
+    return b" " * (MAX_BYTES + 1) if found.size > MAX_BYTES else base64.b64decode(found.content)
+
+
+def read_role(api: Api, login: str) -> str:
+    found = api.find(f"collaborators/{quote(login, safe='')}/permission", shapes.Permission)
+    if found is None:
+        return "none"
+    return found.role_name if found.role_name in access.ROLES else found.permission
+
+
+def is_maintainer(api: Api, login: str, role: str, config: Config) -> bool:
+    return access.is_maintainer(login, role, config) or any(_in_team(api, team, login) for team in config.allow.teams)
+
+
+def _in_team(api: Api, team: str, login: str) -> bool:
+    org, slug, user = (quote(part, safe="") for part in (*team.split("/", 1), login))
+    found = api.find(f"/orgs/{org}/teams/{slug}/memberships/{user}", shapes.Membership, NON_MEMBER_SECONDS)
+    return found is not None and found.state == "active"
+
+
+def read_files(api: Api, number: int) -> tuple[str, ...] | None:
+    """None if there are too many to know them all."""
+    files = [file for page in api.pages(f"pulls/{number}/files", list[shapes.ChangedFile]) for file in page]
+    if len(files) >= MAX_FILES:
+        return None
+    return tuple(name for file in files for name in (file.filename, file.previous_filename) if name)
+
+
+def read_statuses(api: Api, sha: str) -> list[shapes.Status]:
+    return [status for page in api.pages(f"commits/{sha}/status", shapes.Statuses) for status in page.statuses]
+
+
+def read_checks(api: Api, sha: str) -> tuple[Check, ...]:
+    """What services other than Actions and the bot report on a commit."""
+    statuses = api.soon(read_statuses, api, sha)
+    checks = [
+        Check(run.name, result_of(run.status, run.conclusion), run.html_url or "")
+        for page in api.pages(f"commits/{sha}/check-runs", shapes.CheckRuns)
+        for run in page.check_runs
+        if run.app is None or run.app.slug != "github-actions"
+    ]
+    checks += [
+        Check(status.context, _STATUS_RESULTS.get(status.state, Result.FAILED), status.target_url or "")
+        for status in statuses.result()
+        if not status.context.casefold().startswith("runci/")
+    ]
+    return tuple(checks)

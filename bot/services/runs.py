@@ -1,0 +1,77 @@
+"""Read Actions runs and their jobs."""
+
+from datetime import datetime
+
+from bot.core.jobs import Build, Result, Run
+from bot.core.runs import Listed
+from bot.services import shapes
+from bot.services.api import Api
+
+_CONCLUSIONS = {
+    "success": Result.PASSED,
+    "neutral": Result.SKIPPED,
+    "skipped": Result.SKIPPED,
+    "cancelled": Result.CANCELLED,
+    "stale": Result.CANCELLED,
+    "timed_out": Result.TIMED_OUT,
+    "action_required": Result.UNAPPROVED,
+}
+
+
+def result_of(status: str | None, conclusion: str | None) -> Result:
+    if status == "action_required":
+        return Result.UNAPPROVED
+    if status != "completed":
+        return Result.RUNNING if status == "in_progress" else Result.QUEUED
+    return _CONCLUSIONS.get(conclusion or "", Result.FAILED)
+
+
+def _times(result: Result, started: datetime | None, ended: datetime | None) -> tuple[float | None, float | None]:
+    seconds = (ended - started).total_seconds() if started and ended and not result.unfinished else None
+    return started.timestamp() if started else None, seconds
+
+
+def _run(found: shapes.Run) -> Run:
+    result = result_of(found.status, found.conclusion)
+    started_at, seconds = _times(result, found.run_started_at or found.created_at, found.updated_at)
+    file = found.path.partition("@")[0].rpartition("/")[2]
+    return Run(
+        id=found.id,
+        number=found.run_number,
+        attempt=found.run_attempt,
+        workflow=found.name or file,
+        file=file,
+        event=found.event,
+        result=result,
+        sha=found.head_sha,
+        branch=found.head_branch or "",
+        head_repo_id=found.head_repository.id if found.head_repository else None,
+        created_at=found.created_at.timestamp(),
+        url=found.html_url,
+        actor=found.actor.login if found.actor else "",
+        rerun_by=found.triggering_actor.login if found.triggering_actor else "",
+        title=found.display_title,
+        pulls=tuple(pull.number for pull in found.pull_requests or ()),
+        started_at=started_at,
+        seconds=None if result is Result.UNAPPROVED else seconds,
+    )
+
+
+def read_run(api: Api, run_id: int) -> Run:
+    return _run(api.get(f"actions/runs/{run_id}", shapes.Run))
+
+
+def read_runs(api: Api, **filters: str) -> list[Run]:
+    return [_run(run) for page in api.pages("actions/runs", shapes.Runs, **filters) for run in page.workflow_runs]
+
+
+def read_listing(api: Api, run_id: int, number: int) -> list[Listed]:
+    """All attempts, since only the earlier ones tell a job that ran again from a copy."""
+    listing = []
+    for page in api.pages(f"actions/runs/{run_id}/jobs", shapes.Jobs, filter="all"):
+        for job in page.jobs:
+            result = result_of(job.status, job.conclusion)
+            times = _times(result, job.started_at, job.completed_at)
+            build = Build(str(job.id), result, number, job.html_url or "", job.head_sha, job.run_attempt, *times)
+            listing.append(Listed(job.name, build))
+    return listing

@@ -1,0 +1,148 @@
+"""The fields that we keep of GitHub's answers. Cached answers hold only these."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from bot.core.events import GHOST
+
+
+class User(BaseModel):
+    login: str = GHOST
+    type: str = "User"
+
+
+class Repository(BaseModel):
+    id: int
+    full_name: str = ""
+
+
+class Side(BaseModel):
+    sha: str = ""
+    ref: str
+    repo: Repository | None = None
+
+
+class Named(BaseModel):
+    name: str
+
+
+class Pull(BaseModel):
+    number: int
+    state: str
+    user: User | None = None
+    head: Side
+    base: Side
+    created_at: datetime
+    updated_at: datetime | None = None
+    closed_at: datetime | None = None
+    merged: bool = False
+    merged_by: User | None = None
+    merge_commit_sha: str | None = None
+    title: str = ""
+    body: str | None = None
+    draft: bool = False
+    labels: list[Named] = []
+
+
+class File(BaseModel):
+    content: str = ""
+    size: int = 0
+
+
+class ChangedFile(BaseModel):
+    filename: str
+    previous_filename: str | None = None
+    status: str = ""
+
+
+class Permission(BaseModel):
+    permission: str
+    role_name: str = ""
+
+
+class Membership(BaseModel):
+    state: str
+
+
+class Comment(BaseModel):
+    id: int
+    body: str = ""
+    user: User | None = None
+
+
+class Status(BaseModel):
+    context: str
+    state: str
+    description: str | None = None
+    target_url: str | None = None
+
+
+class Statuses(BaseModel):
+    statuses: list[Status]
+
+
+class App(BaseModel):
+    slug: str = ""
+
+
+class CheckRun(BaseModel):
+    name: str
+    status: str
+    conclusion: str | None = None
+    html_url: str | None = None
+    app: App | None = None
+
+
+class CheckRuns(BaseModel):
+    check_runs: list[CheckRun]
+
+
+class Annotation(BaseModel):
+    message: str | None = None
+
+
+class PullLink(BaseModel):
+    number: int
+
+
+class Run(BaseModel):
+    id: int
+    name: str | None = None
+    path: str
+    display_title: str = ""
+    run_number: int = 0
+    run_attempt: int = 1
+    event: str
+    status: str | None = None
+    conclusion: str | None = None
+    head_sha: str
+    head_branch: str | None = None
+    head_repository: Repository | None = None
+    pull_requests: list[PullLink] | None = None
+    actor: User | None = None
+    triggering_actor: User | None = None
+    html_url: str = ""
+    created_at: datetime
+    run_started_at: datetime | None = None
+    updated_at: datetime | None = None
+
+
+class Runs(BaseModel):
+    workflow_runs: list[Run]
+
+
+class Job(BaseModel):
+    id: int
+    name: str
+    run_attempt: int = 1
+    status: str
+    conclusion: str | None = None
+    head_sha: str = ""
+    html_url: str | None = None
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+
+
+class Jobs(BaseModel):
+    jobs: list[Job]

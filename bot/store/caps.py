@@ -1,0 +1,27 @@
+"""Count the replies that start nothing, so that nobody can spend the bot's quota on them."""
+
+from dataclasses import dataclass
+
+from redis import Redis
+
+from bot.store import keys
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """One person's replies of one kind in one repository. It fills up again an hour after the last."""
+
+    redis: Redis
+    key: str
+    limit: int
+    event_id: str
+
+    def left(self) -> int:
+        # This event may be on its second try.
+        return self.limit - len(self.redis.smembers(self.key) - {self.event_id.encode()})
+
+    def spend(self) -> None:
+        with self.redis.pipeline() as pipeline:
+            pipeline.sadd(self.key, self.event_id)
+            pipeline.expire(self.key, keys.IDLE_REPLY_SECONDS)
+            pipeline.execute()

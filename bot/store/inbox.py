@@ -1,0 +1,69 @@
+"""The way in: store an event once, and wake whoever waits on a commit."""
+
+from enum import IntEnum
+
+from pydantic import TypeAdapter
+from rq import Queue
+
+from bot.core.events import Event, Nudge, Repo
+from bot.store import keys
+from bot.store.keys import Subject
+from bot.store.queue import enqueue, enqueue_all
+
+EVENT = TypeAdapter(Event)
+REPO = TypeAdapter(Repo)
+
+
+class Accepted(IntEnum):
+    DUPLICATE = 0
+    STORED = 1
+    INBOX_FULL = 2
+
+
+_ACCEPT = f"""
+local seen, inbox, due, repo = unpack(KEYS)
+local subject, event, now, repo_json = unpack(ARGV)
+if redis.call('EXISTS', seen) == 1 then return {Accepted.DUPLICATE} end
+if redis.call('LLEN', inbox) >= {keys.INBOX_LIMIT} then return {Accepted.INBOX_FULL} end
+redis.call('RPUSH', inbox, event)
+redis.call('EXPIRE', inbox, {keys.INBOX_SECONDS})
+redis.call('SET', seen, 1, 'EX', {keys.SEEN_SECONDS})
+redis.call('ZADD', due, 'LT', now, subject)
+redis.call('HSET', repo, 'repo', repo_json)
+redis.call('HSETNX', repo, 'first_seen', now)
+redis.call('EXPIRE', repo, {keys.REPO_SECONDS})
+return {Accepted.STORED}
+"""
+
+_NUDGE = """
+local now, finished, woken = tonumber(ARGV[1]), ARGV[2] == '1', {}
+local waiting = redis.call('HGETALL', KEYS[1])
+for i = 1, #waiting, 2 do
+  local subject, wish = waiting[i], cjson.decode(waiting[i + 1])
+  local at = math.max(now, wish.not_before)
+  local due = tonumber(redis.call('ZSCORE', KEYS[2], subject))
+  if (finished or wish.every_change) and (not due or due > at) then
+    redis.call('ZADD', KEYS[2], at, subject)
+    if at == now then woken[#woken + 1] = subject end
+  end
+end
+return woken
+"""
+
+
+def accept(queue: Queue, event: Event, now: float) -> Accepted:
+    """One transaction, and so one sync to disk, holds the event and its rq job."""
+    subject = Subject(event.repo.id, event.number)
+    touched = (keys.seen(event.repo.id, event.id), keys.inbox(subject), keys.DUE, keys.repo(event.repo.id))
+    values = (str(subject), EVENT.dump_json(event, exclude_defaults=True), now, REPO.dump_json(event.repo))
+    with queue.connection.pipeline() as pipeline:
+        pipeline.eval(_ACCEPT, len(touched), *touched, *values)
+        enqueue(queue, subject, pipeline)
+        return Accepted(pipeline.execute()[0])
+
+
+def nudge(queue: Queue, news: Nudge, now: float) -> bool:
+    """Writes nothing unless a pull request waits on the commit."""
+    woken = queue.connection.eval(_NUDGE, 2, keys.commit(news.repo_id, news.sha), keys.DUE, now, int(news.finished))
+    enqueue_all(queue, [Subject.parse(subject.decode()) for subject in woken])
+    return bool(woken)

@@ -1,0 +1,68 @@
+"""Every Redis key, with what bounds it. rq keeps its own under `rq:`."""
+
+from typing import NamedTuple
+
+HOUR = 3600
+DAY = 24 * HOUR
+
+
+class Subject(NamedTuple):
+    """What one lease covers: a pull request."""
+
+    repo_id: int
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.repo_id}-{self.number}"
+
+    @staticmethod
+    def parse(text: str) -> "Subject":
+        repo_id, number = text.split("-")[:2]
+        return Subject(int(repo_id), int(number))
+
+
+DUE = "runci:due"  # sorted set: subject -> when to look at it; removed when a worker takes it
+LEASES = "runci:leases"  # sorted set: subject -> when its lease ends; removed on release
+HOLDERS = "runci:holders"  # hash: subject -> the holder's token; removed on release
+WORKERS = "runci:workers"  # sorted set: worker -> its last sign of life; trimmed by each beat
+
+REPO_SECONDS = 90 * DAY
+INBOX_LIMIT = 500
+INBOX_SECONDS = 30 * DAY
+STATE_SECONDS = 90 * DAY
+SEEN_SECONDS = 8 * DAY  # GitHub can redeliver for up to seven
+COMMIT_SECONDS = 8 * DAY
+CACHE_SECONDS = DAY
+IDLE_REPLY_SECONDS = HOUR
+
+
+def repo(repo_id: int) -> str:
+    """Hash: `repo` (its name and installation) and `first_seen`."""
+    return f"runci:repo:{repo_id}"
+
+
+def inbox(subject: Subject) -> str:
+    return f"runci:inbox:{subject}"
+
+
+def state(subject: Subject) -> str:
+    return f"runci:state:{subject}"
+
+
+def seen(repo_id: int, event_id: str) -> str:
+    return f"runci:seen:{repo_id}:{event_id}"
+
+
+def commit(repo_id: int, sha: str) -> str:
+    """Hash: subject -> how eagerly it waits for news of this commit."""
+    return f"runci:commit:{repo_id}:{sha}"
+
+
+def cache(repo_id: int, digest: str) -> str:
+    """An ETag with the fields that we kept of its answer."""
+    return f"runci:cache:{repo_id}:{digest}"
+
+
+def idle_replies(repo_id: int, login: str, kind: str) -> str:
+    """Set: this person's comments that got a reply and started nothing."""
+    return f"runci:idle:{repo_id}:{login.casefold()}:{kind}"

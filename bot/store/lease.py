@@ -1,0 +1,132 @@
+"""One worker at a time owns a subject. Every write of its state checks that it still does."""
+
+import json
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+from redis import Redis
+
+from bot.core.events import Event, Repo
+from bot.core.state import FORMAT_VERSION, State
+from bot.store import keys
+from bot.store.inbox import EVENT, REPO
+from bot.store.keys import Subject
+
+LEASE_SECONDS = 15
+STATE = TypeAdapter(State)
+
+
+class LeaseLost(Exception):
+    """Another worker has taken over; this one must do nothing more."""
+
+
+class NewerFormat(Exception):
+    """A later release wrote this state. Reading it here would drop what this release doesn't know."""
+
+
+_PRELUDE = """
+local due, leases, holders, state, inbox, repo = unpack(KEYS)
+local subject, token, now = ARGV[1], ARGV[2], tonumber(ARGV[3])
+local held = redis.call('HGET', holders, subject) == token
+"""
+
+_ACQUIRE = f"""{_PRELUDE}
+local ends = tonumber(redis.call('ZSCORE', leases, subject))
+local due_at = tonumber(redis.call('ZSCORE', due, subject))
+if not held and ((ends and ends > now) or (not ends and (not due_at or due_at > now + 1))) then return false end
+redis.call('ZREM', due, subject)
+redis.call('ZADD', leases, now + {LEASE_SECONDS}, subject)
+redis.call('HSET', holders, subject, token)
+return redis.call('HMGET', repo, 'repo', 'first_seen')
+"""
+
+# The event is removed only if it is still the first, so a command that the client repeats removes no other.
+_SAVE = f"""{_PRELUDE}
+if not held then return 0 end
+redis.call('ZADD', leases, now + {LEASE_SECONDS}, subject)
+if ARGV[4] ~= '' then redis.call('SET', state, ARGV[4], 'EX', {keys.STATE_SECONDS}) end
+local first = ARGV[5] ~= '' and redis.call('LINDEX', inbox, 0)
+if first and cjson.decode(first).id == ARGV[5] then redis.call('LPOP', inbox) end
+return 1
+"""
+
+_RELEASE = f"""{_PRELUDE}
+if not held then return 0 end
+redis.call('ZREM', leases, subject)
+redis.call('HDEL', holders, subject)
+if ARGV[4] ~= '' then redis.call('ZADD', due, 'LT', ARGV[4], subject) end
+local due_at = tonumber(redis.call('ZSCORE', due, subject))
+return (due_at and due_at <= now) and 1 or 0
+"""
+
+
+@dataclass(frozen=True)
+class KnownRepo:
+    repo: Repo
+    first_seen: float
+
+
+@dataclass(frozen=True)
+class Lease:
+    redis: Redis
+    subject: Subject
+    token: str
+
+    @staticmethod
+    def new(redis: Redis, subject: Subject) -> "Lease":
+        return Lease(redis, subject, secrets.token_hex(8))
+
+    def acquire(self, now: float) -> KnownRepo | None:
+        """None if the subject is not due or another worker has it."""
+        answer = self._run(_ACQUIRE, now)
+        if not isinstance(answer, list):
+            return None
+        if answer[0] is None:  # the repository has been forgotten
+            self.release(now, None)
+            return None
+        return KnownRepo(REPO.validate_json(answer[0]), float(answer[1]))
+
+    def first_event(self) -> Event | None:
+        stored = self.redis.lindex(keys.inbox(self.subject), 0)
+        return EVENT.validate_json(stored) if stored else None
+
+    def save(self, now: float, state: State | None = None, handled: Event | None = None) -> None:
+        """Renew the lease; with it, save the state and remove the event that went into it, all or nothing."""
+        document = b"" if state is None else STATE.dump_json(state)
+        if not self._run(_SAVE, now, document, handled.id if handled else ""):
+            raise LeaseLost
+
+    def release(self, now: float, wake_at: float | None) -> bool:
+        """Whether the subject is due again already. Events that came meanwhile have marked it so."""
+        return bool(self._run(_RELEASE, now, "" if wake_at is None else wake_at))
+
+    def wait_on(self, shas: Iterable[str], every_change: bool, not_before: float) -> None:
+        """Ask to be woken by news of these commits, which names no pull request when it comes from a fork."""
+        wish = json.dumps({"every_change": every_change, "not_before": not_before})
+        with self.redis.pipeline() as pipeline:
+            for sha in shas:
+                key = keys.commit(self.subject.repo_id, sha)
+                pipeline.hset(key, str(self.subject), wish)
+                pipeline.expire(key, keys.COMMIT_SECONDS)
+            pipeline.execute()
+
+    def stop_waiting_on(self, shas: Iterable[str]) -> None:
+        for sha in shas:
+            self.redis.hdel(keys.commit(self.subject.repo_id, sha), str(self.subject))
+
+    def _run(self, script: str, now: float, *values: str | bytes | float) -> object:
+        subject = self.subject
+        touched = (keys.DUE, keys.LEASES, keys.HOLDERS, keys.state(subject), keys.inbox(subject))
+        return self.redis.eval(script, 6, *touched, keys.repo(subject.repo_id), str(subject), self.token, now, *values)
+
+
+def read_state(redis: Redis, subject: Subject) -> State:
+    stored = redis.get(keys.state(subject))
+    if stored is None:
+        return State()
+    state = STATE.validate_json(stored)
+    if state.version > FORMAT_VERSION:
+        raise NewerFormat(f"state format {state.version} is newer than this release's {FORMAT_VERSION}")
+    return state

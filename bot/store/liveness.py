@@ -1,0 +1,21 @@
+"""Which workers are alive. rq's own register keeps a killed worker for minutes."""
+
+from redis import Redis
+
+from bot.store import keys
+
+BEAT_SECONDS = 3
+SILENCE_SECONDS = 10
+
+
+def beat(redis: Redis, worker: str, now: float) -> None:
+    redis.zadd(keys.WORKERS, {worker: now})
+    redis.zremrangebyscore(keys.WORKERS, 0, now - SILENCE_SECONDS)
+
+
+def leave(redis: Redis, worker: str) -> None:
+    redis.zrem(keys.WORKERS, worker)
+
+
+def live_workers(redis: Redis, now: float) -> int:
+    return redis.zcount(keys.WORKERS, now - SILENCE_SECONDS, "+inf")

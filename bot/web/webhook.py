@@ -1,0 +1,82 @@
+"""Check, reduce and store a delivery. Nothing here calls GitHub."""
+
+import hashlib
+import hmac
+import json
+import re
+from typing import Any
+from urllib.parse import parse_qs
+
+import structlog
+from flask import abort, request
+from flask.typing import ResponseReturnValue
+from pydantic import ValidationError
+from rq import Queue
+
+from bot.core.events import Event, Nudge
+from bot.core.payloads import Delivery, read_payload
+from bot.settings import Settings
+from bot.store import inbox
+
+MAX_BYTES = 25 * 1024 * 1024
+
+log = structlog.get_logger()
+
+
+def receive(settings: Settings, queue: Queue, now: float) -> ResponseReturnValue:
+    body = request.get_data(cache=False)
+    # A chunked body is cut at the limit rather than refused.
+    if len(body) >= MAX_BYTES and request.content_length is None:
+        abort(413)
+    if not _is_signed(body, settings):
+        abort(401, "X-Hub-Signature-256 is missing or does not match the webhook secret")
+    name = request.headers.get("X-GitHub-Event") or abort(400, "X-GitHub-Event is missing")
+    delivery = Delivery(name, _delivery_id(body), now)
+    try:
+        meanings = read_payload(delivery, _payload(body), settings.name)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        abort(400, f"malformed payload: {'.'.join(map(str, problem['loc']))}: {problem['msg']}")
+    outcomes = [_store(meaning, settings, queue, now) for meaning in meanings]
+    if "stored" in outcomes:
+        return {"status": "stored"}, 202
+    return {"status": "duplicate" if "duplicate" in outcomes else "ignored"}
+
+
+def _is_signed(body: bytes, settings: Settings) -> bool:
+    given = request.headers.get("X-Hub-Signature-256", "").encode(errors="replace")
+    expected = hmac.digest(settings.webhook_secret.get_secret_value().encode(), body, "sha256").hex()
+    return hmac.compare_digest(given, f"sha256={expected}".encode())
+
+
+def _delivery_id(body: bytes) -> str:
+    """It goes into keys and logs, and the signature doesn't cover it."""
+    given = request.headers.get("X-GitHub-Delivery", "")
+    return given if re.fullmatch(r"[\w-]{1,64}", given, re.ASCII) else hashlib.sha256(body).hexdigest()[:32]
+
+
+def _payload(body: bytes) -> dict[str, Any]:
+    try:
+        if body.startswith(b"payload="):
+            payload = json.loads(parse_qs(body.decode(), max_num_fields=10, keep_blank_values=True)["payload"][0])
+        else:
+            payload = json.loads(body)
+    except (ValueError, RecursionError):
+        abort(400, "the body is neither JSON nor a form with JSON in `payload`")
+    if not isinstance(payload, dict):
+        abort(400, "the payload is not a JSON object")
+    return payload
+
+
+def _store(meaning: Event | Nudge, settings: Settings, queue: Queue, now: float) -> str:
+    if isinstance(meaning, Nudge):
+        return "stored" if inbox.nudge(queue, meaning, now) else "ignored"
+    if settings.app_id and meaning.repo.installation is None:
+        abort(400, "the payload names no installation; as an App, the bot takes only the App's own webhook")
+    if settings.github_token and meaning.comment and meaning.comment.author.casefold() == settings.name.casefold():
+        return "ignored"  # our own reply
+    outcome = inbox.accept(queue, meaning, now)
+    if outcome is inbox.Accepted.INBOX_FULL:
+        abort(503, "this pull request's inbox is full")
+    log.info("delivery", delivery=meaning.delivery, repo=meaning.repo.name, pull=meaning.number, outcome=outcome.name)
+    return outcome.name.lower()

@@ -1,0 +1,62 @@
+from tests.world import AUTHOR, MAINTAINER, rows
+
+
+def test_cancelling_one_job_says_what_goes_with_it(world):
+    world.repo.workflow("Docs", "docs.yml", ["docs"])
+    world.gh.slow_cancel = True
+    pull = world.open()
+    pull.job("lint").finish()
+    reply = world.say(pull, AUTHOR, "@bot cancel [unix-cpu]")
+    assert "also stops `unix-gpu`, `windows-gpu`" in reply.body
+    assert set(rows(reply).values()) == {"⏳ cancelling"}
+    pull.run("CI").cancel()
+    world.wait(60)
+    assert all(state.startswith("🚫 cancelled") for state in rows(reply).values())
+    assert world.writes("actions") == ["POST actions/runs/N/cancel"]
+    assert pull.run("Docs").status != "completed"
+
+
+def test_cancel_ends_what_is_held_and_what_we_started(world):
+    pull = world.open(failed=[])
+    first = world.say(pull, AUTHOR, "@bot run ci [lint, unix-cpu]")
+    world.say(pull, AUTHOR, "@bot cancel")
+    world.wait(60)
+    assert rows(first)["lint"].startswith("🚫 cancelled after")
+    assert rows(first)["unix-cpu"] == "🚫 cancelled by author before it started"
+    assert pull.run("CI").executions("unix-cpu") == 1
+
+
+def test_nothing_to_cancel(world):
+    pull = world.open(failed=["lint"])
+    assert "Nothing is queued" in world.say(pull, AUTHOR, "@bot cancel").body
+    assert rows(world.say(pull, AUTHOR, "@bot cancel [lint]")) == {"lint": "➖ not running"}
+
+
+def test_an_unknown_name_cancels_nothing(world):
+    assert "no such job" in world.say(world.open(), AUTHOR, "@bot cancel culture").body
+    assert world.writes("actions") == []
+
+
+def test_cancel_and_run_in_one_comment_restart_the_job(world):
+    world.repo.workflow("CI", "ci.yml", ["lint"])
+    pull = world.open()
+    world.say(pull, AUTHOR, "@bot cancel\n@bot run ci [lint]")
+    assert pull.run("CI").executions("lint") == 2
+    assert pull.job("lint").status == "queued"
+
+
+def test_the_author_may_restart_what_they_cancelled_but_not_what_a_maintainer_did(world):
+    pull = world.open()
+    world.say(pull, AUTHOR, "@bot cancel")
+    assert "CI triggered" in world.say(pull, AUTHOR, "@bot run ci").body
+    world.say(pull, MAINTAINER, "@bot cancel")
+    assert "maintainer approves" in rows(world.say(pull, AUTHOR, "@bot run ci [lint]"))["lint"]
+    assert pull.run("CI").attempt == 2
+
+
+def test_a_cancel_from_the_web_page_is_a_maintainers(world):
+    pull = world.open()
+    pull.run("CI").cancel(by=MAINTAINER)
+    assert "maintainer approves" in rows(world.say(pull, AUTHOR, "@bot run ci"))["lint"]
+    assert "CI triggered" in world.say(pull, MAINTAINER, "@bot run ci").body
+    assert pull.run("CI").attempt == 2

@@ -1,0 +1,139 @@
+"""The bot and the sandbox on one clock. Webhooks, Redis, rq and PyGithub are real; only waiting is skipped."""
+
+import re
+import signal
+import threading
+import time
+from contextlib import ExitStack
+
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+from bot.sandbox.github import GitHub
+from bot.settings import Settings
+from bot.store import keys
+from bot.store.queue import sweep
+from bot.web.app import create_app
+from workers.process import new_worker
+from workers.runtime import Runtime
+
+SECRET = "the-webhook-secret"
+AUTHOR, MAINTAINER, STRANGER = "author", "maintainer", "stranger"
+
+
+class Clock:
+    def __init__(self):
+        self.now = int(time.time()) + 0.5
+
+    def __call__(self):
+        return self.now
+
+
+class _Quiet(WSGIRequestHandler):
+    def log(self, *_):
+        pass
+
+
+class World(ExitStack):
+    def __init__(self, redis_url, app=False, enterprise=False, form=False, **settings):
+        super().__init__()
+        self.clock = Clock()
+        self.gh = self.enter_context(GitHub(self.clock, "/api/v3" if enterprise else "", enterprise))
+        login = {"app_id": self.gh.app_id, "app_key": self.gh.app_key} if app else {"github_token": self.gh.token}
+        self.settings = Settings(
+            name="bot", webhook_secret=SECRET, github_url=self.gh.url, redis_url=redis_url, **login, **settings
+        )
+        self.runtime = Runtime(self.settings, self.clock)
+        self.callback(self.runtime.pool.shutdown)
+        self.redis = self.runtime.redis
+        self.callback(self.redis.close)
+        self.redis.flushall()
+        server = make_server("127.0.0.1", 0, create_app(self.settings, clock=self.clock), request_handler=_Quiet)
+        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        self.callback(server.shutdown)
+        self.url = f"http://127.0.0.1:{server.port}"
+        self.gh.connect(f"{self.url}/webhook", SECRET, app=app, form=form)
+        self.shuffle = lambda deliveries: deliveries  # what GitHub does to each batch of webhooks on the way
+        self.repo = self.gh.repo("acme/widget")
+        self.repo.grant(MAINTAINER, "write")
+
+    def configure(self, text):
+        self.repo.write_file(".github/runci.yml", text)
+
+    def open(self, failed=None, author=AUTHOR, **options):
+        """A pull request that the bot has seen open. With `failed`, its CI has finished."""
+        pull = self.repo.open_pull(author, **options)
+        if failed is not None:
+            pull.finish(failed)
+        self.settle()
+        return pull
+
+    def write(self, thread, login, body):
+        """Comment, without letting the bot see it yet."""
+        self.clock.now += 2
+        return thread.comment(login, body)
+
+    def say(self, thread, login, body):
+        """Comment, and give the bot's one reply, or None."""
+        comment = self.write(thread, login, body)
+        self.settle()
+        return reply_to(comment)
+
+    def deliver(self):
+        self.gh.outbox[:] = self.shuffle(self.gh.outbox[:])
+        statuses = self.gh.deliver()
+        assert set(statuses) <= {200, 202}, statuses
+
+    def work(self):
+        """Run rq jobs until none is left."""
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        sweep(self.runtime.queue, self.clock())
+        worked = bool(self.runtime.queue.count) and new_worker(self.runtime).work(burst=True, logging_level="ERROR")
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        assert not self.runtime.queue.failed_job_registry.count
+        return worked
+
+    def settle(self):
+        """Do all that can be done without time passing."""
+        for _ in range(50):
+            self.deliver()
+            if not self.work() and not self.gh.outbox:
+                return
+        raise AssertionError("the bot never comes to rest")
+
+    def wait(self, seconds):
+        end = self.clock.now + seconds
+        self.settle()
+        while (due := self._next_due()) <= end:
+            self.clock.now = max(due, self.clock.now) + 0.001
+            self.settle()
+        self.clock.now = max(end, self.clock.now)
+
+    def lose_webhooks(self):
+        self.shuffle = lambda deliveries: []
+
+    def writes(self, pattern=""):
+        """The bot's writes to GitHub, with ids blanked."""
+        calls = [call for call in self.gh.calls if call.method != "GET" and "access_tokens" not in call.path]
+        lines = [f"{call.method} {re.sub(r'^/repos/[^/]+/[^/]+/', '', call.path)}" for call in calls]
+        return [re.sub(r"/\d+\b", "/N", line) for line in lines if re.search(pattern, line)]
+
+    def _next_due(self):
+        firsts = [self.redis.zrange(key, 0, 0, withscores=True) for key in (keys.DUE, keys.LEASES)]
+        return min((first[0][1] for first in firsts if first), default=float("inf"))
+
+
+def bot_comments(thread):
+    return [comment for comment in thread.comments if comment.author in ("bot", "bot[bot]")]
+
+
+def reply_to(comment):
+    found = [reply for reply in bot_comments(comment.issue) if re.search(rf"<!-- runci:\w+-{comment.id}\b", reply.body)]
+    assert len(found) <= 1, [reply.body for reply in found]
+    return found[0] if found else None
+
+
+def rows(comment):
+    """The last cell of each table row, by its first."""
+    cells = [line.strip("|").split("|") for line in comment.body.splitlines() if line.startswith("| ")]
+    return {row[0].strip(" `"): row[-1].strip() for row in cells[1:]}

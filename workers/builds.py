@@ -1,0 +1,102 @@
+"""Follow, stop and start the builds that the state's rows stand for. Each outcome is saved at once."""
+
+from dataclasses import replace
+
+import structlog
+
+from bot.core import progress, wording
+from bot.core.jobs import Build
+from bot.core.plan import Start, plan, same_work
+from bot.core.state import Item, Phase
+from bot.services.errors import NotNow, Refused, ServiceError, Unavailable
+from workers.visit import Visit
+
+log = structlog.get_logger()
+
+
+def follow(visit: Visit) -> None:
+    flying = [item for item in visit.state.items() if item.in_flight]
+    # The first row of each run fetches the listing that the others then share.
+    firsts = [item for n, item in enumerate(flying) if not any(same_work(item.target, o.target) for o in flying[:n])]
+    moved = visit.api.each(lambda item: _followed(visit, item), firsts)
+    moved += [_followed(visit, item) for item in flying if item not in firsts]
+    state = visit.state.with_items(*moved)
+    visit.save(state if moved == flying else replace(state, active_at=visit.now()))
+
+
+def _followed(visit: Visit, item: Item) -> Item:
+    poll_seconds = visit.settings.poll_seconds
+    if item.tries and item.phase is Phase.FOLLOWING and item.retry_at > visit.now():
+        return item
+    try:
+        build = visit.system(item.target).follow(item)
+    except NotNow as limit:
+        return replace(item, retry_at=max(item.retry_at, limit.until))
+    except ServiceError as error:
+        if isinstance(error, Refused) and (error.status == 404 or item.tries >= progress.MAX_TRIES):
+            return item.ended(wording.lost_track(str(error)))
+        return progress.unanswered(item, str(error), visit.now(), poll_seconds)
+    return progress.advance(item, build, visit.now(), poll_seconds)
+
+
+def stop(visit: Visit) -> None:
+    owed = [item for item in visit.state.items() if progress.owes_stop(item)]
+    while owed:
+        first = owed[0]
+        together = [item for item in owed if same_work(item.target, first.target) and item.sha == first.sha]
+        owed = [item for item in owed if item not in together]
+        try:
+            visit.system(first.target).cancel(first)
+            together = [progress.stop_sent(item) for item in together]
+        except Refused as refusal:
+            together = [progress.stop_refused(item, str(refusal)) for item in together]
+        except ServiceError as error:
+            log.warning("cancel failed", job=first.title, error=str(error))
+            visit.wake(error.until if isinstance(error, NotNow) else visit.now() + min(5, visit.settings.poll_seconds))
+        visit.save(visit.state.with_items(*together))
+
+
+def start(visit: Visit) -> None:
+    if not any(item.phase is Phase.PENDING and item.retry_at <= visit.now() for item in visit.state.items()):
+        return
+    facts = visit.facts()
+    visit.state, starts = plan(visit.state, facts)  # saved with the first intent
+    for one in starts:
+        send(visit, one)
+    visit.save(visit.state)
+
+
+def send(visit: Visit, start: Start) -> None:
+    system, items = visit.system(start.job.target), start.items
+    try:
+        baseline = system.prepare(start)
+        now = visit.now()
+        items = tuple(
+            replace(item, phase=Phase.SENDING, baseline=baseline, sent_at=now, retry_at=now + system.grace_seconds)
+            for item in items
+        )
+        visit.save(visit.state.with_items(*items))
+        ticket, build = system.start(start)
+    except ServiceError as error:
+        log.warning("start failed", job=start.job.title, error=str(error))
+        items = tuple(_not_sent(visit, item, error, system.grace_seconds) for item in items)
+    else:
+        items = _sent(visit, items, ticket, build)
+    visit.save(visit.state.with_items(*items))
+
+
+def _sent(visit: Visit, items: tuple[Item, ...], ticket: str, build: Build) -> tuple[Item, ...]:
+    log.info("started", jobs=[item.title for item in items], sha=items[0].sha)
+    return tuple(progress.accepted(item, ticket, build) for item in items)
+
+
+def _not_sent(visit: Visit, item: Item, error: ServiceError, grace_seconds: float) -> Item:
+    now = visit.now()
+    if isinstance(error, NotNow):
+        return replace(item, phase=Phase.PENDING, retry_at=error.until, note=wording.held_because(str(error)))
+    if not isinstance(error, Unavailable):
+        return item.ended(wording.not_started(str(error)))
+    if item.phase is Phase.SENDING:
+        visit.wake(now + 1)
+        return replace(item, retry_at=now + grace_seconds, note=wording.UNCLEAR + str(error))
+    return progress.failed_try(item, str(error), now, visit.settings.poll_seconds)

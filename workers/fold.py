@@ -1,0 +1,61 @@
+"""Take the first event of the inbox into the state."""
+
+from dataclasses import replace
+
+import structlog
+from redis import RedisError
+
+from bot.core import decide, head, wording
+from bot.core.events import Event
+from bot.core.progress import MAX_TRIES, backoff
+from bot.core.state import State
+from bot.services.errors import NotNow, Refused, ServiceError
+from bot.store.lease import LeaseLost
+from workers import commands
+from workers.visit import Visit
+
+log = structlog.get_logger()
+
+
+def fold(visit: Visit, event: Event) -> bool:
+    """False if the event must wait, and with it those behind it."""
+    if visit.state.inbox_retry_at > visit.now():
+        visit.wake(visit.state.inbox_retry_at)
+        return False
+    try:
+        state = _apply(visit, event)
+    except (LeaseLost, RedisError):
+        raise
+    except Exception as error:  # a fault of our own must not block the pull request either
+        log.warning("event failed", error=str(error), exc_info=not isinstance(error, ServiceError))
+        if _try_later(visit, error):
+            return False
+        state = _set_aside(visit, event, error)
+    visit.save(replace(state, inbox_tries=0, inbox_retry_at=0, active_at=visit.now()), handled=event)
+    return True
+
+
+def _apply(visit: Visit, event: Event) -> State:
+    if event.comment:
+        return commands.answer(visit, event, event.comment)
+    before = visit.state
+    visit.outline()
+    return head.announce(before, visit.state, event, visit.now())
+
+
+def _try_later(visit: Visit, error: Exception) -> bool:
+    tries = visit.state.inbox_tries + (not isinstance(error, NotNow))
+    if isinstance(error, Refused) or tries >= MAX_TRIES:
+        return False
+    at = error.until if isinstance(error, NotNow) else visit.now() + backoff(tries, visit.settings.poll_seconds)
+    visit.save(replace(visit.state, inbox_tries=tries, inbox_retry_at=at))
+    visit.wake(at)
+    return True
+
+
+def _set_aside(visit: Visit, event: Event, error: Exception) -> State:
+    reason = str(error) if isinstance(error, ServiceError) else "I hit a fault of my own"
+    log.error("event set aside", reason=reason)
+    if event.comment is None:
+        return visit.state
+    return visit.state.with_request(decide.new_request(event, "", visit.now(), wording.set_aside(reason)))

@@ -1,0 +1,91 @@
+"""The worker process: rq's loop, and beside it a thread that sweeps and shows signs of life."""
+
+import contextlib
+import signal
+import threading
+from types import FrameType
+
+import structlog
+from redis import RedisError
+from rq import SimpleWorker
+from rq.serializers import JSONSerializer
+
+import workers.job  # noqa: F401  # so that the first job doesn't wait for imports
+from bot.logs import configure_logs
+from bot.settings import Settings
+from bot.store import liveness
+from bot.store.lease import LeaseLost
+from bot.store.queue import sweep
+from workers.runtime import Runtime, current
+
+TICK_SECONDS = 0.25
+WORKER_TTL_SECONDS = 20  # rq then waits 5 s at a time for a job
+
+log = structlog.get_logger()
+
+
+class Worker(SimpleWorker):
+    """It doesn't fork, which would drop connections and installation tokens after each job."""
+
+    max_connection_wait_time = 2.0
+    asked_to_stop = False
+
+    def subscribe(self) -> None:
+        """We send workers no commands, and rq's listener for them can stall a shutdown for a minute."""
+
+    def request_stop(self, signum: int, frame: FrameType | None) -> None:
+        self.asked_to_stop = True
+        super().request_stop(signum, frame)  # type: ignore[no-untyped-call]
+
+
+def new_worker(runtime: Runtime) -> Worker:
+    current.set(runtime)
+    return Worker(
+        [runtime.queue],
+        connection=runtime.redis,
+        serializer=JSONSerializer,
+        worker_ttl=WORKER_TTL_SECONDS,
+        log_job_description=False,
+    )
+
+
+def main(settings: Settings) -> None:
+    configure_logs(settings)
+    runtime = Runtime(settings)
+    while not _work_until_stopped(runtime):
+        log.warning("Redis at REDIS_URL is not answering; trying again")
+
+
+def _work_until_stopped(runtime: Runtime) -> bool:
+    """False if rq gave up on Redis, which no outage should turn into the end of the process."""
+    for signum in (signal.SIGTERM, signal.SIGINT):  # rq sets its own once it is running
+        signal.signal(signum, _exit)
+    worker, done = None, threading.Event()
+    try:
+        worker = new_worker(runtime)
+        threading.Thread(target=_keep_house, args=(runtime, worker.name, done), daemon=True).start()
+        worker.work(logging_level="WARNING")
+        done.set()
+        liveness.leave(runtime.redis, worker.name)
+    except RedisError:
+        done.wait(1)
+    done.set()
+    return worker is not None and worker.asked_to_stop
+
+
+def _exit(signum: int, frame: FrameType | None) -> None:
+    raise SystemExit(0)
+
+
+def _keep_house(runtime: Runtime, name: str, done: threading.Event) -> None:
+    next_beat = 0.0
+    while not done.is_set():
+        now = runtime.clock()
+        with contextlib.suppress(RedisError, LeaseLost):  # the job's own next call meets either, and deals with it
+            if now >= next_beat:
+                next_beat = now + liveness.BEAT_SECONDS
+                liveness.beat(runtime.redis, name, now)
+                if lease := runtime.lease:
+                    lease.save(now)
+            sweep(runtime.queue, now)
+        done.wait(TICK_SECONDS)

@@ -1,0 +1,30 @@
+"""What a worker process keeps from one job to the next."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+
+from bot.services.client import Client
+from bot.settings import Settings
+from bot.store import connect
+from bot.store.lease import Lease
+from bot.store.queue import open_queue
+
+PARALLEL_CALLS = 16
+
+
+class Runtime:
+    def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
+        assert settings.redis_url, "the command line checks this"
+        self.settings = settings
+        self.clock = clock
+        self.redis = connect.patient(settings.redis_url.get_secret_value())
+        self.queue = open_queue(self.redis)
+        self.client = Client(settings, clock)
+        self.pool = ThreadPoolExecutor(PARALLEL_CALLS)
+        self.lease: Lease | None = None  # the one in hand, which the housekeeping thread renews
+
+
+# An rq job takes only JSON arguments, so it finds its runtime here.
+current: ContextVar[Runtime] = ContextVar("runtime")
