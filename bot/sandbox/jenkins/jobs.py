@@ -1,0 +1,144 @@
+"""Multibranch projects, their jobs, and a build's way from the queue to a result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from bot.sandbox.github import Pull, Repo
+
+if TYPE_CHECKING:
+    from bot.sandbox.jenkins.service import Jenkins
+
+Log = str | bytes | Callable[[], Iterable[bytes]]
+RESULTS = ("SUCCESS", "UNSTABLE", "FAILURE", "NOT_BUILT", "ABORTED")  # best first
+STATES = {"SUCCESS": "success", "UNSTABLE": "failure"}  # GitHub is told "error" for the rest
+
+
+class Project:
+    def __init__(
+        self, jenkins: Jenkins, path: str, repo: Repo, suffixes: Sequence[str], parameters: bool, statuses: bool
+    ) -> None:
+        self.jenkins, self.path, self.repo = jenkins, path, repo
+        self.suffixes, self.parameters, self.statuses = suffixes, parameters, statuses
+        self.url = jenkins.url + "".join(f"/job/{quote(name)}" for name in path.split("/")) + "/"
+        self.jobs: dict[str, Job] = {}
+
+    def discover(self, pull: Pull) -> Job:
+        """Create the pull request's jobs, as a scan does, but build nothing."""
+        with self.jenkins.lock:
+            for suffix in self.suffixes:
+                name = f"PR-{pull.number}{suffix}"
+                self.jobs.setdefault(name, Job(self, name, pull))
+            return self.job(pull)
+
+    def job(self, pull: Pull) -> Job:
+        return self.jobs[f"PR-{pull.number}{self.suffixes[-1]}"]
+
+    def branch(self, name: str) -> Job:
+        encoded = name.replace("%", "%25").replace("/", "%2F")  # a job's name cannot hold a slash
+        with self.jenkins.lock:
+            return self.jobs.setdefault(encoded, Job(self, encoded, name))
+
+
+class Job:
+    def __init__(self, project: Project, name: str, source: Pull | str) -> None:
+        self.jenkins, self.project, self.name, self.source = project.jenkins, project, name, source
+        self.url = f"{project.url}job/{quote(name)}/"
+        self.disabled = False
+        self.parameters = project.parameters
+        self.queued: QueueItem | None = None
+        self.builds: list[Build] = []
+        self.requests = 0
+
+    @property
+    def tip(self) -> str:
+        return self.source.head if isinstance(self.source, Pull) else self.project.repo.branches[self.source]
+
+    def trigger(self, by: str | None = None) -> QueueItem:
+        """Queue a build, unless one is waiting. With no `by`, it is Jenkins' own idea."""
+        with self.jenkins.lock:
+            if self.queued is None:
+                self.queued = QueueItem(len(self.jenkins.queue) + 1, self, by, self.jenkins.clock())
+                self.jenkins.queue[self.queued.id] = self.queued
+                self.report(self.tip, "pending", self.url)
+            return self.queued
+
+    def start(self, checkout: bool = True) -> Build:
+        with self.jenkins.lock:
+            item = self.trigger()
+            item.leave()
+            item.build = build = Build(item, len(self.builds) + 1)
+            self.builds.append(build)
+            if checkout:
+                build.checkout()
+            return build
+
+    def run(self, result: str = "SUCCESS", seconds: float = 60, log: Log = "") -> Build:
+        with self.jenkins.lock:
+            build = self.start()
+            build.finish(result, seconds, log)
+            return build
+
+    def report(self, sha: str, state: str, url: str) -> None:
+        if self.project.statuses:
+            repo, context = self.project.repo, f"ci/jenkins/{self.project.path}"
+            with repo.gh.lock:
+                repo.checks.set_status(sha, context, state, "jenkins", None, f"{url}display/redirect")
+
+
+@dataclass(eq=False)
+class QueueItem:
+    id: int
+    job: Job = field(repr=False)
+    by: str | None
+    since: float
+    why: str = "Waiting for next available executor"
+    stuck: bool = False
+    left_at: float | None = None
+    build: Build | None = None  # still None after leaving if it was cancelled
+
+    @property
+    def url(self) -> str:
+        return f"{self.job.jenkins.url}/queue/item/{self.id}/"
+
+    def leave(self) -> None:
+        self.left_at, self.job.queued = self.job.jenkins.clock(), None
+
+
+class Build:
+    def __init__(self, item: QueueItem, number: int) -> None:
+        self.jenkins, self.job, self.item, self.number = item.job.jenkins, item.job, item, number
+        self.url = f"{self.job.url}{number}/"
+        self.started_at = self.jenkins.clock()
+        self.seconds = 0.0
+        self.sha: str | None = None
+        self.result: str | None = None
+        self.building = self.in_progress = True
+        self.aborted_by: str | None = None
+        self.log: Log = ""
+
+    def checkout(self) -> None:
+        """Take the tip as it is now, whatever it was when the build was asked for."""
+        with self.jenkins.lock:
+            self.sha = self.job.tip
+            self.job.report(self.sha, "pending", self.url)
+
+    def finish(self, result: str = "SUCCESS", seconds: float = 60, log: Log = "") -> None:
+        """A result that was set along the way can only get worse."""
+        with self.jenkins.lock:
+            if not self.in_progress:
+                raise ValueError(f"build {self.number} of {self.job.name} has already finished")
+            self.result = max(result, self.result or result, key=RESULTS.index)
+            self.seconds, self.log = seconds, log
+            self.building = self.in_progress = False
+            if self.sha:
+                self.job.report(self.sha, STATES.get(self.result, "error"), self.url)
+
+    def abort(self, by: str) -> None:
+        with self.jenkins.lock:
+            if self.building:
+                self.aborted_by = by
+                self.finish("ABORTED", self.jenkins.clock() - self.started_at, f"Aborted by {by}\nFinished: ABORTED\n")
