@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from bot.sandbox.github import GitHub
+from bot.sandbox.jenkins import Jenkins
 from bot.settings import Settings
 from bot.store import keys
 from bot.store.queue import sweep
@@ -34,11 +35,17 @@ class _Quiet(WSGIRequestHandler):
 
 
 class World(ExitStack):
-    def __init__(self, redis_url, app=False, enterprise=False, form=False, **settings):
+    def __init__(self, redis_url, app=False, enterprise=False, form=False, servers=("main",), **settings):
         super().__init__()
         self.clock = Clock()
         self.gh = self.enter_context(GitHub(self.clock, "/api/v3" if enterprise else "", enterprise))
         login = {"app_id": self.gh.app_id, "app_key": self.gh.app_key} if app else {"github_token": self.gh.token}
+        self.servers = {name: self.enter_context(Jenkins(self.clock)) for name in servers}
+        self.jenkins = self.servers["main"]
+        settings["jenkins"] = {
+            name: {"url": server.url, "user": server.user, "token": server.token, "repos": "acme/*"}
+            for name, server in self.servers.items()
+        }
         self.settings = Settings(
             name="bot", webhook_secret=SECRET, github_url=self.gh.url, redis_url=redis_url, **login, **settings
         )
@@ -66,6 +73,12 @@ class World(ExitStack):
             pull.finish(failed)
         self.settle()
         return pull
+
+    def push(self, pull, **options):
+        self.clock.now += 2
+        sha = pull.push(**options)
+        self.settle()
+        return sha
 
     def write(self, thread, login, body):
         """Comment, without letting the bot see it yet."""

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import structlog
 
-from bot.core import progress, wording
-from bot.core.jobs import Build
+from bot.core import merge, progress, wording
 from bot.core.plan import Start, plan, same_work
 from bot.core.state import Item, Phase
 from bot.services.errors import NotNow, Refused, ServiceError, Unavailable
@@ -57,37 +56,46 @@ def stop(visit: Visit) -> None:
 
 
 def start(visit: Visit) -> None:
-    if not any(item.phase is Phase.PENDING and item.retry_at <= visit.now() for item in visit.state.items()):
+    for one in merge.starts(visit.state, visit.now()):
+        send(visit, one)
+    waiting = (item for item in visit.state.items() if item.phase is Phase.PENDING and not item.target.branch)
+    if not any(item.retry_at <= visit.now() for item in waiting):
         return
     facts = visit.facts()
     visit.state, starts = plan(visit.state, facts)  # saved with the first intent
-    for one in starts:
+    # Jenkins last, since a slow server must not hold up the rest.
+    for one in sorted(starts, key=lambda one: one.job.target.system == "jenkins"):
         send(visit, one)
     visit.save(visit.state)
 
 
+def report_merge(visit: Visit) -> None:
+    if visit.has_looked:
+        facts = visit.outline()
+        visit.save(merge.request_reports(visit.state, facts, visit.heard_since))
+
+
 def send(visit: Visit, start: Start) -> None:
-    system, items = visit.system(start.job.target), start.items
+    items, grace_seconds = start.items, 0.0
     try:
+        system = visit.system(start.job.target)
+        grace_seconds = system.grace_seconds
         baseline = system.prepare(start)
         now = visit.now()
         items = tuple(
-            replace(item, phase=Phase.SENDING, baseline=baseline, sent_at=now, retry_at=now + system.grace_seconds)
+            replace(item, phase=Phase.SENDING, baseline=baseline, sent_at=now, retry_at=now + grace_seconds)
             for item in items
         )
         visit.save(visit.state.with_items(*items))
         ticket, build = system.start(start)
     except ServiceError as error:
         log.warning("start failed", job=start.job.title, error=str(error))
-        items = tuple(_not_sent(visit, item, error, system.grace_seconds) for item in items)
+        items = tuple(_not_sent(visit, item, error, grace_seconds) for item in items)
     else:
-        items = _sent(visit, items, ticket, build)
+        log.info("started", jobs=[item.title for item in items], sha=items[0].sha)
+        build = replace(build, attempt=start.job.build.attempt + 1 if start.job.build else 1)
+        items = tuple(progress.accepted(item, ticket, build) for item in items)
     visit.save(visit.state.with_items(*items))
-
-
-def _sent(visit: Visit, items: tuple[Item, ...], ticket: str, build: Build) -> tuple[Item, ...]:
-    log.info("started", jobs=[item.title for item in items], sha=items[0].sha)
-    return tuple(progress.accepted(item, ticket, build) for item in items)
 
 
 def _not_sent(visit: Visit, item: Item, error: ServiceError, grace_seconds: float) -> Item:

@@ -12,12 +12,23 @@ from bot.services.errors import NotNow, ServiceError
 from bot.store.keys import Subject
 from bot.store.lease import Lease, LeaseLost, NewerFormat
 from bot.store.queue import enqueue_all
-from workers import answers, builds
+from workers import answers, builds, on_demand
 from workers.fold import fold
 from workers.runtime import Runtime, current
 from workers.visit import Visit
 
 EVENTS_A_TURN = 10  # then other pull requests go first
+
+_STEPS = (
+    builds.report_merge,
+    builds.follow,
+    on_demand.clear_labels,
+    builds.start,
+    builds.stop,
+    on_demand.release_runs,
+    answers.answer_all,
+    on_demand.mirror_dispatches,
+)
 
 log = structlog.get_logger()
 
@@ -62,8 +73,7 @@ def _work(visit: Visit) -> None:
 def _carry_out(visit: Visit) -> None:
     """CI first and words after; a step that fails doesn't keep the later ones from their work."""
     visit.state = progress.expire(visit.state, visit.now())
-    steps = (builds.follow, builds.start, builds.stop, answers.answer_all)
-    failed = [step for step in steps if not _attempt(visit, step)]
+    failed = [step for step in _STEPS if not _attempt(visit, step)]
     failures = visit.state.read_failures + 1 if failed else 0
     visit.save(replace(visit.state, read_failures=failures))
 
@@ -90,6 +100,8 @@ def _schedule(visit: Visit) -> None:
     state, now = visit.state, visit.now()
     for item in state.items():
         visit.wake(progress.item_wake(item, state, now, visit.settings.poll_seconds))
-    awaited = {item.sha for item in state.items() if item.active}
+    active = [item for item in state.items() if item.active]
+    # A dispatched run, or one after a merge, belongs to a commit of the base branch.
+    awaited = {item.sha for item in active} | {item.build.sha for item in active if item.build and item.build.sha}
     visit.lease.wait_on(awaited, every_change=False, not_before=0)
     visit.lease.stop_waiting_on(visit.commits - awaited)

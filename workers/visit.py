@@ -2,19 +2,23 @@
 
 from dataclasses import replace
 
-from bot.core import head
+from bot.core import configured, head
 from bot.core.events import Event
-from bot.core.facts import Facts
-from bot.core.jobs import Target
+from bot.core.facts import Facts, Pull
+from bot.core.jobs import Job, Target
 from bot.core.selection import titled
 from bot.core.state import State
-from bot.services import actions, github
+from bot.services import actions, github, on_demand
 from bot.services.api import Api
+from bot.services.errors import Refused
+from bot.services.jenkins import Jenkins
+from bot.services.jenkins_http import connect
 from bot.services.system import CiSystem
 from bot.store.lease import KnownRepo, Lease, read_state
 from workers.runtime import Runtime
 
 FENCE_SECONDS = 1
+DELIVERY_SECONDS = 60
 
 
 class Visit:
@@ -35,6 +39,7 @@ class Visit:
         self._facts: Facts | None = None
 
     def save(self, state: State, handled: Event | None = None) -> None:
+        state = configured.remember(state)
         if state != self._saved or handled:
             self._held_at = self.now()
             self.lease.save(self._held_at, state, handled)
@@ -45,6 +50,11 @@ class Visit:
         if self.now() - self._held_at > FENCE_SECONDS:
             self._held_at = self.now()
             self.lease.save(self._held_at)
+
+    @property
+    def heard_since(self) -> float:
+        """The delivery that made the repository known told of something a moment older."""
+        return self.first_seen - DELIVERY_SECONDS
 
     def wake(self, at: float | None) -> None:
         if at is not None:
@@ -69,9 +79,35 @@ class Visit:
             # Before the jobs are read, so that no news falls between the reading and the waiting.
             self.commits.add(facts.pull.head)
             self.lease.wait_on([facts.pull.head], every_change=False, not_before=0)
+            declared = configured.declared(facts.config, "jenkins")
+            looks = [self.api.soon(self._look_at_jenkins, job, facts.pull.head) for job in declared]
             runs, jobs = actions.read_jobs(self.api, facts.pull)
-            self._facts = replace(facts, runs=tuple(runs), jobs=titled(jobs))
-        return replace(self._facts, now=self.now())
+            self._facts = replace(facts, runs=tuple(runs), jobs=(*jobs, *(look.result() for look in looks)))
+        return replace(self._facts, now=self.now(), jobs=titled(configured.combine(self._facts, self.state)))
+
+    @property
+    def has_looked(self) -> bool:
+        return self._outline is not None
 
     def system(self, target: Target) -> CiSystem:
-        return actions.Actions(self.api, self.now)
+        match target.system:
+            case "actions":
+                return actions.Actions(self.api, self.now)
+            case "jenkins":
+                return self._jenkins(target)
+            case "label":
+                return on_demand.Labels(self.api, self.now, self._pull)
+            case "dispatch":
+                return on_demand.Dispatches(self.api, self.now, self._pull)
+
+    def _pull(self) -> Pull:
+        return github.read_pull(self.api, self.number)
+
+    def _jenkins(self, target: Target) -> Jenkins:
+        return Jenkins(connect(self.settings, target.server, self.api.repo.name), self.api, self.number, self.now)
+
+    def _look_at_jenkins(self, job: Job, sha: str) -> Job:
+        try:
+            return self._jenkins(job.target).look(job, sha)
+        except Refused as no_server:
+            return replace(job, problem=str(no_server))

@@ -6,7 +6,7 @@ from bot.core import wording
 from bot.core.config import Config
 from bot.core.facts import Asker, Facts
 from bot.core.head import known_before
-from bot.core.jobs import Job, Result
+from bot.core.jobs import Job, Result, Target
 from bot.core.state import EVERYTHING, State
 
 ROLES = ("read", "triage", "write", "maintain", "admin")
@@ -32,19 +32,23 @@ def refusal(asker: Asker, job: Job, facts: Facts) -> str:
     return "" if job.target.event == "pull_request" else wording.maintainers_only_event(job.target.event)
 
 
+def approved(target: Target, state: State) -> bool:
+    everything = EVERYTHING in state.head.approved and _stop_key(state, target) not in state.stopped
+    return everything or target.key in state.head.approved
+
+
 def needs_approval(job: Job, state: State, facts: Facts) -> bool:
-    key, stopped = job.target.key, _stop_key(state, job) in state.stopped
-    if key in state.head.approved or (EVERYTHING in state.head.approved and not stopped):
+    if approved(job.target, state):
         return False
     if job.target.system == "dispatch" and facts.pull.from_fork:
         return True  # that workflow has the repository's secrets
     if facts.config.allow.author == "run":
         return False
-    return stopped or not _has_run(job)
+    return _stop_key(state, job.target) in state.stopped or not _has_run(job)
 
 
 def _has_run(job: Job) -> bool:
-    build = next((build for build in reversed(job.builds) if build.ref), None)
+    build = next((build for build in reversed(job.builds) if build.ref and build.sha), None)
     return build is not None and build.result not in (Result.SKIPPED, Result.UNAPPROVED) and not build.cancelled_by
 
 
@@ -52,21 +56,29 @@ def approve_named(state: State, jobs: list[Job], asker: Asker, facts: Facts, wri
     """A maintainer's `run ci` approves the jobs that it names, if it is certain which code they meant."""
     if not asker.maintainer:
         return state
-    certain = known_before(state, written_at) or not facts.pull.from_fork or EVERYTHING in state.head.approved
+    own_code = not facts.pull.from_fork and state.pushed_at < written_at  # only people with write access push there
+    certain = known_before(state, written_at) or own_code or EVERYTHING in state.head.approved
     granted = [job for job in jobs if certain or (asker.author and job.target.system != "dispatch")]
     keys = dict.fromkeys((*state.head.approved, *(job.target.key for job in granted)))
-    lifted = {_stop_key(state, job) for job in granted}
+    lifted = {_stop_key(state, job.target) for job in granted}
     stopped = tuple(key for key in state.stopped if key not in lifted)
     return replace(state, head=replace(state.head, approved=tuple(keys)), stopped=stopped)
+
+
+def approve_commit(state: State, written_at: float) -> State:
+    stopped = tuple(key for key in state.stopped if not key.startswith(f"{state.head.sha}:"))
+    # Whoever could name the commit in full wrote after it was there.
+    head = replace(state.head, approved=(EVERYTHING,), since=min(state.head.since, written_at - 1))
+    return replace(state, head=head, stopped=stopped)
 
 
 def withdraw(state: State, jobs: list[Job]) -> State:
     """What a maintainer cancels takes a maintainer to start again."""
     keys = {job.target.key for job in jobs}
     approved = tuple(key for key in state.head.approved if key not in keys)
-    stopped = tuple(dict.fromkeys((*state.stopped, *(_stop_key(state, job) for job in jobs))))
+    stopped = tuple(dict.fromkeys((*state.stopped, *(_stop_key(state, job.target) for job in jobs))))
     return replace(state, head=replace(state.head, approved=approved), stopped=stopped[-MAX_REMEMBERED:])
 
 
-def _stop_key(state: State, job: Job) -> str:
-    return f"{state.head.sha}:{job.target.key}"
+def _stop_key(state: State, target: Target) -> str:
+    return f"{state.head.sha}:{target.key}"

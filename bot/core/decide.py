@@ -7,8 +7,8 @@ from bot.core import access, replies, wording
 from bot.core.commands import Command, Verb
 from bot.core.events import Event
 from bot.core.facts import Asker, Facts
-from bot.core.head import arrived_after
-from bot.core.jobs import Job
+from bot.core.head import arrived_after, known_before
+from bot.core.jobs import Job, Result
 from bot.core.plan import follow_existing, same_work
 from bot.core.selection import Selection, select
 from bot.core.state import Item, Request, State
@@ -43,7 +43,7 @@ def new_request(event: Event, sha: str, now: float, *notes: str) -> Request:
 
 
 def new_item(job: Job, facts: Facts) -> Item:
-    seen = next((build.ref for build in reversed(job.builds) if build.ref), "")
+    seen = next((build.ref for build in reversed(job.builds) if not build.result.unfinished), "")
     return Item("", job.title, job.target, facts.pull.head, facts.now, seen=seen)
 
 
@@ -51,7 +51,8 @@ def decide(
     state: State, event: Event, commands: Sequence[Command], asker: Asker, facts: Facts
 ) -> tuple[State, Request]:
     """The caller adds the request to the state, unless its writer has used up their share of idle replies."""
-    draft = Draft(state, new_request(event, facts.pull.head, facts.now), asker, facts, event.at)
+    request = replace(new_request(event, facts.pull.head, facts.now), notify=facts.config.notify)
+    draft = Draft(state, request, asker, facts, event.at)
     for command in commands:
         obstacle = _obstacle(draft, command)
         draft = draft.say(obstacle) if obstacle else _DECISIONS[command.verb](draft, command)
@@ -78,6 +79,8 @@ def _obstacle(draft: Draft, command: Command) -> str:
         return ""
     if not facts.pull.open:
         return wording.pull_is_closed(merged=bool(facts.pull.merge_sha))
+    if command.verb is Verb.APPROVE and not draft.asker.maintainer:
+        return wording.may_not_approve(facts.config)
     if not access.may_command(draft.asker, facts.config):
         return wording.not_allowed(facts.config)
     if facts.pull.head_repo_id is None:
@@ -113,7 +116,7 @@ def _run(draft: Draft, command: Command) -> Draft:
         draft = draft.say(wording.untouched(selection.untouched))
     elif not selection.jobs and not selection.misses:
         draft = draft.say(wording.nothing_to_run(facts))
-    if unread := [job for job in facts.jobs if job.problem and job not in selection.jobs and _asks_for_failed(command)]:
+    if unread := [job for job in facts.jobs if job.hidden and job not in selection.jobs and _asks_for_failed(command)]:
         draft = draft.say(wording.unreadable(unread))
     return replace(draft, state=access.approve_named(draft.state, allowed, draft.asker, facts, draft.written_at))
 
@@ -139,9 +142,7 @@ def _cancel(draft: Draft, command: Command) -> Draft:
     for job in (*named, *collateral):
         row = replace(new_item(job, facts), cancels=True)
         if not _is_running(job, draft) and not _open_items(job, draft):
-            draft = (
-                draft if everything and not job.problem else draft.add(row.ended(job.problem or wording.NOT_RUNNING))
-            )
+            draft = draft if everything and not job.hidden else draft.add(row.ended(_why_not_stopped(job)))
         elif refusal := access.refusal(draft.asker, job, facts):
             draft = draft.add(row.ended(refusal))
         else:
@@ -152,6 +153,10 @@ def _cancel(draft: Draft, command: Command) -> Draft:
     if not draft.request.items and not selection.misses:
         draft = draft.say(wording.NOTHING_TO_CANCEL)
     return replace(draft, state=access.withdraw(draft.state, stopped)) if draft.asker.maintainer else draft
+
+
+def _why_not_stopped(job: Job) -> str:
+    return wording.not_cancelled(job.problem) if job.hidden else wording.NOT_RUNNING
 
 
 def _open_items(job: Job, draft: Draft) -> list[Item]:
@@ -179,6 +184,21 @@ def _stop(draft: Draft, job: Job, row: Item) -> Draft:
     return replace(draft, state=draft.state.with_items(*changed.values()), request=request).add(row)
 
 
+def _approve(draft: Draft, command: Command) -> Draft:
+    facts, sha = draft.facts, draft.facts.pull.head
+    if not sha.startswith(command.sha):
+        return draft.say(wording.not_the_head(command.sha, sha)).say(wording.approval_line(facts.handle, sha))
+    # A prefix can be forged, so it says no more than a bare `ok to test`.
+    if command.sha != sha and not known_before(draft.state, draft.written_at):
+        return draft.say(wording.UNSURE_OF_HEAD).say(wording.approval_line(facts.handle, sha))
+    held = list(dict.fromkeys(item.title for item in draft.state.items() if item.unapproved))
+    draft = replace(draft, state=access.approve_commit(draft.state, draft.written_at))
+    for job in facts.jobs:
+        if job.result is Result.UNAPPROVED and job.target.system == "actions":
+            draft = draft.add(new_item(job, facts))
+    return draft.say(wording.approved(sha, held))
+
+
 def _status(draft: Draft, command: Command) -> Draft:
     return draft.say(replies.status(draft.state, draft.facts))
 
@@ -190,6 +210,7 @@ def _help(draft: Draft, command: Command) -> Draft:
 _DECISIONS: dict[Verb, Callable[[Draft, Command], Draft]] = {
     Verb.RUN: _run,
     Verb.CANCEL: _cancel,
+    Verb.APPROVE: _approve,
     Verb.STATUS: _status,
     Verb.HELP: _help,
 }

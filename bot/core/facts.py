@@ -20,6 +20,7 @@ class Pull:
     closed_at: float | None = None
     merge_sha: str = ""  # set only once it is merged
     merged_by: str = ""
+    default_branch: str = ""
     head_owner: str = ""
     by_bot: bool = False
     title: str = ""

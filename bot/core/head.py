@@ -11,7 +11,8 @@ from bot.core.state import Head, Item, Phase, State
 def observe(state: State, pull: Pull, now: float) -> State:
     """Bring the state in line with the live pull request. Requests for another commit end here."""
     if pull.head != state.head.sha:
-        head = Head(pull.head, since=max(now, pull.updated_at), unannounced=bool(state.head.sha))
+        pushed = bool(state.head.sha)
+        head = Head(pull.head, since=max(now, pull.updated_at), unannounced=pushed, stale_labels=pushed)
         state = replace(state, head=head, active_at=now)
     return replace(state, closed=not pull.open).map_items(lambda item: _outdate(item, pull))
 
@@ -39,9 +40,9 @@ def announce(before: State, state: State, event: Event, now: float) -> State:
     known = max(event.at, event.received_at) if is_head else max(event.at, now)
     if before.head.sha == head.sha and not head.unannounced and event.at >= head.since:
         # The branch went away and came back to this commit, which ends its approval like any push.
-        head = replace(head, since=known, approved=())
+        head = replace(head, since=known, approved=(), stale_labels=True)
     elif is_head:
-        head = replace(head, since=min(head.since, known))
+        head = replace(head, since=min(head.since, known), stale_labels=head.stale_labels or not before.head.sha)
     return replace(state, head=replace(head, unannounced=head.unannounced and not is_head), pushed_at=event.at)
 
 

@@ -122,6 +122,7 @@ class Job:
     paths: tuple[str, ...] = ()
     problem: str = ""  # Markdown: why its system can't say how it stands
     problem_passes: bool = False  # waiting may cure the problem
+    hidden: bool = False  # because of the problem, there may be builds that we can't see
 
     @property
     def build(self) -> Build | None:

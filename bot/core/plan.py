@@ -38,7 +38,7 @@ def follow_existing(item: Item, job: Job) -> Item:
         phase=phase,
         build=build,
         baseline=build.attempt - 1,
-        ticket=str(build.run_id or build.ref),
+        ticket=str(build.run_id or build.ref) if job.target.system != "actions" else "",
         note="",
         unapproved=False,
     )
@@ -81,7 +81,7 @@ def _review(item: Item, job: Job, state: State, facts: Facts) -> Item | None:
         return (
             failed_try(item, job.problem, facts.now, facts.poll_seconds)
             if job.problem_passes
-            else item.ended(job.problem)
+            else item.ended(wording.not_started(job.problem))
         )
     flying = [other for other in state.items() if other.in_flight and other.sha == item.sha]
     flying = [other for other in flying if same_work(other.target, job.target)]

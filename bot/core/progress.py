@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from bot.core import wording
-from bot.core.jobs import Build
+from bot.core.jobs import Build, Result
 from bot.core.state import Item, Phase, State
 
 MAX_TRIES = 8
 GRACE_SECONDS = 10  # a call with no answer may still take effect this much later
 APPEAR_SECONDS = 10 * 60
+WATCH_SECONDS = 6 * 3600  # for a build of the base branch to begin
+EARLY_POLL_SECONDS = 7  # Jenkins holds a new build for five
 LIFETIME_SECONDS = 7 * 24 * 3600
 IDLE_POLL_SECONDS = 6 * 3600
 
@@ -48,11 +50,30 @@ def advance(item: Item, build: Build | None, now: float, poll_seconds: float) ->
         item = accepted(item, item.ticket, build)
     if not build.ref and item.accepted and item.target.system != "actions" and now > item.sent_at + APPEAR_SECONDS:
         return item.ended(wording.never_appeared(item.target))
-    phase = Phase.FOLLOWING if build.result.unfinished else Phase.DONE
-    return replace(item, build=build, phase=phase, tries=0, note=item.note if item.stop else "")
+    if build.result is Result.SKIPPED and item.target.system == "label" and item.ticket and not item.cancels:
+        # The run that seemed to be this job was another label's.
+        return replace(item, phase=Phase.PENDING, build=None, ticket="")
+    waiting = build.result.unfinished or (build.result is Result.UNAPPROVED and not item.stop)
+    note = item.note if item.stop else ""
+    if item.target.system == "label" and item.build:
+        build = replace(build, attempt=max(build.attempt, item.build.attempt))  # each label makes a new run
+    item = replace(item, build=build, phase=Phase.FOLLOWING if waiting else Phase.DONE, tries=0, note=note)
+    if item.takes_the_tip and build.sha not in ("", item.sha) and not item.cancels:
+        note = wording.other_commit(build.sha, stopped=bool(item.stop_sent))
+        return (
+            replace(item, stop=True, note=wording.superseded(build.sha))
+            if waiting and item.accepted
+            else replace(item.ended(note), stop=False)
+        )
+    if item.target.system == "jenkins" and build.result is Result.PASSED and not build.sha:
+        return item.ended(wording.UNKNOWN_COMMIT)
+    return item
 
 
 def _no_trace(item: Item, now: float, poll_seconds: float) -> Item:
+    if item.watches:
+        late = now > item.sent_at + WATCH_SECONDS
+        return item.ended(wording.never_built(item.target, WATCH_SECONDS)) if late else replace(item, note="", tries=0)
     if item.phase is Phase.FOLLOWING:
         return item.ended(wording.never_appeared(item.target)) if now > item.sent_at + APPEAR_SECONDS else item
     if now < item.retry_at:
@@ -105,4 +126,5 @@ def item_wake(item: Item, state: State, now: float, poll_seconds: float) -> floa
         return idle_wake(state, now, poll_seconds)
     if item.retry_at > now:
         return item.retry_at if item.phase is Phase.PENDING else min(item.retry_at, now + poll_seconds)
-    return now + poll_seconds
+    just_sent = item.in_flight and item.target.system != "actions" and now < item.sent_at + EARLY_POLL_SECONDS
+    return now + (min(poll_seconds, EARLY_POLL_SECONDS) if just_sent else poll_seconds)

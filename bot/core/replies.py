@@ -18,9 +18,18 @@ def reply(request: Request, handle: str) -> str:
     if not rows:
         return fit([mention(request.asker), *request.notes])
     parts = [_heading(request), table(HEADER, rows, MAX_TABLE), *request.notes]
+    if request.concerns and any(item.build and item.build.result.broke for item in request.items):
+        parts.append(f"{' '.join(map(mention, request.concerns))} A build that contains this merge failed.")
     if any(item.unapproved for item in request.items):
         parts.append(wording.approval_line(handle, request.sha))
     return fit(parts)
+
+
+def worth_notifying(request: Request) -> bool:
+    """Not for work that somebody stopped, or that a push made pointless."""
+    ran = [item for item in request.items if (item.build or item.gave_up) and not item.stop]
+    failed = any(item.note or (item.build and item.build.result.bad) for item in ran)
+    return request.finished and bool(ran) and (request.notify == "always" or (request.notify == "failure" and failed))
 
 
 def fit(parts: list[str]) -> str:
@@ -34,10 +43,12 @@ def fit(parts: list[str]) -> str:
 
 
 def build_link(build: Build | None) -> str:
-    return link(f"#{build.number}", build.url) if build and build.number and build.url else ""
+    return link(f"#{build.number}" if build.number else "run", build.url) if build and build.url else ""
 
 
 def _heading(request: Request) -> str:
+    if request.kind == "merge":
+        return f"**After the merge** of {wording.short(request.sha)} into {code(request.items[0].target.branch)}"
     where = f"on {wording.short(request.sha)} for {mention(request.asker)}"
     items = request.items
     if started := [item for item in items if item.accepted]:
@@ -54,18 +65,21 @@ def _heading(request: Request) -> str:
 
 
 def _item_state(item: Item) -> str:
-    if item.stop and (item.active or (item.build and not item.build.result.unfinished)):
-        state = "⏳ cancelling" if item.active else wording.build_state(item.build)
+    build = item.build
+    if item.stop and (item.active or (build and not build.result.unfinished)):
+        state = "⏳ cancelling" if item.active else wording.build_state(build, item.target)
         return f"{state} ({item.note})" if item.note else state
     if item.note:
         return item.note
     if item.phase in (Phase.PENDING, Phase.SENDING):
         return wording.ABOUT_TO_START
-    if item.active and not item.accepted:
+    if item.watches and build is None:
+        return wording.awaits_build(item.target)
+    if item.active and not (item.accepted or item.watches or (build and build.detail)):
         return "⏳ already running"
-    if item.active:
-        return f"⏳ started at {clock_time(item.sent_at)}"
-    return wording.build_state(item.build)
+    if item.active and item.target.system == "actions":
+        return f"⏳ started at {clock_time(item.sent_at)}"  # the same from queue to end, which saves edits
+    return wording.build_state(build, item.target)
 
 
 def status(state: State, facts: Facts) -> str:
@@ -74,7 +88,7 @@ def status(state: State, facts: Facts) -> str:
     held = {item.target.key: item for item in state.items() if item.phase is Phase.PENDING}
     rows = []
     for job in facts.jobs:
-        text = job.problem or wording.build_state(job.build)
+        text = f"⚠️ {job.problem}" if job.problem else wording.build_state(job.build, job.target)
         if item := held.get(job.target.key):
             text += f"; asked for again: {_item_state(item)}" if job.build else f"; {_item_state(item)}"
         rows.append((plain(job.title), build_link(job.build), text))

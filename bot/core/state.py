@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Literal
 
 from bot.core.jobs import Build, Target
 
@@ -30,7 +31,7 @@ class Item:
     note: str = ""  # Markdown that says more than the build does
     build: Build | None = None
     seen: str = ""  # the job's latest build when it was asked for
-    baseline: int = 0  # the attempt or build number that was the latest just before our call
+    baseline: int = 0  # the latest attempt or build number just before our call; for a dispatch, its `runci_id`
     ticket: str = ""  # what the call answered: a queue item or a run
     accepted: bool = False  # CI accepted our call; otherwise we follow what was already there
     sent_at: float = 0
@@ -41,6 +42,7 @@ class Item:
     stop: bool = False
     stop_sent: str = ""  # the build that we have already told to stop
     gave_up: bool = False
+    watches: bool = False  # it waits for a build that the base branch begins by itself
 
     @property
     def active(self) -> bool:
@@ -49,6 +51,11 @@ class Item:
     @property
     def in_flight(self) -> bool:
         return self.phase in (Phase.SENDING, Phase.FOLLOWING)
+
+    @property
+    def takes_the_tip(self) -> bool:
+        """Its build takes whatever the pull request's head is when it starts, which need not be `sha`."""
+        return self.target.system in ("jenkins", "label") and not self.target.branch
 
     def ended(self, note: str) -> "Item":
         return replace(self, phase=Phase.DONE, note=note, retry_at=0, unapproved=False)
@@ -66,6 +73,9 @@ class Request:
     items: tuple[Item, ...] = ()
     misses: tuple[tuple[str, str], ...] = ()  # names that are no job, each with its answer
     notes: tuple[str, ...] = ()  # Markdown paragraphs
+    kind: Literal["command", "merge"] = "command"
+    notify: Literal["never", "failure", "always"] = "never"
+    concerns: tuple[str, ...] = ()  # whom a failure after a merge mentions
 
     @property
     def finished(self) -> bool:
@@ -94,6 +104,18 @@ class Head:
     since: float = 0  # it was certainly the head by then
     unannounced: bool = False  # it replaced another head, and no webhook has said when
     approved: tuple[str, ...] = ()  # job keys, or EVERYTHING
+    stale_labels: bool = False  # on-demand labels from the commit before may still be on
+
+
+@dataclass(frozen=True)
+class Dispatched:
+    """GitHub ties a dispatched run to no pull request, so only the state knows of it."""
+
+    token: int
+    sha: str
+    name: str
+    build: Build
+    mirrored: str = ""  # what its commit status says
 
 
 @dataclass(frozen=True)
@@ -103,6 +125,9 @@ class State:
     pushed_at: float = 0  # the latest push that we heard of
     closed: bool = False
     stopped: tuple[str, ...] = ()  # "<sha>:<job key>" for work that a maintainer cancelled
+    strays: tuple[str, ...] = ()  # "<job key>:<build>" for builds of ours that may have taken an unasked commit
+    dispatched: tuple[Dispatched, ...] = ()
+    merge_seen: bool = False
     requests: tuple[Request, ...] = ()
     posts: dict[str, Post] = field(default_factory=dict)
     active_at: float = 0  # when something last happened

@@ -19,6 +19,7 @@ FORK_IS_GONE = "The fork behind this pull request was deleted, so there is no CI
 NAME_A_JOB = "Name at least one job in the brackets."
 NOTHING_TO_CANCEL = "Nothing is queued, held or running on this pull request."
 PART_NOT_UNDERSTOOD = "Another part of your comment looked like a command, but I couldn't read it as one."
+UNSURE_OF_HEAD = "I approved nothing: I can't be sure that the head was there when you wrote, so I need the full SHA."
 LAST_IDLE_REPLY = "For the next hour I will answer you here only when a command starts or stops something."
 
 
@@ -49,11 +50,27 @@ def pull_is_closed(merged: bool) -> str:
     return f"This pull request is {'merged' if merged else 'closed'}, so I don't start or stop CI on it."
 
 
-def who_may(config: Config) -> str:
+def _maintainers(config: Config) -> str:
     allow = config.allow
     listed = "".join(f", {code(name)}" for name in (*allow.teams, *allow.users)[:MAX_NAMES_SHOWN])
-    maintainers = f"maintainers (people with {allow.permission} access{listed})"
-    return maintainers if allow.author == "never" else f"the pull request's author and {maintainers}"
+    return f"maintainers (people with {allow.permission} access{listed})"
+
+
+def who_may(config: Config) -> str:
+    return ("" if config.allow.author == "never" else "the pull request's author and ") + _maintainers(config)
+
+
+def may_not_approve(config: Config) -> str:
+    return f"I approved nothing: only {_maintainers(config)} may approve a commit."
+
+
+def not_the_head(named: str, sha: str) -> str:
+    return f"I approved nothing: {code(named)} is not the head of this pull request, which is {short(sha)}."
+
+
+def approved(sha: str, released: Sequence[str]) -> str:
+    listed = ", ".join(map(code, released[:MAX_NAMES_SHOWN]))
+    return f"Approved {short(sha)} until the next push." + (f" This releases {listed}." if released else "")
 
 
 def not_allowed(config: Config) -> str:
@@ -126,6 +143,7 @@ NEVER_STARTED = "🚫 never started"
 NO_ANSWER = "my call got no answer"
 UNCLEAR = "⏳ checking whether it started: "
 EXPIRED = "⚠️ no result after 7 days; I stopped waiting"
+UNKNOWN_COMMIT = "⚠️ no result: the build passed, but Jenkins doesn't say which commit it took"
 ABOUT_TO_START = "⏳ about to start"
 
 
@@ -189,7 +207,23 @@ def gave_up(reason: str, tries: int) -> str:
 
 
 def never_appeared(target: Target) -> str:
-    return "⚠️ the call was accepted, but no build appeared"
+    if target.system == "label":
+        return f"⚠️ the label started no run: {code(target.file)} must listen for it, and conflicts must be resolved"
+    if target.system == "dispatch":
+        return f"⚠️ I can't find its run: {code(target.file)} must put `runci_id` in its `run-name`"
+    return "⚠️ it left the queue with no build"
+
+
+def never_built(target: Target, seconds: float) -> str:
+    return f"⚠️ no build of {code(target.branch)} took this merge within {duration(seconds)}; I gave up waiting"
+
+
+def awaits_build(target: Target) -> str:
+    return f"⏳ waiting for a build of {code(target.branch)}"
+
+
+def other_commit(sha: str, stopped: bool) -> str:
+    return f"🚫 no result: the build took another commit, {short(sha)}" + (", so I stopped it" if stopped else "")
 
 
 _ICONS = {
@@ -204,21 +238,25 @@ _ICONS = {
 }
 
 
+def outcome(build: Build, aborts: bool = False) -> str:
+    """In plain text. Jenkins' users know a cancelled build as aborted."""
+    timed = build.seconds is not None and build.result is not Result.SKIPPED
+    word = "aborted" if aborts and timed and build.result is Result.CANCELLED else build.result.value
+    return f"{word}{f' after {duration(build.seconds or 0)}' if timed else ''}{_attempt(build)}"
+
+
 def result(build: Build | None) -> str:
-    if build is None:
-        return "➖ not run"
-    return f"{_ICONS[build.result]} {build.result}{_attempt(build)}"
+    return f"{_ICONS[build.result]} {build.result}{_attempt(build)}" if build else "➖ not run"
 
 
-def build_state(build: Build | None) -> str:
+def build_state(build: Build | None, target: Target) -> str:
     if build is None:
         return result(build)
+    if build.detail:
+        return f"⚠️ stuck in the queue: {code(build.detail)}"
     if build.result is Result.RUNNING and build.started_at:
         return f"⏳ started at {clock_time(build.started_at)}{_attempt(build)}"
-    took = (
-        f" after {duration(build.seconds)}" if build.seconds is not None and build.result is not Result.SKIPPED else ""
-    )
-    return f"{_ICONS[build.result]} {build.result}{took}{_attempt(build)}"
+    return f"{_ICONS[build.result]} {outcome(build, aborts=target.system == 'jenkins' or bool(target.branch))}"
 
 
 def _attempt(build: Build) -> str:

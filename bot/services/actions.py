@@ -24,7 +24,7 @@ def read_jobs(api: Api, pull: Pull) -> tuple[list[Run], list[Job]]:
     runs = [run for run in read_runs(api, head_sha=pull.head) if run.sha == pull.head and rules.caused_by(run, pull)]
     while True:
         newest = rules.latest(runs)
-        listings = api.each(lambda run: read_listing(api, run.id, run.number), newest)
+        listings = api.each(lambda run: read_listing(api, run.id, run.number, run.sha), newest)
         idle = {run.id for run, listing in zip(newest, listings, strict=True) if rules.was_skipped(run, listing)}
         if not idle:
             break
@@ -61,6 +61,10 @@ def cancel_run(api: Api, run_id: int, now: float) -> None:
     except Refused as refusal:
         if refusal.status != 409:  # it has ended
             raise
+
+
+def approve_run(api: Api, run_id: int) -> None:
+    api.write("POST", f"actions/runs/{run_id}/approve")
 
 
 def _post(api: Api, path: str, now: float) -> None:
@@ -104,7 +108,9 @@ class Actions:
                 return None
             shown = Build("", Result.QUEUED, run.number, run.url, run.sha)
         if not target.whole_run:
-            lines = rules.by_job(read_listing(self.api, target.run_id, shown.number)).get((target.name, target.twin))
+            lines = rules.by_job(read_listing(self.api, target.run_id, shown.number, item.sha)).get(
+                (target.name, target.twin)
+            )
             if lines and lines[-1].attempt > item.baseline:
                 build = rules.executions(lines)[-1]
                 build = build if build.attempt > item.baseline else lines[-1]

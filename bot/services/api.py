@@ -73,6 +73,15 @@ class Api:
         self._before_write()
         return self.call(method, path, body=body)
 
+    def write_if_there(self, method: str, path: str, body: object = None) -> bool:
+        try:
+            self.write(method, path, body)
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return False
+        return True
+
     def call(
         self, method: str, path: str, params: dict[str, str | int] | None = None, body: object = None, etag: str = ""
     ) -> Answer:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from bot.services import shapes
 from bot.services.api import Api
-from bot.services.errors import Refused, Unavailable
+from bot.services.errors import Unavailable
 
 CLOCK_SLACK_SECONDS = 600
 
@@ -34,10 +34,8 @@ def find(api: Api, number: int, key: str, since: float) -> int:
 
 def edit(api: Api, comment_id: int, key: str, body: str) -> bool:
     """False if someone deleted it."""
-    try:
-        api.write("PATCH", f"issues/comments/{comment_id}", {"body": _marked(key, body)})
-    except Refused as refusal:
-        if refusal.status != 404:
-            raise
-        return False
-    return True
+    return api.write_if_there("PATCH", f"issues/comments/{comment_id}", {"body": _marked(key, body)})
+
+
+def delete(api: Api, comment_id: int) -> None:
+    api.write_if_there("DELETE", f"issues/comments/{comment_id}")

@@ -13,6 +13,7 @@ from bot.services import shapes
 from bot.services.api import Api
 from bot.services.runs import result_of
 
+MAX_DESCRIPTION = 140
 MAX_FILES = 3000  # GitHub lists no more
 NON_MEMBER_SECONDS = 60
 NO_FOLDER_SECONDS = 24 * 3600
@@ -35,6 +36,7 @@ def read_pull(api: Api, number: int) -> Pull:
         head_repo_id=found.head.repo.id if found.head.repo else None,
         head_owner=found.head.repo.full_name.partition("/")[0] if found.head.repo else "",
         base=found.base.ref,
+        default_branch=(found.base.repo and found.base.repo.default_branch) or found.base.ref,
         created_at=found.created_at.timestamp(),
         updated_at=updated.timestamp(),
         closed_at=None if found.state == "open" else (found.closed_at or updated).timestamp(),
@@ -125,3 +127,33 @@ def read_checks(api: Api, sha: str) -> tuple[Check, ...]:
         if not status.context.casefold().startswith("runci/")
     ]
     return tuple(checks)
+
+
+def contains(api: Api, commit: str, ancestor: str) -> bool:
+    if commit == ancestor:
+        return True
+    found = api.find(f"compare/{quote(ancestor, safe='')}...{quote(commit, safe='')}", shapes.Comparison, per_page=1)
+    return found is not None and found.status in ("ahead", "identical")
+
+
+def has_label(pull: Pull, label: str) -> bool:
+    return label.casefold() in (name.casefold() for name in pull.labels)
+
+
+def add_labels(api: Api, number: int, labels: list[str]) -> None:
+    api.write("POST", f"issues/{number}/labels", {"labels": labels})
+
+
+def remove_label(api: Api, number: int, label: str) -> None:
+    api.write_if_there("DELETE", f"issues/{number}/labels/{quote(label, safe='')}")
+
+
+def set_status(api: Api, sha: str, context: str, state: str, description: str, url: str = "") -> None:
+    body = {"context": context, "state": state, "description": fit_description(description)}
+    api.write("POST", f"statuses/{sha}", body | ({"target_url": url} if url else {}))
+
+
+def fit_description(description: str) -> str:
+    """GitHub refuses long descriptions, and characters of four bytes."""
+    text = "".join(char if ord(char) <= 0xFFFF else "?" for char in description)
+    return text if len(text) <= MAX_DESCRIPTION else text[: MAX_DESCRIPTION - 1] + "…"

@@ -1,11 +1,15 @@
 """Read Actions runs and their jobs."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from urllib.parse import quote
 
 from bot.core.jobs import Build, Result, Run
 from bot.core.runs import Listed
+from bot.core.text import code
 from bot.services import shapes
 from bot.services.api import Api
+from bot.services.errors import Refused
 
 _CONCLUSIONS = {
     "success": Result.PASSED,
@@ -65,13 +69,28 @@ def read_runs(api: Api, **filters: str) -> list[Run]:
     return [_run(run) for page in api.pages("actions/runs", shapes.Runs, **filters) for run in page.workflow_runs]
 
 
-def read_listing(api: Api, run_id: int, number: int) -> list[Listed]:
+def workflow_runs(api: Api, file: str, **filters: str) -> Iterator[Run]:
+    """Newest first, a page at a time."""
+    try:
+        for page in api.pages(workflow_path(file, "runs"), shapes.Runs, **filters):
+            yield from map(_run, page.workflow_runs)
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        raise Refused(f"this repository has no workflow {code(file)}", 404) from None
+
+
+def workflow_path(file: str, action: str) -> str:
+    return f"actions/workflows/{quote(file, safe='')}/{action}"
+
+
+def read_listing(api: Api, run_id: int, number: int, sha: str) -> list[Listed]:
     """All attempts, since only the earlier ones tell a job that ran again from a copy."""
     listing = []
     for page in api.pages(f"actions/runs/{run_id}/jobs", shapes.Jobs, filter="all"):
         for job in page.jobs:
             result = result_of(job.status, job.conclusion)
             times = _times(result, job.started_at, job.completed_at)
-            build = Build(str(job.id), result, number, job.html_url or "", job.head_sha, job.run_attempt, *times)
+            build = Build(str(job.id), result, number, job.html_url or "", job.head_sha or sha, job.run_attempt, *times)
             listing.append(Listed(job.name, build))
     return listing

@@ -15,6 +15,7 @@ class User(BaseModel):
 class Repository(BaseModel):
     id: int
     full_name: str = ""
+    default_branch: str = ""
 
 
 class Side(BaseModel):
@@ -54,6 +55,10 @@ class ChangedFile(BaseModel):
     filename: str
     previous_filename: str | None = None
     status: str = ""
+
+
+class Comparison(BaseModel):
+    status: str
 
 
 class Permission(BaseModel):

@@ -12,7 +12,7 @@ class CiSystem(Protocol):
     """How long after an unanswered call its build may still turn up."""
 
     def prepare(self, start: Start) -> int:
-        """The number that a new attempt or build will pass. It is saved before `start` is called."""
+        """A number that tells the new attempt or build from older ones. It is saved before `start` is called."""
 
     def start(self, start: Start) -> tuple[str, Build]:
         """A ticket, if the answer has one, and what to show meanwhile. Not safe to repeat."""

@@ -15,6 +15,7 @@ from bot.cli.demo.project import AUTHOR, MAINTAINER, Project
 from bot.cli.demo.screen import Screen
 from bot.cli.demo.service import serving
 from bot.sandbox.github import GitHub, Pull
+from bot.sandbox.jenkins import Jenkins
 
 TICK_SECONDS = 0.05
 PATIENCE_SECONDS = 60
@@ -54,9 +55,9 @@ class Stage:
 def play() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     screen = Screen()
-    screen.narrate("Starting Redis, the webhook server and two workers, beside a stand-in GitHub…")
-    with suppress(KeyboardInterrupt), GitHub() as github, serving(github, {}):
-        project = Project(github)
+    screen.narrate("Starting Redis, the webhook server and two workers, beside stand-ins for GitHub and Jenkins…")
+    with suppress(KeyboardInterrupt), GitHub() as github, Jenkins() as jenkins, serving(github, jenkins):
+        project = Project(github, jenkins)
         stage = Stage(project, screen, project.open_pull())
         piped = [] if sys.stdin.isatty() else [line for line in sys.stdin.read().splitlines() if line.strip()]
         if not piped:
@@ -68,8 +69,8 @@ def play() -> None:
 
 
 def _sample(stage: Stage) -> None:
-    stage.screen.narrate("A contributor with no write access opened a pull request, and unix-cpu failed.")
-    stage.ask(AUTHOR, "Flaky again. @bot run ci [unix-cpu, window-cpu]", "passed")
+    stage.screen.narrate("A contributor has no write access. Their unix-cpu failed on Actions, and edge on Jenkins.")
+    stage.ask(AUTHOR, "Flaky again. @bot run ci [unix-cpu, edge, window-cpu]", "passed")
     stage.screen.narrate("Someone else may look, but not start anything.")
     stage.ask("passer-by", "@bot run ci [all]", "may start")
 

@@ -15,22 +15,27 @@ from pathlib import Path
 import click
 
 from bot.sandbox.github import GitHub
+from bot.sandbox.jenkins import Jenkins
 
 START_SECONDS = 60
 
 
 @contextmanager
-def serving(github: GitHub, settings: dict[str, str]) -> Iterator[str]:
+def serving(github: GitHub, jenkins: Jenkins) -> Iterator[str]:
     """Gives the service's address once it is ready and GitHub's webhooks reach it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     secret, url = secrets.token_hex(16), f"http://127.0.0.1:{port}"
     env = {name: value for name, value in os.environ.items() if not name.upper().startswith(("RUNCI_", "REDIS_URL"))}
-    env |= settings | {
+    env |= {
         "RUNCI_NAME": "bot",
         "RUNCI_WEBHOOK_SECRET": secret,
         "RUNCI_GITHUB_TOKEN": github.token,
         "RUNCI_GITHUB_URL": github.url,
+        "RUNCI_JENKINS__MAIN__URL": jenkins.url,
+        "RUNCI_JENKINS__MAIN__USER": jenkins.user,
+        "RUNCI_JENKINS__MAIN__TOKEN": jenkins.token,
+        "RUNCI_JENKINS__MAIN__REPOS": "acme/*",
         "RUNCI_WORKERS": "2",
         "RUNCI_POLL_SECONDS": "1",
         "PORT": str(port),

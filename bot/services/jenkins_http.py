@@ -1,0 +1,72 @@
+"""HTTP to the operator's Jenkins servers: an API token, timeouts, and no redirects."""
+
+import threading
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+import requests
+from pydantic import BaseModel, ValidationError
+
+from bot.core.text import code
+from bot.services.errors import Refused, Unavailable
+from bot.settings import JenkinsServer, Settings
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+CONNECT_SECONDS = 2
+READ_SECONDS = 3  # a command's other jobs wait for this look
+WRITE_SECONDS = 10
+
+_sessions = threading.local()
+
+
+class Connection:
+    def __init__(self, name: str, server: JenkinsServer) -> None:
+        self.server = server
+        self.called = f"the Jenkins server {code(name)}"
+
+    def get(self, path: str, shape: type[Shape], tree: str) -> Shape | None:
+        answer = self.request("GET", f"{path}/api/json", params={"tree": tree})
+        if answer.status_code == 404:
+            return None
+        if answer.status_code != 200:
+            raise self.failure(answer)
+        try:
+            return shape.model_validate_json(answer.content)
+        except ValidationError:
+            raise Unavailable(f"{self.called} answered in a form that I don't know") from None
+
+    def request(self, method: str, path: str, params: dict[str, str] | None = None) -> requests.Response:
+        if not hasattr(_sessions, "session"):
+            _sessions.session = requests.Session()
+        session: requests.Session = _sessions.session
+        session.cookies.clear()  # servers on one host would otherwise share a login
+        try:
+            return session.request(
+                method,
+                f"{self.server.url}/{path}".replace("//api/json", "/api/json"),
+                params=params,
+                auth=(self.server.user, self.server.token.get_secret_value()),
+                timeout=(CONNECT_SECONDS, READ_SECONDS if method == "GET" else WRITE_SECONDS),
+                allow_redirects=False,
+            )
+        except requests.RequestException:
+            raise Unavailable(f"{self.called} is down or doesn't answer") from None
+
+    def failure(self, answer: requests.Response) -> Refused | Unavailable:
+        status = answer.status_code
+        if status == 401:
+            return Refused(f"{self.called} rejects the bot's credentials", status)
+        if status in (403, 422):
+            return Refused(f"{self.called} denies the bot's account this; check its credentials and rights", status)
+        if status >= 500 or status == 429:
+            return Unavailable(f"{self.called} is down (it answered {status})", status)
+        return Refused(f"{self.called} answered {status}", status)
+
+
+def connect(settings: Settings, name: str, repo: str) -> Connection:
+    """A repository's file picks a server by name; only the operator says which repositories may."""
+    server = settings.jenkins.get(name)
+    if server is None or not any(fnmatchcase(repo.lower(), glob.lower()) for glob in server.repos):
+        raise Refused(f"whoever runs this bot has set up no Jenkins server {code(name)} for this repository")
+    return Connection(name, server)

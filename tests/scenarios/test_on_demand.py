@@ -1,0 +1,186 @@
+"""Label and dispatch jobs, and the approval that an outsider's code needs for them."""
+
+import pytest
+
+from tests.world import AUTHOR, MAINTAINER, reply_to, rows
+
+CONFIG = """
+jobs:
+  gpu: {label: ci/gpu, workflow: gpu.yml}
+  benchmark: {dispatch: benchmark.yml, inputs: {size: large}, paths: ["src/**"]}
+"""
+
+
+def set_up(world, more="", run_name="Benchmark {runci_id}"):
+    world.repo.workflow("CI", "ci.yml", ["lint"])
+    world.repo.workflow("GPU", "gpu.yml", ["cuda"], on=["labeled"], label="ci/gpu")
+    inputs = ["runci_pr", "runci_sha", "runci_id", "size"]
+    world.repo.workflow("Bench", "benchmark.yml", ["measure"], ["workflow_dispatch"], inputs=inputs, run_name=run_name)
+    world.configure(CONFIG + more)
+    return world
+
+
+@pytest.fixture
+def world(new_world):
+    return set_up(new_world())
+
+
+def started(world, name):
+    return [run for run in world.repo.runs if run.name == name and run.conclusion not in ("skipped", "action_required")]
+
+
+def test_a_label_job_is_started_followed_and_started_again(world):
+    pull = world.open(failed=[])
+    for attempt, (failed, state) in enumerate([(["cuda"], "❌ failed"), ([], "✅ passed")], 1):
+        reply = world.say(pull, MAINTAINER, "@bot run ci [gpu]")
+        pull.add_label(MAINTAINER, f"unrelated-{attempt}")
+        assert len(started(world, "GPU")) == attempt
+        pull.finish(failed)
+        world.wait(31)
+        assert rows(reply)["gpu"].startswith(state)
+    assert "(attempt 2)" in reply.body
+    assert world.writes("labels") == ["POST issues/N/labels", "DELETE issues/N/labels/ci%2Fgpu", "POST issues/N/labels"]
+
+
+def test_a_label_that_starts_no_run_is_reported(world):
+    world.repo.workflow("GPU", "gpu.yml", ["cuda"], on=[])
+    reply = world.say(world.open(failed=[]), MAINTAINER, "@bot run ci [gpu]")
+    world.wait(700)
+    assert "the label started no run" in reply.body
+
+
+@pytest.mark.parametrize("enterprise", [False, True], ids=["with a run id", "without"])
+def test_each_dispatch_finds_its_own_run_and_mirrors_it(new_world, enterprise):
+    world = set_up(new_world(enterprise=enterprise))
+    pulls = [world.open(failed=[], author=author) for author in ("ann", "bob")]
+    asked = [world.write(pull, MAINTAINER, "@bot run ci [benchmark]") for pull in pulls]
+    world.settle()
+    runs = {run.inputs["runci_sha"]: run for run in started(world, "Bench")}
+    assert [runs[pull.head].inputs["runci_pr"] for pull in pulls] == ["1", "2"]
+    assert runs[pulls[0].head].inputs["size"] == "large"
+    assert pulls[0].statuses["runci/job/benchmark"].state == "pending"
+    runs[pulls[0].head].finish()
+    runs[pulls[1].head].finish(failed=["measure"])
+    world.wait(31)
+    assert [rows(reply_to(comment))["benchmark"][0] for comment in asked] == ["✅", "❌"]
+    assert [pull.statuses["runci/job/benchmark"].state for pull in pulls] == ["success", "failure"]
+    assert list(rows(world.say(pulls[1], "bob", "@bot run ci"))) == ["benchmark"]
+    assert len(started(world, "Bench")) == 3
+
+
+def test_a_dispatch_whose_run_cannot_be_found_does_not_stay_pending(new_world):
+    world = set_up(new_world(enterprise=True), run_name=None)
+    pull = world.open(failed=[])
+    reply = world.say(pull, MAINTAINER, "@bot run ci [benchmark]")
+    world.wait(700)
+    assert "`run-name`" in reply.body
+    assert pull.statuses["runci/job/benchmark"].state == "error"
+
+
+def test_paths_decide_what_all_includes_and_a_name_overrides_them(world):
+    pull = world.open(failed=[], files=["README.md"])
+    reply = world.say(pull, MAINTAINER, "@bot run ci [all]")
+    assert list(rows(reply)) == ["lint", "gpu"]
+    assert "none of their paths: `benchmark`" in reply.body
+    world.say(pull, MAINTAINER, "@bot run ci [benchmark]")
+    assert len(started(world, "Bench")) == 1
+
+
+def test_an_outsiders_request_waits_for_the_line_that_the_reply_gives(world):
+    pull = world.open(failed=[])
+    reply = world.say(pull, AUTHOR, "@bot run ci [gpu, benchmark]")
+    line = f"@bot ok to test {pull.head}"
+    assert line in reply.body
+    assert "approved nothing" in world.say(pull, AUTHOR, line).body
+    assert started(world, "GPU") == started(world, "Bench") == []
+    assert "This releases `gpu`, `benchmark`" in world.say(pull, MAINTAINER, line).body
+    assert len(started(world, "GPU")) == len(started(world, "Bench")) == 1
+    assert "CI triggered" in reply.body
+    assert line not in reply.body
+
+
+def test_a_maintainers_command_approves_only_what_it_names(world):
+    pull = world.open(failed=[])
+    reply = world.say(pull, AUTHOR, "@bot run ci [gpu, benchmark]")
+    world.say(pull, MAINTAINER, "@bot run ci [gpu]")
+    assert (len(started(world, "GPU")), len(started(world, "Bench"))) == (1, 0)
+    assert "maintainer approves" in rows(reply)["benchmark"]
+
+
+def test_approval_releases_the_runs_that_github_holds(world):
+    pull = world.open(needs_approval=True)
+    pull.add_label(MAINTAINER, "bug")
+    assert "Awaiting a maintainer's approval: `CI`" in world.say(pull, AUTHOR, "@bot run ci").body
+    reply = world.say(pull, MAINTAINER, "@bot ok to test")
+    pull.finish()
+    world.wait(31)
+    assert rows(reply)["CI"].startswith("✅ passed")
+    assert started(world, "GPU") == []
+    world.say(pull, AUTHOR, "@bot run ci [gpu]")
+    world.wait(31)
+    assert len(started(world, "GPU")) == 1
+
+
+def test_a_push_ends_the_approval_and_takes_off_the_labels(world):
+    pull = world.open(failed=[])
+    first = pull.head
+    world.say(pull, MAINTAINER, "@bot ok to test\n@bot run ci [gpu, benchmark]")
+    world.wait(31)
+    world.push(pull)
+    assert pull.labels == []
+    assert [run.conclusion for run in started(world, "GPU") + started(world, "Bench")] == ["cancelled"] * 2
+    world.clock.now += 2
+    pull.push(sha=first)
+    assert "maintainer approves" in rows(world.say(pull, AUTHOR, "@bot run ci [benchmark]"))["benchmark"]
+
+
+def test_going_away_and_back_between_two_looks_ends_the_approval(world):
+    pull = world.open(failed=[])
+    first = pull.head
+    world.say(pull, MAINTAINER, "@bot ok to test")
+    world.clock.now += 2
+    pull.push()
+    world.push(pull, sha=first)
+    assert "maintainer approves" in rows(world.say(pull, AUTHOR, "@bot run ci [gpu]"))["gpu"]
+
+
+def test_a_sha_that_is_not_the_head_is_refused(world):
+    pull = world.open(failed=[])
+    old = pull.head
+    world.push(pull)
+    assert "is not the head" in world.say(pull, MAINTAINER, f"@bot ok to test {old}").body
+
+
+@pytest.mark.parametrize("fork", [True, False])
+@pytest.mark.parametrize("delay", [0, 3])
+@pytest.mark.parametrize(
+    "order", [list, lambda hooks: hooks[::-1], lambda hooks: hooks[:1]], ids=["in order", "reversed", "push lost"]
+)
+@pytest.mark.parametrize("command", ["ok to test", "ok to test {prefix}", "run ci [gpu, benchmark]"])
+def test_a_push_between_a_comment_and_its_handling_starts_nothing(world, command, order, delay, fork):
+    pull = world.open(failed=[], fork=fork)
+    comment = world.write(pull, MAINTAINER, "@bot " + command.format(prefix=pull.head[:7]))
+    world.clock.now += delay
+    pull.push(sha=pull.head[:7] + "f" * 33)  # a forged prefix
+    world.gh.outbox[:] = order(world.gh.outbox)
+    world.settle()
+    world.say(pull, AUTHOR, "@bot run ci [gpu]")
+    world.wait(60)
+    assert started(world, "GPU") == started(world, "Bench") == []
+    assert "triggered" not in reply_to(comment).body
+    assert "Approved" not in reply_to(comment).body
+
+
+def test_a_head_that_the_bot_never_saw_arrive_needs_the_full_sha(world):
+    pull = world.repo.open_pull(AUTHOR)
+    world.gh.outbox.clear()
+    assert "I need the full SHA" in world.say(pull, MAINTAINER, "@bot ok to test").body
+    world.say(pull, MAINTAINER, f"@bot ok to test {pull.head}\n@bot run ci [gpu]")
+    assert len(started(world, "GPU")) == 1
+
+
+def test_a_dispatch_of_a_forks_code_needs_approval_whatever_the_file_says(new_world):
+    world = set_up(new_world(), "allow: {author: run}")
+    answers = rows(world.say(world.open(failed=[]), AUTHOR, "@bot run ci [gpu, benchmark]"))
+    assert (len(started(world, "GPU")), len(started(world, "Bench"))) == (1, 0)
+    assert "maintainer approves" in answers["benchmark"]

@@ -1,0 +1,42 @@
+"""The chores that come with label and dispatch jobs."""
+
+from dataclasses import replace
+
+from bot.core import access, configured, wording
+from bot.core.jobs import Result
+from bot.services import actions, github
+from workers.visit import Visit
+
+_STATES = {Result.PASSED: "success", Result.FAILED: "failure", Result.TIMED_OUT: "failure"}
+
+
+def clear_labels(visit: Visit) -> None:
+    """A label that stayed on after a push would say that the new commit was approved."""
+    if not visit.state.head.stale_labels:
+        return
+    facts = visit.outline()
+    fresh = {item.target.label for item in visit.state.items() if item.in_flight and item.sha == facts.pull.head}
+    for label in {job.target.label for job in configured.declared(facts.config, "label")} - fresh:
+        if github.has_label(facts.pull, label):
+            github.remove_label(visit.api, visit.number, label)
+    visit.save(replace(visit.state, head=replace(visit.state.head, stale_labels=False)))
+
+
+def release_runs(visit: Visit) -> None:
+    """GitHub may hold the run that our label caused for an approval that a maintainer has already given."""
+    for item in visit.state.items():
+        held = item.in_flight and item.build and item.build.result is Result.UNAPPROVED and not item.stop
+        if held and item.build and item.sha == visit.state.head.sha and access.approved(item.target, visit.state):
+            actions.approve_run(visit.api, item.build.run_id)
+
+
+def mirror_dispatches(visit: Visit) -> None:
+    """A dispatched run doesn't show on the pull request. Repeating a status changes nothing."""
+    for one in {(one.sha, one.name): one for one in visit.state.dispatched}.values():
+        build = one.build
+        state = "pending" if build.result.unfinished else _STATES.get(build.result, "error")
+        if one.mirrored != (mark := f"{state} {build.url}"):
+            words = "Running" if build.result.unfinished else wording.outcome(build).capitalize()
+            github.set_status(visit.api, one.sha, f"runci/job/{one.name}", state, words, build.url)
+            dispatched = tuple(replace(one, mirrored=mark) if old == one else old for old in visit.state.dispatched)
+            visit.save(replace(visit.state, dispatched=dispatched))
