@@ -67,12 +67,13 @@ def start(visit: Visit) -> None:
     for one in sorted(starts, key=lambda one: one.job.target.system == "jenkins"):
         send(visit, one)
     visit.save(visit.state)
+    if starts:
+        visit.refresh(keep_outline=True)
 
 
 def report_merge(visit: Visit) -> None:
-    if visit.has_looked:
-        facts = visit.outline()
-        visit.save(merge.request_reports(visit.state, facts, visit.heard_since))
+    facts = visit.outline()
+    visit.save(merge.request_reports(visit.state, facts, visit.first_seen))
 
 
 def send(visit: Visit, start: Start) -> None:

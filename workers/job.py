@@ -12,15 +12,17 @@ from bot.services.errors import NotNow, ServiceError
 from bot.store.keys import Subject
 from bot.store.lease import Lease, LeaseLost, NewerFormat
 from bot.store.queue import enqueue_all
-from workers import answers, builds, on_demand
+from workers import answers, builds, care, guard, on_demand
 from workers.fold import fold
 from workers.runtime import Runtime, current
 from workers.visit import Visit
 
 EVENTS_A_TURN = 10  # then other pull requests go first
 
-_STEPS = (
-    builds.report_merge,
+Step = Callable[[Visit], object]
+
+# CI first and words after.
+_STEPS: tuple[Step, ...] = (
     builds.follow,
     on_demand.clear_labels,
     builds.start,
@@ -28,6 +30,16 @@ _STEPS = (
     on_demand.release_runs,
     answers.answer_all,
     on_demand.mirror_dispatches,
+)
+_AUTOMATIC_STEPS: tuple[Step, ...] = (
+    guard.guard_actions,
+    builds.report_merge,
+    care.set_summary,
+    care.check_template,
+    care.welcome,
+    care.keep_comment,
+    care.set_label,
+    guard.guard_jenkins,
 )
 
 log = structlog.get_logger()
@@ -71,20 +83,38 @@ def _work(visit: Visit) -> None:
 
 
 def _carry_out(visit: Visit) -> None:
-    """CI first and words after; a step that fails doesn't keep the later ones from their work."""
     visit.state = progress.expire(visit.state, visit.now())
-    failed = [step for step in _STEPS if not _attempt(visit, step)]
-    failures = visit.state.read_failures + 1 if failed else 0
-    visit.save(replace(visit.state, read_failures=failures))
+    done = _attempt_all(visit, _STEPS)
+    if visit.state.watched:
+        done &= _attempt(visit, Visit.outline) and _look_after(visit)
+    visit.save(replace(visit.state, read_failures=0 if done else visit.state.read_failures + 1))
 
 
-def _attempt(visit: Visit, step: Callable[[Visit], None]) -> bool:
+def _look_after(visit: Visit) -> bool:
+    facts, asked = visit.outline(), len(visit.state.requests)
+    if facts.config_error:  # we can't know which features it wants
+        visit.wake(progress.idle_wake(visit.state, facts.now, facts.poll_seconds))
+        return True
+    done = _attempt_all(visit, _AUTOMATIC_STEPS) and _attempt(visit, care.finish)
+    if len(visit.state.requests) > asked:
+        visit.wake(visit.now())
+    return done
+
+
+def _attempt_all(visit: Visit, steps: tuple[Step, ...]) -> bool:
+    """A step that fails doesn't keep the later ones from their work."""
+    outcomes = [_attempt(visit, step) for step in steps]
+    return all(outcomes)
+
+
+def _attempt(visit: Visit, step: Step) -> bool:
     try:
         step(visit)
     except (LeaseLost, RedisError):
         raise
     except NotNow as limit:
         visit.wake(limit.until)
+        return False
     except Exception as error:
         log.warning("step failed", step=step.__name__, error=str(error), exc_info=not isinstance(error, ServiceError))
         failures, poll_seconds = visit.state.read_failures + 1, visit.settings.poll_seconds
@@ -103,5 +133,7 @@ def _schedule(visit: Visit) -> None:
     active = [item for item in state.items() if item.active]
     # A dispatched run, or one after a merge, belongs to a commit of the base branch.
     awaited = {item.sha for item in active} | {item.build.sha for item in active if item.build and item.build.sha}
-    visit.lease.wait_on(awaited, every_change=False, not_before=0)
+    if visit.follows_ci and state.head.sha:
+        awaited.add(state.head.sha)
+    visit.wait_on(awaited, visit.follows_ci)
     visit.lease.stop_waiting_on(visit.commits - awaited)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bot.core import access, configured, wording
+from bot.core.facts import Status
 from bot.core.jobs import Result
 from bot.services import actions, github
 from workers.visit import Visit
@@ -37,6 +38,6 @@ def mirror_dispatches(visit: Visit) -> None:
         state = "pending" if build.result.unfinished else _STATES.get(build.result, "error")
         if one.mirrored != (mark := f"{state} {build.url}"):
             words = "Running" if build.result.unfinished else wording.outcome(build).capitalize()
-            github.set_status(visit.api, one.sha, f"runci/job/{one.name}", state, words, build.url)
+            github.set_status(visit.api, one.sha, Status(f"runci/job/{one.name}", state, words, build.url))
             dispatched = tuple(replace(one, mirrored=mark) if old == one else old for old in visit.state.dispatched)
             visit.save(replace(visit.state, dispatched=dispatched))

@@ -22,6 +22,7 @@ class Wanted:
     key: str
     body: str
     gap_seconds: float = 0  # the least time between edits, which gathers bursts
+    comes_back: bool = True  # after someone deletes it
 
 
 def publish(visit: Visit, wanted: Wanted) -> bool:
@@ -60,7 +61,7 @@ def _write(visit: Visit, wanted: Wanted, post: Post, digest: str) -> Post:
         if comments.edit(api, post.id, key, wanted.body):
             return Post(post.id, digest, written_at=visit.now(), deletions=post.deletions)
         post = Post(deletions=post.deletions + 1)
-        if post.deletions >= MAX_DELETIONS:
+        if post.deletions >= MAX_DELETIONS or not wanted.comes_back:
             return replace(post, abandoned=True)
     visit.save(visit.state.with_post(key, replace(post, sent_at=visit.now())))
     try:

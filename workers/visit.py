@@ -5,20 +5,20 @@ from dataclasses import replace
 from bot.core import configured, head
 from bot.core.events import Event
 from bot.core.facts import Facts, Pull
-from bot.core.jobs import Job, Target
+from bot.core.jobs import Build, Job, Target
 from bot.core.selection import titled
 from bot.core.state import State
 from bot.services import actions, github, on_demand
 from bot.services.api import Api
 from bot.services.errors import Refused
-from bot.services.jenkins import Jenkins
+from bot.services.jenkins import Jenkins, NotDiscovered
 from bot.services.jenkins_http import connect
 from bot.services.system import CiSystem
 from bot.store.lease import KnownRepo, Lease, read_state
 from workers.runtime import Runtime
 
 FENCE_SECONDS = 1
-DELIVERY_SECONDS = 60
+NEWS_SECONDS = 3  # a burst of CI news makes one look in this time
 
 
 class Visit:
@@ -32,6 +32,7 @@ class Visit:
         self.state = read_state(runtime.redis, lease.subject)
         self.api = Api(runtime.client, runtime.redis, runtime.pool, known.repo, self.fence)
         self.wake_at: float | None = None
+        self.follows_ci = self.state.watched  # until the automatic features say otherwise
         self.commits = {self.state.head.sha, *(item.sha for item in self.state.items())} - {""}
         self._saved = self.state
         self._held_at = self.now()
@@ -51,17 +52,12 @@ class Visit:
             self._held_at = self.now()
             self.lease.save(self._held_at)
 
-    @property
-    def heard_since(self) -> float:
-        """The delivery that made the repository known told of something a moment older."""
-        return self.first_seen - DELIVERY_SECONDS
-
     def wake(self, at: float | None) -> None:
         if at is not None:
             self.wake_at = at if self.wake_at is None else min(at, self.wake_at)
 
-    def refresh(self) -> None:
-        self._outline = self._facts = None
+    def refresh(self, keep_outline: bool = False) -> None:
+        self._outline, self._facts = self._outline if keep_outline else None, None
         self.api.refresh()
 
     def outline(self) -> Facts:
@@ -78,23 +74,22 @@ class Visit:
             facts = self.outline()
             # Before the jobs are read, so that no news falls between the reading and the waiting.
             self.commits.add(facts.pull.head)
-            self.lease.wait_on([facts.pull.head], every_change=False, not_before=0)
+            self.wait_on({facts.pull.head}, facts.config.follows_ci)
             declared = configured.declared(facts.config, "jenkins")
             looks = [self.api.soon(self._look_at_jenkins, job, facts.pull.head) for job in declared]
             runs, jobs = actions.read_jobs(self.api, facts.pull)
             self._facts = replace(facts, runs=tuple(runs), jobs=(*jobs, *(look.result() for look in looks)))
         return replace(self._facts, now=self.now(), jobs=titled(configured.combine(self._facts, self.state)))
 
-    @property
-    def has_looked(self) -> bool:
-        return self._outline is not None
+    def wait_on(self, shas: set[str], every_change: bool) -> None:
+        self.lease.wait_on(shas, every_change, self.now() + NEWS_SECONDS if every_change else 0)
 
     def system(self, target: Target) -> CiSystem:
         match target.system:
             case "actions":
                 return actions.Actions(self.api, self.now)
             case "jenkins":
-                return self._jenkins(target)
+                return self.jenkins(target)
             case "label":
                 return on_demand.Labels(self.api, self.now, self._pull)
             case "dispatch":
@@ -103,11 +98,18 @@ class Visit:
     def _pull(self) -> Pull:
         return github.read_pull(self.api, self.number)
 
-    def _jenkins(self, target: Target) -> Jenkins:
+    def jenkins(self, target: Target) -> Jenkins:
         return Jenkins(connect(self.settings, target.server, self.api.repo.name), self.api, self.number, self.now)
+
+    def jenkins_builds(self, target: Target) -> list[Build]:
+        """On any commit; none if the project doesn't build this pull request."""
+        try:
+            return self.jenkins(target).builds(target)
+        except (Refused, NotDiscovered):
+            return []
 
     def _look_at_jenkins(self, job: Job, sha: str) -> Job:
         try:
-            return self._jenkins(job.target).look(job, sha)
+            return self.jenkins(job.target).look(job, sha)
         except Refused as no_server:
             return replace(job, problem=str(no_server))

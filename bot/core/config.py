@@ -266,3 +266,8 @@ class Config(Section):
     summary: Annotated[Summary | None, BeforeValidator(_summary_switch)] = Field(
         default=None, description="Keep the runci/summary commit status."
     )
+
+    @property
+    def follows_ci(self) -> bool:
+        """Some feature must hear of every change in CI, asked for or not."""
+        return bool(self.labels.status or self.summary)

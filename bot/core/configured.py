@@ -56,10 +56,13 @@ def _without_strays(job: Job, state: State) -> Job:
 def remember(state: State) -> State:
     """Copy from the rows what must outlast them."""
     strays = dict.fromkeys(state.strays)
+    asked_runs = dict.fromkeys(state.asked_runs)
     dispatched = {one.token: one for one in state.dispatched}
     for item in state.items():
         if not item.accepted or item.build is None:
             continue
+        if item.target.system == "label" and item.build.run_id:
+            asked_runs[item.build.run_id] = None
         if item.target.system == "dispatch":
             lost = item.phase is Phase.DONE and item.build.result.unfinished
             build = replace(item.build, result=Result.CANCELLED) if lost else item.build
@@ -68,7 +71,10 @@ def remember(state: State) -> State:
         elif _may_have_strayed(item, state):
             strays[f"{item.target.key}:{item.build.ref}"] = None
     return replace(
-        state, strays=tuple(strays)[-MAX_REMEMBERED:], dispatched=tuple(dispatched.values())[-MAX_REMEMBERED:]
+        state,
+        asked_runs=tuple(asked_runs)[-MAX_REMEMBERED:],
+        strays=tuple(strays)[-MAX_REMEMBERED:],
+        dispatched=tuple(dispatched.values())[-MAX_REMEMBERED:],
     )
 
 

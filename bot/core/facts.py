@@ -47,12 +47,22 @@ class Facts:
     config_error: str = ""  # Markdown; when set, `config` holds the defaults and nothing may start
     jobs: tuple[Job, ...] = ()
     runs: tuple[Run, ...] = ()  # every run of this pull request on its head, not only the latest
-    # These two cost calls, so they are read only for a command that needs them.
+    # These two cost calls, so they are read only when they are needed.
     checks: tuple[Check, ...] = ()
     files: tuple[str, ...] | None = None
 
     def job(self, target: Target) -> Job | None:
         return next((job for job in self.jobs if job.target.key == target.key), None)
+
+
+@dataclass(frozen=True)
+class Status:
+    """A commit status of ours."""
+
+    context: str
+    state: str
+    description: str
+    url: str = ""
 
 
 @dataclass(frozen=True)

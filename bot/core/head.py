@@ -12,9 +12,11 @@ def observe(state: State, pull: Pull, now: float) -> State:
     """Bring the state in line with the live pull request. Requests for another commit end here."""
     if pull.head != state.head.sha:
         pushed = bool(state.head.sha)
-        head = Head(pull.head, since=max(now, pull.updated_at), unannounced=pushed, stale_labels=pushed)
-        state = replace(state, head=head, active_at=now)
-    return replace(state, closed=not pull.open).map_items(lambda item: _outdate(item, pull))
+        head = Head(pull.head, now, since=max(now, pull.updated_at), unannounced=pushed, stale_labels=pushed)
+        state = replace(state, head=head, active_at=now, watched=True)
+    if state.closed == pull.open:
+        state = replace(state, closed=not pull.open, active_at=now, watched=True)
+    return state.map_items(lambda item: _outdate(item, pull))
 
 
 def _outdate(item: Item, pull: Pull) -> Item:
@@ -32,6 +34,10 @@ def _outdate(item: Item, pull: Pull) -> Item:
 def announce(before: State, state: State, event: Event, now: float) -> State:
     """Learn from a webhook when the head arrived. `before` is the state as it was before this look at GitHub."""
     head = state.head
+    saw_open, saw_close = state.saw_open or event.kind == "opened", state.saw_close or event.kind == "closed"
+    # An earlier event may have had us pass over this pull request as an old one.
+    welcomed = state.welcomed and saw_open == state.saw_open
+    state = replace(state, watched=True, saw_open=saw_open, saw_close=saw_close, welcomed=welcomed)
     if event.kind == "opened" and event.sha == head.sha and not state.pushed_at:
         return replace(state, head=replace(head, since=0))  # no comment is older than its pull request
     if event.kind != "pushed" or event.at < state.pushed_at:

@@ -12,10 +12,12 @@ REQUEST_ID = "merge"
 RECENT_SECONDS = 24 * 3600
 
 
-def request_reports(state: State, facts: Facts, heard_since: float) -> State:
+def request_reports(state: State, facts: Facts, first_seen: float) -> State:
     """Once for each pull request, and never for a merge from before the bot came."""
     pull = facts.pull
-    if state.merge_seen or not pull.merge_sha or pull.closed_at is None or facts.config_error:
+    if state.merge_seen or not pull.merge_sha or pull.closed_at is None:
+        return state
+    if not (state.saw_close or pull.closed_at > first_seen) or pull.closed_at < facts.now - RECENT_SECONDS:
         return state
     state = replace(state, merge_seen=True)
     items: list[Item] = []
@@ -24,7 +26,7 @@ def request_reports(state: State, facts: Facts, heard_since: float) -> State:
             target = replace(target_of(name, spec), branch=pull.base)
             item = Item(f"{REQUEST_ID}-{len(items)}", name, target, pull.merge_sha, facts.now, sent_at=pull.closed_at)
             items.append(replace(item, phase=Phase.FOLLOWING, watches=True) if spec.after_merge == "watch" else item)
-    if not items or pull.closed_at < max(heard_since, facts.now - RECENT_SECONDS):
+    if not items:
         return state
     people = tuple(dict.fromkeys(login for login in (pull.author, pull.merged_by) if login))
     request = Request(REQUEST_ID, "", pull.merge_sha, facts.now, items=tuple(items), kind="merge", concerns=people)

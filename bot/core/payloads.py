@@ -44,6 +44,7 @@ class _Comment(_Numbered):
     html_url: str = ""
     created_at: datetime | None = None
     submitted_at: datetime | None = None
+    state: str = ""  # of a review
 
 
 class _Thread(BaseModel):
@@ -96,6 +97,24 @@ class _JobPayload(_Envelope):
     workflow_job: _Work
 
 
+class _StatusPayload(_Envelope):
+    sha: Sha
+    context: str
+    state: str
+
+
+class _App(BaseModel):
+    slug: str = ""
+
+
+class _CheckRun(_Work):
+    app: _App | None = None
+
+
+class _CheckPayload(_Envelope):
+    check_run: _CheckRun
+
+
 @dataclass(frozen=True)
 class Delivery:
     name: str  # the kind of event
@@ -108,6 +127,9 @@ _PULL_KINDS: dict[str, Literal["opened", "pushed", "closed", "changed"]] = {
     "synchronize": "pushed",
     "closed": "closed",
     "reopened": "changed",
+    "edited": "changed",
+    "ready_for_review": "changed",
+    "converted_to_draft": "changed",
 }
 
 
@@ -128,8 +150,16 @@ def read_payload(delivery: Delivery, payload: dict[str, Any], handle: str) -> li
             return _pull(delivery, _PullPayload.model_validate(payload))
         case "workflow_run":
             return _run(delivery, _RunPayload.model_validate(payload), action == "completed")
-        case "workflow_job" if action == "completed":
-            return _job(_JobPayload.model_validate(payload))
+        case "workflow_job":
+            return _job(_JobPayload.model_validate(payload), action == "completed")
+        case "status":
+            status = _StatusPayload.model_validate(payload)
+            ours = status.context.casefold().startswith("runci/")
+            return [] if ours else [Nudge(status.repository.id, status.sha, status.state != "pending")]
+        case "check_run":
+            check = _CheckPayload.model_validate(payload)
+            by_actions = check.check_run.app is not None and check.check_run.app.slug == "github-actions"
+            return [] if by_actions else [Nudge(check.repository.id, check.check_run.head_sha, finished=False)]
     return []
 
 
@@ -162,15 +192,18 @@ def _command(
 
 
 def _review(delivery: Delivery, payload: _ReviewPayload, handle: str) -> list[Event | Nudge]:
-    if payload.action != "submitted":
-        return []
-    return _command(delivery, payload.repo, payload.pull_request, payload.review, "review", handle)
+    pull, submitted, now = payload.pull_request, payload.action == "submitted", delivery.received_at
+    meanings = _command(delivery, payload.repo, pull, payload.review, "review", handle) if submitted else []
+    if payload.action == "dismissed" or (submitted and payload.review.state.lower() != "commented"):
+        meanings.append(Event(delivery.id, "changed", payload.repo, pull.number, now, now, delivery.id))
+    return meanings
 
 
 def _pull(delivery: Delivery, payload: _PullPayload) -> list[Event | Nudge]:
     pull, kind = payload.pull_request, _PULL_KINDS.get(payload.action)
     if kind is None:
-        return []
+        relabelled = payload.action in ("labeled", "unlabeled")
+        return [Nudge(payload.repository.id, pull.head.sha, finished=False)] if relabelled else []
     at = pull.updated_at.timestamp() if pull.updated_at else delivery.received_at
     return [Event(delivery.id, kind, payload.repo, pull.number, at, delivery.received_at, delivery.id, pull.head.sha)]
 
@@ -179,9 +212,9 @@ def _run(delivery: Delivery, payload: _RunPayload, finished: bool) -> list[Event
     return [Nudge(payload.repository.id, payload.workflow_run.head_sha, finished)]
 
 
-def _job(payload: _JobPayload) -> list[Event | Nudge]:
+def _job(payload: _JobPayload, finished: bool) -> list[Event | Nudge]:
     job = payload.workflow_job
     # A partial re-run announces the untouched jobs again, with their old times.
-    if job.started_at and job.created_at and job.started_at.timestamp() < job.created_at.timestamp():
+    if finished and job.started_at and job.created_at and job.started_at.timestamp() < job.created_at.timestamp():
         return []
-    return [Nudge(payload.repository.id, job.head_sha, finished=True)]
+    return [Nudge(payload.repository.id, job.head_sha, finished)]

@@ -16,7 +16,8 @@ def reply(request: Request, handle: str) -> str:
     rows = [(plain(item.title), build_link(item.build), _item_state(item)) for item in request.items]
     rows += [(code(name), "", answer) for name, answer in request.misses]
     if not rows:
-        return fit([mention(request.asker), *request.notes])
+        first, *rest = request.notes or ("",)
+        return fit([mention(request.asker) + ("\n\n" if first.startswith("|") else " ") + first, *rest])
     parts = [_heading(request), table(HEADER, rows, MAX_TABLE), *request.notes]
     if request.concerns and any(item.build and item.build.result.broke for item in request.items):
         parts.append(f"{' '.join(map(mention, request.concerns))} A build that contains this merge failed.")
@@ -35,10 +36,9 @@ def worth_notifying(request: Request) -> bool:
 def fit(parts: list[str]) -> str:
     """Leave out whole parts, since a cut could open a code fence and let log text out."""
     body = parts[0]
-    for index, part in enumerate(parts[1:]):
+    for part in parts[1:]:
         if len(body) + len(part) < MAX_BODY:
-            same_line = index == 0 and body.startswith("@") and "\n" not in part
-            body += (" " if same_line else "\n\n") + part
+            body += f"\n\n{part}"
     return body
 
 

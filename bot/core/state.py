@@ -101,6 +101,7 @@ class Head:
     """What is known of the head commit. A push replaces all of it."""
 
     sha: str = ""
+    seen_at: float = 0
     since: float = 0  # it was certainly the head by then
     unannounced: bool = False  # it replaced another head, and no webhook has said when
     approved: tuple[str, ...] = ()  # job keys, or EVERYTHING
@@ -127,7 +128,15 @@ class State:
     stopped: tuple[str, ...] = ()  # "<sha>:<job key>" for work that a maintainer cancelled
     strays: tuple[str, ...] = ()  # "<job key>:<build>" for builds of ours that may have taken an unasked commit
     dispatched: tuple[Dispatched, ...] = ()
+    asked_runs: tuple[int, ...] = ()  # runs that our on-demand labels caused, as against our status labels
+    watched: bool = False  # the automatic features have work here, or may have
+    saw_open: bool = False  # these two: the webhook came, so it happened in our time
+    saw_close: bool = False
+    welcomed: bool = False
+    greeted_at: float = 0
     merge_seen: bool = False
+    guarded: str = ""  # the head and closing time that the guard has finished with
+    cancelled: tuple[str, ...] = ()  # builds that the guard has told to stop
     requests: tuple[Request, ...] = ()
     posts: dict[str, Post] = field(default_factory=dict)
     active_at: float = 0  # when something last happened

@@ -13,7 +13,7 @@ from bot.core.state import Item, Phase
 from bot.services import shapes
 from bot.services.api import Api
 from bot.services.errors import NotNow, Refused
-from bot.services.runs import read_listing, read_run, read_runs
+from bot.services.runs import newest_runs, read_listing, read_run
 
 BUSY_SECONDS = 5
 _BUSY = re.compile(r"already running|from the current attempt|not been queued", re.I)
@@ -21,7 +21,7 @@ _BUSY = re.compile(r"already running|from the current attempt|not been queued", 
 
 def read_jobs(api: Api, pull: Pull) -> tuple[list[Run], list[Job]]:
     """The pull request's runs on its head, and the jobs of each workflow's latest."""
-    runs = [run for run in read_runs(api, head_sha=pull.head) if run.sha == pull.head and rules.caused_by(run, pull)]
+    runs = [run for run in newest_runs(api, head_sha=pull.head) if run.sha == pull.head and rules.caused_by(run, pull)]
     while True:
         newest = rules.latest(runs)
         listings = api.each(lambda run: read_listing(api, run.id, run.number, run.sha), newest)

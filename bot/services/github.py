@@ -7,7 +7,7 @@ from urllib.parse import quote
 from bot.core import access, wording
 from bot.core.config import Config
 from bot.core.config_reader import MAX_BYTES, ConfigError, read_config
-from bot.core.facts import Pull
+from bot.core.facts import Pull, Status
 from bot.core.jobs import Check, Result
 from bot.services import shapes
 from bot.services.api import Api
@@ -129,6 +129,19 @@ def read_checks(api: Api, sha: str) -> tuple[Check, ...]:
     return tuple(checks)
 
 
+def read_reviews(api: Api, number: int) -> list[tuple[str, str]]:
+    pages = api.pages(f"pulls/{number}/reviews", list[shapes.Review])
+    return [(review.user.login, review.state) for page in pages for review in page if review.user]
+
+
+def branch_shared_since(api: Api, pull: Pull) -> float | None:
+    """When another open pull request from the same branch was opened."""
+    pages = api.pages("pulls", list[shapes.Pull], state="open", head=f"{pull.head_owner}:{pull.branch}")
+    others = [other for page in pages for other in page if other.number != pull.number]
+    twins = [other for other in others if other.head.repo and other.head.repo.id == pull.head_repo_id]
+    return min((other.created_at.timestamp() for other in twins if other.head.ref == pull.branch), default=None)
+
+
 def contains(api: Api, commit: str, ancestor: str) -> bool:
     if commit == ancestor:
         return True
@@ -148,9 +161,9 @@ def remove_label(api: Api, number: int, label: str) -> None:
     api.write_if_there("DELETE", f"issues/{number}/labels/{quote(label, safe='')}")
 
 
-def set_status(api: Api, sha: str, context: str, state: str, description: str, url: str = "") -> None:
-    body = {"context": context, "state": state, "description": fit_description(description)}
-    api.write("POST", f"statuses/{sha}", body | ({"target_url": url} if url else {}))
+def set_status(api: Api, sha: str, status: Status) -> None:
+    body = {"context": status.context, "state": status.state, "description": fit_description(status.description)}
+    api.write("POST", f"statuses/{sha}", body | ({"target_url": status.url} if status.url else {}))
 
 
 def fit_description(description: str) -> str:

@@ -75,7 +75,7 @@ class _Job(BaseModel):
     builds: list[_Build] = []
 
 
-class _NotDiscovered(Unavailable):
+class NotDiscovered(Unavailable):
     """The project exists, and may find the pull request at its next scan."""
 
 
@@ -96,13 +96,17 @@ class Jenkins:
         try:
             _, found = self._find(job.target)
         except ServiceError as error:
-            absent = isinstance(error, _NotDiscovered) or error.status == 404
+            absent = isinstance(error, NotDiscovered) or error.status == 404
             return replace(job, problem=str(error), problem_passes=isinstance(error, Unavailable), hidden=not absent)
         builds = self._builds(found, job.target)
         # With no commit, a build has not checked out yet, or failed before it could.
         own = [b for b in builds if b.sha == sha or (not b.sha and b is builds[-1] and b.result is not Result.PASSED)]
         queued = [self._waiting(found.queueItem)] if found.queueItem else []
         return replace(job, builds=(*own, *queued))
+
+    def builds(self, target: Target) -> list[Build]:
+        found = self._find(target)[1]
+        return self._builds(found, target) + ([self._waiting(found.queueItem)] if found.queueItem else [])
 
     def prepare(self, start: Start) -> int:
         self._path, found = self._find(start.job.target)
@@ -137,18 +141,21 @@ class Jenkins:
         return newer or (self._waiting(found.queueItem) if found.queueItem else None)
 
     def cancel(self, item: Item) -> None:
-        build = item.build
-        if build and not build.number:
+        if item.build:
+            self.halt(item.target, item.build)
+
+    def halt(self, target: Target, build: Build) -> None:
+        if not build.number:
             answer = self.connection.request("POST", "queue/cancelItem", {"id": build.ref})
             if answer.status_code < 400:
                 return
             if answer.status_code not in (404, 500):  # either may mean that it has just left the queue
                 raise self.connection.failure(answer)
-            build = self.follow(item)
-            if build and build.result is Result.QUEUED:
+            build = next((b for b in self.builds(target) if b.ref == build.ref), Build("", Result.CANCELLED))
+            if build.result is Result.QUEUED:
                 raise self.connection.failure(answer)
-        if build and build.number and build.result.unfinished:
-            answer = self.connection.request("POST", f"{self._find(item.target)[0]}/{build.number}/stop")
+        if build.result.unfinished:
+            answer = self.connection.request("POST", f"{self._find(target)[0]}/{build.number}/stop")
             if answer.status_code >= 400:
                 raise self.connection.failure(answer)
 
@@ -163,7 +170,7 @@ class Jenkins:
         if self.connection.get(project, _Job, "name") is None:
             raise Refused(f"Jenkins has no project {code(target.project)}", 404)
         what = f"the branch {code(target.branch)}" if target.branch else "this pull request"
-        raise _NotDiscovered(f"Jenkins has not discovered {what} yet")
+        raise NotDiscovered(f"Jenkins has not discovered {what} yet")
 
     def _builds(self, found: _Job, target: Target) -> list[Build]:
         builds: list[Build] = []

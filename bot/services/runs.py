@@ -65,15 +65,15 @@ def read_run(api: Api, run_id: int) -> Run:
     return _run(api.get(f"actions/runs/{run_id}", shapes.Run))
 
 
-def read_runs(api: Api, **filters: str) -> list[Run]:
-    return [_run(run) for page in api.pages("actions/runs", shapes.Runs, **filters) for run in page.workflow_runs]
+def newest_runs(api: Api, path: str = "actions/runs", **filters: str) -> Iterator[Run]:
+    """Newest first, a page at a time."""
+    for page in api.pages(path, shapes.Runs, **filters):
+        yield from map(_run, page.workflow_runs)
 
 
 def workflow_runs(api: Api, file: str, **filters: str) -> Iterator[Run]:
-    """Newest first, a page at a time."""
     try:
-        for page in api.pages(workflow_path(file, "runs"), shapes.Runs, **filters):
-            yield from map(_run, page.workflow_runs)
+        yield from newest_runs(api, workflow_path(file, "runs"), **filters)
     except Refused as refusal:
         if refusal.status != 404:
             raise

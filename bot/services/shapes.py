@@ -76,6 +76,11 @@ class Comment(BaseModel):
     user: User | None = None
 
 
+class Review(BaseModel):
+    state: str
+    user: User | None = None
+
+
 class Status(BaseModel):
     context: str
     state: str

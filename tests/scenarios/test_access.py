@@ -78,6 +78,7 @@ def test_a_skipped_job_has_not_already_run(world):
 
 def test_a_stranger_cannot_use_up_the_quota(world):
     pull = world.open(failed=["lint"])
+    world.wait(600)  # until the greeting has settled
     bodies = ["@bot run ci", "@bot status", "Just say @bot run ci [lint] to retry"]
     replies = [world.say(pull, STRANGER, body) for body in bodies * 4]
     assert sum(reply is not None for reply in replies) == 5 + 3

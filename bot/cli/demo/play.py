@@ -69,7 +69,9 @@ def play() -> None:
 
 
 def _sample(stage: Stage) -> None:
-    stage.screen.narrate("A contributor has no write access. Their unix-cpu failed on Actions, and edge on Jenkins.")
+    stage.screen.narrate("A contributor with no write access opens a pull request.")
+    stage.until_bot_says("Thank you")
+    stage.screen.narrate("Its unix-cpu failed on Actions, and its edge on Jenkins.")
     stage.ask(AUTHOR, "Flaky again. @bot run ci [unix-cpu, edge, window-cpu]", "passed")
     stage.screen.narrate("Someone else may look, but not start anything.")
     stage.ask("passer-by", "@bot run ci [all]", "may start")

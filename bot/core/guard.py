@@ -1,0 +1,33 @@
+"""Which work a push or a closing has made pointless."""
+
+from collections.abc import Iterable
+
+from bot.core.config import Config
+from bot.core.facts import Pull
+from bot.core.jobs import Build, Run
+from bot.core.runs import PULL_EVENTS, caused_by
+
+SETTLE_SECONDS = 60  # the runs of a superseded push can appear this much later
+
+
+def covers(config: Config, *names: str) -> bool:
+    if isinstance(config.guard, bool):
+        return config.guard
+    listed = {name.removeprefix(".github/workflows/").casefold() for name in config.guard}
+    return any(name.casefold() in listed for name in names)
+
+
+def stale_runs(runs: Iterable[Run], pull: Pull, config: Config) -> list[Run]:
+    """Never `push` runs: anyone can open and close a pull request from a release branch."""
+    going = (run for run in runs if run.result.unfinished and run.event in PULL_EVENTS and caused_by(run, pull))
+    return [run for run in going if covers(config, run.workflow, run.file) and _is_stale(run.as_build(), pull)]
+
+
+def stale_builds(builds: Iterable[Build], pull: Pull) -> list[Build]:
+    return [build for build in builds if build.result.unfinished and _is_stale(build, pull)]
+
+
+def _is_stale(build: Build, pull: Pull) -> bool:
+    if pull.closed_at is not None:
+        return (build.started_at or 0) < pull.closed_at  # the closing itself began the later ones
+    return build.sha not in ("", pull.head)  # what Jenkins still has queued will build the new head

@@ -1,0 +1,102 @@
+"""The two commit statuses: runci/summary and runci/template."""
+
+import pytest
+
+from tests.world import AUTHOR, bot_comments
+
+CONFIG = "summary: {required: [Build, Training], optional: [Format Check]}\n"
+
+
+def open_pull(world, config=CONFIG):
+    world.configure(config)
+    jobs = ["Build", "Training", "Format Check", "Docs"]
+    world.repo.workflow("CI", "ci.yml", jobs, needs={"Training": ["Build"]})
+    return world.open()
+
+
+def summary(world, pull):
+    world.wait(10)
+    return pull.statuses["runci/summary"].state
+
+
+@pytest.mark.parametrize(
+    ("finished", "state"),
+    [
+        ({}, "pending"),
+        ({"Build": "success", "Training": "success", "Docs": "success"}, "success"),
+        ({"Build": "success", "Training": "success", "Docs": "skipped", "Format Check": "failure"}, "success"),
+        ({"Build": "success", "Training": "success", "Format Check": "success"}, "pending"),
+        ({"Docs": "failure"}, "failure"),
+        ({"Docs": "cancelled"}, "failure"),
+        ({"Build": "success", "Training": "skipped"}, "failure"),
+    ],
+    ids=str,
+)
+def test_the_verdict(unruly, finished, state):
+    pull = open_pull(unruly)
+    for name, conclusion in finished.items():
+        pull.job(name).finish(conclusion)
+    assert summary(unruly, pull) == state
+
+
+@pytest.mark.parametrize(
+    "config", ["summary: {required: [Build, Gone]}", "groups: {g: [Build, Gone]}\nsummary: {required: g}"]
+)
+def test_an_absent_job_has_not_passed_but_another_services_check_can(world, config):
+    pull = open_pull(world, config)
+    pull.finish()
+    assert summary(world, pull) == "pending"
+    assert "Gone" in pull.statuses["runci/summary"].description
+    pull.set_status("gone", "success")
+    assert summary(world, pull) == "success"
+
+
+def test_a_partial_rerun_cannot_turn_it_green(unruly):
+    pull = open_pull(unruly)
+    pull.finish(failed=["Training", "Docs"])
+    for job, state in [("Docs", "failure"), ("Training", "success")]:
+        unruly.say(pull, AUTHOR, f"@bot run ci [{job}]")
+        assert summary(unruly, pull) != "success"
+        pull.finish()
+        assert summary(unruly, pull) == state
+    pull.run("CI").rerun(jobs=["Docs"])
+    assert summary(unruly, pull) == "pending"
+
+
+@pytest.mark.parametrize("greeting", [True, False])
+def test_the_table_lives_in_one_comment(unruly, greeting):
+    pull = open_pull(unruly, f"{CONFIG}greeting: {greeting}")
+    pull.finish(failed=["Format Check"], seconds=95)
+    unruly.wait(10)
+    [comment] = bot_comments(pull)
+    assert ("Thank you" in comment.body) == greeting
+    assert "| Build | ✅ passed | required | 1 min 35 sec | [log](http" in comment.body
+    assert "| Format Check | ❌ failed | no |" in comment.body
+
+
+def test_two_hundred_jobs_in_a_minute_cost_at_most_ten_edits(world):
+    names = [f"test ({'very-long-' * 8}{n})" for n in range(200)]
+    world.configure("summary: true")
+    world.repo.workflow("CI", "ci.yml", names)
+    pull = world.open()
+    for start in range(0, 200, 5):
+        for name in names[start : start + 5]:
+            pull.job(name).finish("failure" if name == names[-1] else "success")
+        world.wait(1.5)
+    assert summary(world, pull) == "failure"
+    [comment] = bot_comments(pull)
+    assert comment.edits <= 10
+    assert len(world.writes("statuses")) == 2
+    assert f"| {names[-1]} | ❌ failed" in comment.body
+
+
+def test_the_template_status_follows_edits_and_pushes(unruly):
+    unruly.configure("template: {PR types: [New features, Bug fixes], Describe: any}")
+    pull = unruly.open(body="### PR types\nBug fixes")
+    assert pull.statuses["runci/template"].description == '"Describe" is missing'
+    pull.edit(body="### PR types\nBug fixes\n### Describe\nIt crashed")
+    unruly.settle()
+    assert pull.statuses["runci/template"].state == "success"
+    unruly.push(pull)
+    assert pull.statuses["runci/template"].state == "success"
+    assert len(unruly.writes("statuses")) == 3

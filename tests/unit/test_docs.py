@@ -1,0 +1,30 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from bot.core.config import Config
+from bot.core.config_reader import read_config
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+CONFIGS = [
+    pytest.param(text, id=f"{page.name}-{index}")
+    for page in PAGES
+    for index, text in enumerate(re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.S | re.M))
+]
+
+
+@pytest.mark.parametrize("text", CONFIGS)
+def test_every_configuration_in_the_docs_loads(text):
+    assert read_config(text.encode()) != Config()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)\s]+)\)", page.read_text())):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in (re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings), anchor

@@ -1,0 +1,121 @@
+"""Greeting, labels, template check and summary. Each is worked out afresh, and writes only a difference."""
+
+from dataclasses import replace
+
+from bot.core import greeting, labels, progress, replies, summary, template
+from bot.core.facts import Facts, Status
+from bot.core.state import Post
+from bot.services import github
+from workers import guard
+from workers.posts import Wanted, publish
+from workers.visit import Visit
+
+GATHER_SECONDS = 8  # so that a minute's burst makes at most nine edits
+LATE_SECONDS = 120
+BUSY_SECONDS = 24 * 3600
+MAX_REVIEWERS = 50
+
+
+def welcome(visit: Visit) -> None:
+    facts = visit.outline()
+    pull, state = facts.pull, visit.state
+    if state.welcomed:
+        return
+    if greeting.is_new(state, pull, visit.first_seen, facts.now) and pull.author != visit.api.client.login():
+        if facts.config.greeting and not state.greeted_at:
+            # After a wiped Redis, a redelivery may be about a pull request that has its greeting.
+            post = Post(sent_at=pull.created_at if facts.now > pull.created_at + LATE_SECONDS else 0)
+            visit.save(replace(state, greeted_at=facts.now, posts={greeting.KEY: post, **state.posts}))
+        missing = [label for label in facts.config.labels.external if not github.has_label(pull, label)]
+        if missing and not _is_maintainer(visit, facts, pull.author):
+            github.add_labels(visit.api, pull.number, missing)
+    visit.save(replace(visit.state, welcomed=True))
+
+
+def _is_maintainer(visit: Visit, facts: Facts, login: str) -> bool:
+    return github.is_maintainer(visit.api, login, github.read_role(visit.api, login), facts.config)
+
+
+def check_template(visit: Visit) -> None:
+    facts = visit.outline()
+    if facts.config.template and facts.pull.open:
+        _set_status(visit, facts, template.check(facts.pull.body, facts.config.template))
+
+
+def _set_status(visit: Visit, facts: Facts, wanted: Status) -> None:
+    live = {status.context.casefold(): status for status in github.read_statuses(visit.api, facts.pull.head)}
+    now = live.get(wanted.context)
+    shown = (now.state, now.description, now.target_url or "") if now else None
+    if shown != (wanted.state, github.fit_description(wanted.description), wanted.url):
+        github.set_status(visit.api, facts.pull.head, wanted)
+
+
+def _with_checks(visit: Visit) -> Facts:
+    facts = visit.facts()
+    return replace(facts, checks=github.read_checks(visit.api, facts.pull.head))
+
+
+def set_label(visit: Visit) -> None:
+    facts, wanted = visit.outline(), None
+    if not facts.config.labels.status:
+        return
+    if facts.pull.open:
+        wanted = labels.before_review(_with_checks(visit), visit.state, visit.api.client.login())
+        if wanted == labels.REVIEW:
+            reviews = list(labels.standing_reviews(github.read_reviews(visit.api, visit.number)).items())
+            verdicts = {state for login, state in reviews[:MAX_REVIEWERS] if _is_maintainer(visit, facts, login)}
+            wanted = labels.after_review(verdicts)
+        if wanted is None:
+            return
+    add, remove = labels.changes(facts, wanted)
+    for label in remove:
+        github.remove_label(visit.api, visit.number, label)
+    if add:
+        github.add_labels(visit.api, visit.number, add)
+
+
+def set_summary(visit: Visit) -> None:
+    facts = visit.outline()
+    if facts.config.summary and facts.pull.open:
+        found = summary.lines(_with_checks(visit), facts.config.summary)
+        _set_status(visit, facts, summary.status(found, visit.facts()))
+
+
+def _greeting_is_open(visit: Visit) -> bool:
+    state = visit.state
+    post = state.posts.get(greeting.KEY, Post())
+    recent = visit.now() < state.greeted_at + greeting.SETTLE_SECONDS
+    return bool(state.greeted_at) and not post.abandoned and (recent or not post.digest)
+
+
+def keep_comment(visit: Visit) -> None:
+    """The greeting, the summary's table, or both in one."""
+    facts, state = visit.outline(), visit.state
+    rules, posted = facts.config.summary, state.posts.get(greeting.KEY, Post()).id
+    # A running command would pay for these looks, and brings no new jobs.
+    busy = posted and any(item.active for item in state.items())
+    if not facts.pull.open or not (rules or (_greeting_is_open(visit) and not busy)):
+        return
+    facts = _with_checks(visit) if rules else visit.facts()
+    if not facts.jobs and not rules and posted:
+        return
+    parts = [greeting.text(facts)] if state.greeted_at else []
+    if rules and (facts.jobs or posted) and (found := summary.lines(facts, rules)):
+        parts.append(summary.text(found, facts))
+    if parts:
+        body = replies.fit(parts)
+        publish(visit, Wanted(greeting.KEY, body, GATHER_SECONDS, comes_back=bool(rules)))
+
+
+def finish(visit: Visit) -> None:
+    """After a look that went well: say whether there is more to watch, and when to look again without a webhook."""
+    facts, state = visit.outline(), visit.state
+    guard.finish(visit, facts)
+    follows = facts.pull.open and facts.config.follows_ci
+    greets = facts.pull.open and _greeting_is_open(visit)
+    visit.save(replace(visit.state, watched=follows or greets or guard.owed(visit, facts)))
+    visit.follows_ci = follows or (greets and not any(item.active for item in state.items()))
+    if follows and any(job.hidden or (job.result and job.result.unfinished) for job in visit.facts().jobs):
+        visit.wake(facts.now + facts.poll_seconds if facts.now < state.active_at + BUSY_SECONDS else None)
+    if follows or greets:
+        visit.wake(progress.idle_wake(state, facts.now, facts.poll_seconds))

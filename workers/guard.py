@@ -1,0 +1,104 @@
+"""Cancel the work of superseded commits and closed pull requests."""
+
+from dataclasses import replace
+from itertools import takewhile
+
+import structlog
+
+from bot.core import configured, guard
+from bot.core.facts import Facts
+from bot.core.jobs import Run
+from bot.core.runs import PULL_EVENTS
+from bot.core.state import Item
+from bot.services import actions, github
+from bot.services.runs import newest_runs
+from workers.visit import Visit
+
+RUN_LIFETIME_SECONDS = 7 * 24 * 3600
+MAX_REMEMBERED = 200
+
+log = structlog.get_logger()
+
+
+def owed(visit: Visit, facts: Facts) -> bool:
+    return bool(facts.config.guard) and visit.state.guarded != _mark(facts)
+
+
+def _mark(facts: Facts) -> str:
+    return f"{facts.pull.head}:{facts.pull.closed_at}"
+
+
+def guard_actions(visit: Visit) -> None:
+    facts = visit.outline()
+    if not owed(visit, facts):
+        return
+    if not facts.pull.open:
+        visit.save(visit.state.map_items(lambda item: _stop_dispatch(item, facts)))
+    stale = [run for run in guard.stale_runs(_recent_runs(visit, facts), facts.pull, facts.config) if _new(visit, run)]
+    if not stale or not _still_stands(visit, facts):
+        return
+    # Where two pull requests share a branch, GitHub doesn't say whose run is whose.
+    shared_since = github.branch_shared_since(visit.api, facts.pull)
+    for run in stale:
+        if shared_since is None or run.created_at < shared_since:
+            actions.cancel_run(visit.api, run.id, visit.now())
+            _cancelled(visit, run.as_build().ref)
+
+
+def guard_jenkins(visit: Visit) -> None:
+    facts = visit.outline()
+    if not owed(visit, facts):
+        return
+    targets = [job.target for job in configured.declared(facts.config, "jenkins")]
+    targets = [target for target in targets if guard.covers(facts.config, target.name)]
+    looks = [(target, visit.api.soon(visit.jenkins_builds, target)) for target in targets]
+    for target, look in sorted(looks, key=lambda pair: pair[1].exception() is not None):  # a dead server's turn is last
+        for build in guard.stale_builds(look.result(), facts.pull):
+            mark = f"{target.key}:{build.ref}:{build.number}"
+            if mark not in visit.state.cancelled and _still_stands(visit, facts):
+                visit.jenkins(target).halt(target, build)
+                _cancelled(visit, mark)
+
+
+def finish(visit: Visit, facts: Facts) -> None:
+    """After a look that went well. Look again until late runs have had time to appear."""
+    if owed(visit, facts):
+        settled_at = (facts.pull.closed_at or visit.state.head.seen_at) + guard.SETTLE_SECONDS
+        if visit.now() >= settled_at:
+            visit.state = replace(visit.state, guarded=_mark(facts))
+        else:
+            visit.wake(min(settled_at, visit.now() + facts.poll_seconds))
+
+
+def _stop_dispatch(item: Item, facts: Facts) -> Item:
+    dispatched = item.target.system == "dispatch" and item.in_flight and not item.target.branch
+    return replace(item, stop=True) if dispatched and guard.covers(facts.config, item.title, item.target.file) else item
+
+
+def _recent_runs(visit: Visit, facts: Facts) -> list[Run]:
+    oldest = max(facts.pull.created_at, facts.now - RUN_LIFETIME_SECONDS)
+
+    def recent(event: str) -> list[Run]:
+        runs = newest_runs(visit.api, branch=facts.pull.branch, event=event)
+        return list(takewhile(lambda run: run.created_at >= oldest, runs))
+
+    return [run for runs in visit.api.each(recent, PULL_EVENTS) for run in runs]
+
+
+def _new(visit: Visit, run: Run) -> bool:
+    return run.as_build().ref not in visit.state.cancelled
+
+
+def _still_stands(visit: Visit, facts: Facts) -> bool:
+    """Read after the work was listed: a push in between would make the newest run look like an old one."""
+    visit.api.refresh()
+    live = github.read_pull(visit.api, visit.number)
+    if (live.head, live.closed_at) == (facts.pull.head, facts.pull.closed_at):
+        return True
+    visit.wake(visit.now())
+    return False
+
+
+def _cancelled(visit: Visit, mark: str) -> None:
+    log.info("guard cancelled", build=mark)
+    visit.save(replace(visit.state, cancelled=(*visit.state.cancelled, mark)[-MAX_REMEMBERED:]))
