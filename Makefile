@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 # .ci/ensure-redis puts a server from conda-forge here.
 export PATH := $(PATH):$(CURDIR)/.venv/redis/bin
 
-.PHONY: demo test lint contract redis
+.PHONY: demo test lint contract bench chaos redis
 
 demo: redis
 	@$(BIN)/runci demo
@@ -22,6 +22,12 @@ lint: $(INSTALLED)
 contract: $(INSTALLED)
 	@command -v npm >/dev/null || { echo "make contract needs npm, to fetch GitHub's API descriptions." >&2; exit 1; }
 	$(BIN)/pytest tests/contract
+
+bench: redis
+	$(BIN)/python -m tests.benchmarks
+
+chaos: redis
+	$(BIN)/python -m tests.chaos
 
 redis: $(INSTALLED)
 	@.ci/ensure-redis

@@ -118,6 +118,10 @@ class Settings(BaseSettings):
     admin_token: SecretStr | None = None
     jenkins: dict[Annotated[str, AfterValidator(str.lower)], JenkinsServer] = Field(default_factory=dict)
 
+    @property
+    def catch_up_seconds(self) -> float:
+        return 4 * self.poll_seconds
+
     @classmethod
     def settings_customise_sources(
         cls,

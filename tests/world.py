@@ -136,6 +136,13 @@ class World(ExitStack):
         return min((first[0][1] for first in firsts if first), default=float("inf"))
 
 
+def work_in_a_child(settings, now):
+    """A worker in a process of its own, for tests that kill it."""
+    runtime = Runtime(settings, lambda: now)
+    sweep(runtime.queue, now)
+    new_worker(runtime).work(burst=True, logging_level="ERROR")
+
+
 def bot_comments(thread):
     return [comment for comment in thread.comments if comment.author in ("bot", "bot[bot]")]
 

@@ -2,9 +2,13 @@
 
 from dataclasses import replace
 
+from structlog.contextvars import bound_contextvars
+
 from bot.core import replies
 from bot.core.state import Post, Request
 from bot.services import comments
+from bot.store.limits import Priority
+from workers import parking
 from workers.posts import Wanted, publish
 from workers.visit import Visit
 
@@ -14,24 +18,30 @@ FEW_ROWS = 5
 
 def answer_all(visit: Visit) -> None:
     for request in visit.state.requests:
-        if _answer(visit, request) and request.finished:
-            state = visit.state
-            posts = {key: post for key, post in state.posts.items() if key not in (request.id, _anew(request))}
-            visit.save(replace(state, requests=tuple(r for r in state.requests if r.id != request.id), posts=posts))
-
-
-def _anew(request: Request) -> str:
-    return f"{request.id}:done"
+        with bound_contextvars(delivery=request.delivery):
+            said = _answer(visit, request)
+            request = parking.park_if_stuck(visit, visit.state.request(request.id) or request)
+        if said and request.finished and not parking.is_kept(visit, request):
+            visit.save(visit.state.without(request.id))
 
 
 def _answer(visit: Visit, request: Request) -> bool:
     body, first = replies.reply(request, visit.settings.name), visit.state.posts.get(request.id, Post())
-    if first.id and replies.worth_notifying(request):
-        # GitHub notifies of new comments, not of edits. The old one goes only once the new one stands.
-        if not publish(visit, Wanted(_anew(request), body)):
-            return False
-        if visit.state.posts[_anew(request)].id:
-            comments.delete(visit.api, first.id)
-            return True
+    if first.id and replies.worth_notifying(request) and not _renew(visit, request, body, first):
+        return False
     gap = GATHER_SECONDS if len(request.items) > FEW_ROWS and not request.finished else 0
-    return publish(visit, Wanted(request.id, body, gap))
+    priority = Priority.COSMETIC if first.id and not request.finished else Priority.ANSWER
+    return publish(visit, Wanted(request.id, body, priority, gap))
+
+
+def _renew(visit: Visit, request: Request, body: str, first: Post) -> bool:
+    """GitHub notifies of new comments, not of edits. The old one goes only once the new one stands."""
+    key = f"{request.id}:done"
+    if not publish(visit, Wanted(key, body, Priority.ANSWER)):
+        return False
+    new = visit.state.posts[key]
+    if new.id:
+        comments.delete(visit.api, first.id)
+    state = visit.state.without(key).with_post(request.id, new if new.id else first)
+    visit.save(state.with_request(replace(request, notify="never")))
+    return True

@@ -30,7 +30,7 @@ def _followed(visit: Visit, item: Item) -> Item:
     try:
         build = visit.system(item.target).follow(item)
     except NotNow as limit:
-        return replace(item, retry_at=max(item.retry_at, limit.until))
+        return item if item.phase is Phase.SENDING else replace(item, retry_at=limit.until, tries=item.tries or 1)
     except ServiceError as error:
         if isinstance(error, Refused) and (error.status == 404 or item.tries >= progress.MAX_TRIES):
             return item.ended(wording.lost_track(str(error)))
@@ -88,6 +88,7 @@ def send(visit: Visit, start: Start) -> None:
             for item in items
         )
         visit.save(visit.state.with_items(*items))
+        visit.fence()
         ticket, build = system.start(start)
     except ServiceError as error:
         log.warning("start failed", job=start.job.title, error=str(error))

@@ -6,6 +6,7 @@ from bot.core import greeting, labels, progress, replies, summary, template
 from bot.core.facts import Facts, Status
 from bot.core.state import Post
 from bot.services import github
+from bot.store.limits import Priority
 from workers import guard
 from workers.posts import Wanted, publish
 from workers.visit import Visit
@@ -104,7 +105,7 @@ def keep_comment(visit: Visit) -> None:
         parts.append(summary.text(found, facts))
     if parts:
         body = replies.fit(parts)
-        publish(visit, Wanted(greeting.KEY, body, GATHER_SECONDS, comes_back=bool(rules)))
+        publish(visit, Wanted(greeting.KEY, body, Priority.COSMETIC, GATHER_SECONDS, comes_back=bool(rules)))
 
 
 def finish(visit: Visit) -> None:

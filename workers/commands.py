@@ -26,6 +26,8 @@ log = structlog.get_logger()
 
 def answer(visit: Visit, event: Event, comment: Comment) -> State:
     parsed = parse(comment.body, visit.settings.name)
+    if parsed.commands and comment.maybe_edited:
+        return _hint(visit, event, comment, wording.MISSED_REVIEW)
     if parsed.commands and comment.on_pull:
         return _obey(visit, event, comment, parsed.commands, bool(parsed.hint))
     if parsed.commands:
@@ -71,7 +73,7 @@ def _obey(visit: Visit, event: Event, comment: Comment, commands: tuple[Command,
     if garbled:
         request = _with_note(request, wording.PART_NOT_UNDERSTOOD)
     log.info("command", asker=login, verbs=[command.verb.value for command in commands], sha=request.sha)
-    if asker.maintainer or not request.finished or state != visit.state:
+    if asker.maintainer or not request.finished or state.requests != visit.state.requests:
         return state.with_request(request)
     if left <= 0:
         return state

@@ -11,7 +11,8 @@ from bot.core.progress import MAX_TRIES, backoff
 from bot.core.state import State
 from bot.services.errors import NotNow, Refused, ServiceError
 from bot.store.lease import LeaseLost
-from workers import commands
+from bot.store.limits import Priority
+from workers import commands, parking
 from workers.visit import Visit
 
 log = structlog.get_logger()
@@ -22,6 +23,7 @@ def fold(visit: Visit, event: Event) -> bool:
     if visit.state.inbox_retry_at > visit.now():
         visit.wake(visit.state.inbox_retry_at)
         return False
+    visit.api.priority = Priority.URGENT
     try:
         state = _apply(visit, event)
     except (LeaseLost, RedisError):
@@ -38,6 +40,9 @@ def fold(visit: Visit, event: Event) -> bool:
 def _apply(visit: Visit, event: Event) -> State:
     if event.comment:
         return commands.answer(visit, event, event.comment)
+    if event.kind == "retry":
+        pull = visit.outline().pull
+        return head.observe(parking.resume(visit.state, event, visit.now()), pull, visit.now())
     before = visit.state
     visit.outline()
     return head.announce(before, visit.state, event, visit.now())
@@ -55,7 +60,8 @@ def _try_later(visit: Visit, error: Exception) -> bool:
 
 def _set_aside(visit: Visit, event: Event, error: Exception) -> State:
     reason = str(error) if isinstance(error, ServiceError) else "I hit a fault of my own"
-    log.error("event set aside", reason=reason)
+    parking.set_aside(visit, event, reason)
     if event.comment is None:
         return visit.state
-    return visit.state.with_request(decide.new_request(event, "", visit.now(), wording.set_aside(reason)))
+    request = decide.new_request(event, "", visit.now(), wording.set_aside(reason))
+    return visit.state.with_request(replace(request, parked=True))

@@ -1,4 +1,4 @@
-"""The one rq job: look at a pull request."""
+"""The one rq job: look at a pull request, or at a repository."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,8 +11,10 @@ from bot.core import progress
 from bot.services.errors import NotNow, ServiceError
 from bot.store.keys import Subject
 from bot.store.lease import Lease, LeaseLost, NewerFormat
+from bot.store.limits import Priority
 from bot.store.queue import enqueue_all
 from workers import answers, builds, care, guard, on_demand
+from workers.catch_up import catch_up
 from workers.fold import fold
 from workers.runtime import Runtime, current
 from workers.visit import Visit
@@ -22,25 +24,25 @@ EVENTS_A_TURN = 10  # then other pull requests go first
 Step = Callable[[Visit], object]
 
 # CI first and words after.
-_STEPS: tuple[Step, ...] = (
-    builds.follow,
-    on_demand.clear_labels,
-    builds.start,
-    builds.stop,
-    on_demand.release_runs,
-    answers.answer_all,
-    on_demand.mirror_dispatches,
-)
-_AUTOMATIC_STEPS: tuple[Step, ...] = (
-    guard.guard_actions,
-    builds.report_merge,
-    care.set_summary,
-    care.check_template,
-    care.welcome,
-    care.keep_comment,
-    care.set_label,
-    guard.guard_jenkins,
-)
+_STEPS: dict[Step, Priority] = {
+    builds.follow: Priority.URGENT,  # it tells what must be stopped, and what may start next
+    on_demand.clear_labels: Priority.URGENT,
+    builds.start: Priority.URGENT,
+    builds.stop: Priority.URGENT,
+    on_demand.release_runs: Priority.URGENT,
+    answers.answer_all: Priority.ANSWER,
+    on_demand.mirror_dispatches: Priority.ANSWER,
+}
+_AUTOMATIC_STEPS: dict[Step, Priority] = {
+    guard.guard_actions: Priority.URGENT,
+    builds.report_merge: Priority.ANSWER,
+    care.set_summary: Priority.ANSWER,
+    care.check_template: Priority.ANSWER,
+    care.welcome: Priority.COSMETIC,
+    care.keep_comment: Priority.COSMETIC,
+    care.set_label: Priority.COSMETIC,
+    guard.guard_jenkins: Priority.URGENT,
+}
 
 log = structlog.get_logger()
 
@@ -65,6 +67,7 @@ def _take_turn(runtime: Runtime, lease: Lease) -> None:
         visit = Visit(runtime, lease, known)
         _work(visit)
         _schedule(visit)
+        visit.api.record_quota()
     if lease.release(runtime.clock(), visit.wake_at):
         enqueue_all(runtime.queue, [lease.subject])
 
@@ -84,9 +87,9 @@ def _work(visit: Visit) -> None:
 
 def _carry_out(visit: Visit) -> None:
     visit.state = progress.expire(visit.state, visit.now())
-    done = _attempt_all(visit, _STEPS)
+    done = _attempt_all(visit, _STEPS) if visit.number else _attempt(visit, catch_up, Priority.URGENT)
     if visit.state.watched:
-        done &= _attempt(visit, Visit.outline) and _look_after(visit)
+        done &= _attempt(visit, Visit.outline, Priority.URGENT) and _look_after(visit)
     visit.save(replace(visit.state, read_failures=0 if done else visit.state.read_failures + 1))
 
 
@@ -95,19 +98,20 @@ def _look_after(visit: Visit) -> bool:
     if facts.config_error:  # we can't know which features it wants
         visit.wake(progress.idle_wake(visit.state, facts.now, facts.poll_seconds))
         return True
-    done = _attempt_all(visit, _AUTOMATIC_STEPS) and _attempt(visit, care.finish)
+    done = _attempt_all(visit, _AUTOMATIC_STEPS) and _attempt(visit, care.finish, Priority.ANSWER)
     if len(visit.state.requests) > asked:
         visit.wake(visit.now())
     return done
 
 
-def _attempt_all(visit: Visit, steps: tuple[Step, ...]) -> bool:
+def _attempt_all(visit: Visit, steps: dict[Step, Priority]) -> bool:
     """A step that fails doesn't keep the later ones from their work."""
-    outcomes = [_attempt(visit, step) for step in steps]
+    outcomes = [_attempt(visit, step, priority) for step, priority in steps.items()]
     return all(outcomes)
 
 
-def _attempt(visit: Visit, step: Step) -> bool:
+def _attempt(visit: Visit, step: Step, priority: Priority) -> bool:
+    visit.api.priority = priority
     try:
         step(visit)
     except (LeaseLost, RedisError):
@@ -118,7 +122,7 @@ def _attempt(visit: Visit, step: Step) -> bool:
     except Exception as error:
         log.warning("step failed", step=step.__name__, error=str(error), exc_info=not isinstance(error, ServiceError))
         failures, poll_seconds = visit.state.read_failures + 1, visit.settings.poll_seconds
-        if failures < progress.MAX_TRIES:
+        if failures < progress.MAX_TRIES or not visit.number:  # catching up never ends
             visit.wake(visit.now() + progress.backoff(failures, poll_seconds))
         else:
             visit.wake(progress.idle_wake(visit.state, visit.now(), 4 * poll_seconds))

@@ -9,6 +9,7 @@ from bot.core.progress import GRACE_SECONDS, backoff
 from bot.core.state import Post
 from bot.services import comments
 from bot.services.errors import NotNow, Refused, ServiceError
+from bot.store.limits import Priority
 from workers.visit import Visit
 
 MAX_DELETIONS = 3
@@ -21,6 +22,7 @@ log = structlog.get_logger()
 class Wanted:
     key: str
     body: str
+    priority: Priority
     gap_seconds: float = 0  # the least time between edits, which gathers bursts
     comes_back: bool = True  # after someone deletes it
 
@@ -35,12 +37,15 @@ def publish(visit: Visit, wanted: Wanted) -> bool:
     if ready_at > visit.now():
         visit.wake(ready_at)
         return False
+    visit.api.priority = wanted.priority
     try:
         post = _write(visit, wanted, post, digest)
     except ServiceError as error:
         log.warning("comment failed", key=wanted.key, error=str(error))
-        post = _failed(visit, visit.state.posts.get(wanted.key, post), error)
+        post = _failed(visit, post, visit.state.posts.get(wanted.key, post), error)
     visit.save(visit.state.with_post(wanted.key, post))
+    if post.digest == digest:
+        log.info("comment written", key=wanted.key, comment=post.id)
     if post.abandoned or post.digest == digest:
         return True
     visit.wake(post.retry_at)
@@ -72,14 +77,18 @@ def _write(visit: Visit, wanted: Wanted, post: Post, digest: str) -> Post:
     return Post(created, digest, written_at=visit.now(), deletions=post.deletions)
 
 
-def _failed(visit: Visit, post: Post, error: ServiceError) -> Post:
+def _failed(visit: Visit, before: Post, post: Post, error: ServiceError) -> Post:
     if isinstance(error, NotNow):
         return replace(post, retry_at=error.until)
     tries = post.tries + 1
+    hopeless = isinstance(error, Refused) or tries >= MAX_TRIES
     return replace(
         post,
         tries=tries,
         retry_at=visit.now() + backoff(tries, visit.settings.poll_seconds),
-        sent_at=visit.now() if post.sent_at and tries == 1 else post.sent_at,
-        abandoned=isinstance(error, Refused) or tries >= MAX_TRIES,
+        sent_at=visit.now()
+        if post.sent_at not in (0, before.sent_at)
+        else post.sent_at,  # the grace runs from the error
+        abandoned=hopeless,
+        failure=str(error) if hopeless else "",
     )

@@ -15,6 +15,8 @@ from bot.services.jenkins import Jenkins, NotDiscovered
 from bot.services.jenkins_http import connect
 from bot.services.system import CiSystem
 from bot.store.lease import KnownRepo, Lease, read_state
+from bot.store.limits import Limits
+from bot.store.outages import Breaker
 from workers.runtime import Runtime
 
 FENCE_SECONDS = 1
@@ -30,7 +32,9 @@ class Visit:
         self.number = lease.subject.number
         self.first_seen = known.first_seen
         self.state = read_state(runtime.redis, lease.subject)
-        self.api = Api(runtime.client, runtime.redis, runtime.pool, known.repo, self.fence)
+        installation = (self.settings.app_id and known.repo.installation) or 0
+        limits = Limits(runtime.redis, installation, self.settings.write_limits)
+        self.api = Api(runtime.client, limits, runtime.pool, known.repo, self.fence)
         self.wake_at: float | None = None
         self.follows_ci = self.state.watched  # until the automatic features say otherwise
         self.commits = {self.state.head.sha, *(item.sha for item in self.state.items())} - {""}
@@ -99,7 +103,8 @@ class Visit:
         return github.read_pull(self.api, self.number)
 
     def jenkins(self, target: Target) -> Jenkins:
-        return Jenkins(connect(self.settings, target.server, self.api.repo.name), self.api, self.number, self.now)
+        breaker = Breaker(self.runtime.redis, target.server, self.lease.token, self.now)
+        return Jenkins(connect(self.settings, breaker, self.api.repo.name), self.api, self.number, self.now)
 
     def jenkins_builds(self, target: Target) -> list[Build]:
         """On any commit; none if the project doesn't build this pull request."""

@@ -55,13 +55,41 @@ def demo() -> None:
     play()
 
 
-def _start_service() -> "Settings":
+@main.group(invoke_without_command=True)
+@click.pass_context
+def dead(context: click.Context) -> None:
+    """List what kept failing and was set aside."""
+    from bot.cli.connection import connected
+    from bot.cli.dead import show
+
+    if context.invoked_subcommand is None:
+        with connected(_settings()) as redis:
+            show(redis)
+
+
+@dead.command()
+@click.argument("ids", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Retry everything in the list.")
+def retry(ids: tuple[str, ...], everything: bool) -> None:
+    """Try again what was set aside."""
+    from bot.cli.connection import connected
+    from bot.cli.dead import retry
+
+    with connected(_settings()) as redis:
+        retry(redis, ids, everything)
+
+
+def _settings() -> "Settings":
     from bot.settings import SettingsError, load_settings
 
     try:
-        settings = load_settings()
+        return load_settings()
     except SettingsError as error:
         raise click.ClickException(str(error)) from None
+
+
+def _start_service() -> "Settings":
+    settings = _settings()
     # structlog imports rich whenever it can. A service never draws with it, so save the memory.
     sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
     from bot.logs import configure_logs

@@ -108,7 +108,8 @@ def _run(draft: Draft, command: Command) -> Draft:
     draft = _with_misses(draft, selection)
     allowed = []
     for job in selection.jobs:
-        refusal = access.refusal(draft.asker, job, facts)
+        overtaken = draft.state.head.cancels.get(job.target.key, 0) > draft.written_at
+        refusal = access.refusal(draft.asker, job, facts) or (wording.OVERTAKEN_BY_CANCEL if overtaken else "")
         draft = draft.add(new_item(job, facts).ended(refusal) if refusal else new_item(job, facts))
         if not refusal:
             allowed.append(job)
@@ -131,6 +132,9 @@ def _cancel(draft: Draft, command: Command) -> Draft:
     everything = command.names is None or "all" in (name.casefold() for name in command.names)
     named = facts.jobs if everything else selection.jobs
     stopping = [job for job in named if not access.refusal(draft.asker, job, facts)]
+    # An earlier `run ci` may yet arrive, if its webhook was late or lost.
+    cancels = draft.state.head.cancels | {job.target.key: draft.written_at for job in stopping}
+    draft = replace(draft, state=replace(draft.state, head=replace(draft.state.head, cancels=cancels)))
     running = [job for job in stopping if _is_running(job, draft)]
     # Actions can only cancel a whole run.
     collateral = [

@@ -17,9 +17,9 @@ class Repo:
 class Comment:
     author: str
     body: str
-    url: str = ""
     on_pull: bool = True
     by_pull_author: bool = False
+    maybe_edited: bool = False  # a review found without its webhook: GitHub doesn't say whether those were edited
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Event:
     """Something for the inbox of one pull request."""
 
     id: str  # equal for duplicates: made from the comment's id, or else the delivery's
-    kind: Literal["comment", "opened", "pushed", "closed", "changed"]
+    kind: Literal["comment", "opened", "pushed", "closed", "changed", "retry"]
     repo: Repo
     number: int
     at: float  # when it happened, by GitHub's clock

@@ -41,7 +41,6 @@ class _Envelope(BaseModel):
 class _Comment(_Numbered):
     body: Text | None = None
     user: _User | None = None
-    html_url: str = ""
     created_at: datetime | None = None
     submitted_at: datetime | None = None
     state: str = ""  # of a review
@@ -186,7 +185,7 @@ def _command(
             written.timestamp() if written else delivery.received_at,
             delivery.received_at,
             delivery.id,
-            comment=Comment(user.login, (comment.body or "")[:MAX_COMMENT], comment.html_url, on_pull, by_author),
+            comment=Comment(user.login, (comment.body or "")[:MAX_COMMENT], on_pull, by_author),
         )
     ]
 

@@ -76,6 +76,7 @@ class Request:
     kind: Literal["command", "merge"] = "command"
     notify: Literal["never", "failure", "always"] = "never"
     concerns: tuple[str, ...] = ()  # whom a failure after a merge mentions
+    parked: bool = False  # it is in the operator's list of what kept failing
 
     @property
     def finished(self) -> bool:
@@ -94,6 +95,7 @@ class Post:
     retry_at: float = 0
     deletions: int = 0
     abandoned: bool = False
+    failure: str = ""  # why it was abandoned, unless that was because people kept deleting it
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,7 @@ class Head:
     unannounced: bool = False  # it replaced another head, and no webhook has said when
     approved: tuple[str, ...] = ()  # job keys, or EVERYTHING
     stale_labels: bool = False  # on-demand labels from the commit before may still be on
+    cancels: dict[str, float] = field(default_factory=dict)  # job key -> when its latest `cancel` was written
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,7 @@ class Dispatched:
 @dataclass(frozen=True)
 class State:
     version: int = FORMAT_VERSION
-    head: Head = Head()
+    head: Head = field(default_factory=Head)
     pushed_at: float = 0  # the latest push that we heard of
     closed: bool = False
     stopped: tuple[str, ...] = ()  # "<sha>:<job key>" for work that a maintainer cancelled
@@ -143,6 +146,7 @@ class State:
     inbox_tries: int = 0  # failures on the first event of the inbox
     inbox_retry_at: float = 0
     read_failures: int = 0
+    caught_up_at: float = 0  # only in the repository's own state
 
     def items(self) -> Iterator[Item]:
         return (item for request in self.requests for item in request.items)
@@ -162,6 +166,11 @@ class State:
         if self.request(request.id) is None:
             return replace(self, requests=(*self.requests, request))
         return replace(self, requests=tuple(request if old.id == request.id else old for old in self.requests))
+
+    def without(self, key: str) -> "State":
+        """Forget a request and its reply."""
+        posts = {name: post for name, post in self.posts.items() if name != key}
+        return replace(self, requests=tuple(request for request in self.requests if request.id != key), posts=posts)
 
     def with_post(self, key: str, post: Post) -> "State":
         return replace(self, posts={**self.posts, key: post})

@@ -20,6 +20,7 @@ NAME_A_JOB = "Name at least one job in the brackets."
 NOTHING_TO_CANCEL = "Nothing is queued, held or running on this pull request."
 PART_NOT_UNDERSTOOD = "Another part of your comment looked like a command, but I couldn't read it as one."
 UNSURE_OF_HEAD = "I approved nothing: I can't be sure that the head was there when you wrote, so I need the full SHA."
+MISSED_REVIEW = "I saw your review late, and can't tell whether it was edited, so I did nothing. Please comment anew."
 LAST_IDLE_REPLY = "For the next hour I will answer you here only when a command starts or stops something."
 
 
@@ -138,6 +139,7 @@ HELD_FOR_CONFIG = f"⏸ held until {code(CONFIG_PATH)} is mended"
 DROPPED_FOR_CLOSE = "🚫 dropped: the pull request was closed"
 MAINTAINERS_ONLY_BRANCH = "⛔ refused: the branch is in this repository, so its runs need a maintainer"
 JOB_IS_GONE = "🚫 dropped: this commit no longer has this job"
+OVERTAKEN_BY_CANCEL = "🚫 not started: a later comment cancelled it"
 NOT_RUNNING = "➖ not running"
 NEVER_STARTED = "🚫 never started"
 NO_ANSWER = "my call got no answer"
@@ -167,7 +169,7 @@ def waits_its_turn(job: Job) -> str:
 
 
 def held_because(reason: str) -> str:
-    return f"⏸ held for a moment: {reason}"
+    return f"⏸ held: {reason}"
 
 
 def dropped_for_push(sha: str) -> str:

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from pydantic import TypeAdapter, ValidationError
-from redis import Redis
 
 from bot.core.events import Repo
-from bot.services.client import Answer, Client
-from bot.services.errors import Refused, Unavailable
+from bot.services.client import RATE_LIMITED, Answer, Client
+from bot.services.errors import NotNow, Refused, Unavailable
 from bot.store import cache
+from bot.store.limits import Limits, Priority, Quota
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,14 +30,28 @@ def _adapter(shape: Any) -> TypeAdapter[Any]:
 
 class Api:
     def __init__(
-        self, client: Client, redis: Redis, pool: ThreadPoolExecutor, repo: Repo, before_write: Callable[[], None]
+        self,
+        client: Client,
+        limits: Limits,
+        pool: ThreadPoolExecutor,
+        repo: Repo,
+        before_write: Callable[[], None],
     ) -> None:
         self.client = client
         self.repo = repo
-        self._redis = redis
+        self.priority = Priority.URGENT  # of the calls that follow
+        self._limits = limits
+        self._redis = limits.redis
         self._pool = pool
         self._before_write = before_write
         self._read: dict[str, tuple[Any, bool]] = {}
+        self._quota: Quota | None = None
+
+    def record_quota(self) -> None:
+        """Once a visit, since each write to Redis waits for the disk."""
+        if self._quota:
+            self._limits.record(self._quota)
+            self._quota = None
 
     def refresh(self) -> None:
         """Until this is called, each question is put to GitHub only once."""
@@ -86,7 +100,17 @@ class Api:
         self, method: str, path: str, params: dict[str, str | int] | None = None, body: object = None, etag: str = ""
     ) -> Answer:
         full = path if path.startswith("/") else f"/repos/{self.repo.name}/{path}".rstrip("/")
-        return self.client.call(self.repo.installation, method, full, params, body, etag)
+        if until := self._limits.wait_until(self.priority, method != "GET", self.client.clock()):
+            raise NotNow(RATE_LIMITED, until)
+        try:
+            answer = self.client.call(self.repo.installation, method, full, params, body, etag)
+        except NotNow as limit:
+            self._limits.block(limit.until)
+            raise
+        figures = [answer.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "limit", "reset")]
+        if all(figure.isdigit() for figure in figures) and answer.status != 304:
+            self._quota = Quota(*map(int, figures))
+        return answer
 
     def soon(self, work: Callable[..., R], *arguments: Any) -> Future[R]:
         """Work given to the pool must not itself wait on the pool."""

@@ -19,6 +19,7 @@ from bot.settings import Settings
 API_VERSION = "2022-11-28"  # the next one drops merge_commit_sha
 TIMEOUT_SECONDS = 10
 TOKEN_MARGIN_SECONDS = 300
+RATE_LIMITED = "I have to keep within GitHub's rate limit"
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,10 @@ class Client:
 
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
         self._settings = settings
-        self._clock = clock
+        self.clock = clock
         self._local = threading.local()  # PyGithub keeps the pending request on its connection
         self._tokens: dict[int, tuple[str, float]] = {}
-        self._minting = threading.Lock()
+        self._minting: dict[int, threading.Lock] = {}
         self._login = ""
 
     def call(
@@ -83,7 +84,7 @@ class Client:
         return {"Authorization": f"Bearer {Auth.AppAuth(settings.app_id, settings.app_key.get_secret_value()).token}"}
 
     def _installation_token(self, installation: int, rejected: str) -> str:
-        with self._minting:
+        with self._minting.setdefault(installation, threading.Lock()):
             token, expires_at = self._tokens.get(installation, ("", 0.0))
             if expires_at - TOKEN_MARGIN_SECONDS < time.time() or rejected == f"token {token}":
                 minted = self.call(None, "POST", f"/app/installations/{installation}/access_tokens", body={}).json
@@ -123,7 +124,7 @@ class Client:
             return answer
         message = str(answer.json.get("message", ""))
         if status == 429 or (status == 403 and ("rate limit" in message.lower() or "retry-after" in headers)):
-            raise NotNow("GitHub's rate limit is used up", self._limit_ends(headers))
+            raise NotNow(RATE_LIMITED, self._limit_ends(headers))
         if status >= 500 or status in (307, 401, 408):  # a renamed repository, or credentials being replaced
             raise Unavailable(f"GitHub answered {status}", status)
         if needed := headers.get("x-accepted-github-permissions") if "not accessible" in message else "":
@@ -131,7 +132,7 @@ class Client:
         raise Refused(f"GitHub answered {status} {code(message)}".strip(), status)
 
     def _limit_ends(self, headers: Mapping[str, str]) -> float:
-        now = self._clock()
+        now = self.clock()
         if headers.get("retry-after", "").isdigit():
             return now + int(headers["retry-after"])
         if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():

@@ -25,9 +25,9 @@ def find(api: Api, number: int, key: str, since: float) -> int:
     """The id of our comment with this key, or 0. Anyone can copy a marker, so the author must match too."""
     start = datetime.fromtimestamp(since - CLOCK_SLACK_SECONDS, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     me, marker = api.client.login(), _marked(key, "").strip()
-    for page in api.pages(f"issues/{number}/comments", list[shapes.Comment], since=start):
+    for page in api.pages(f"issues/{number}/comments", list[shapes.Written], since=start):
         for comment in page:
-            if comment.user and comment.user.login == me and comment.body.rstrip().endswith(marker):
+            if comment.user and comment.user.login == me and (comment.body or "").rstrip().endswith(marker):
                 return comment.id
     return 0
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from bot.core.text import code
 from bot.services.errors import Refused, Unavailable
 from bot.settings import JenkinsServer, Settings
+from bot.store.outages import Breaker
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -21,9 +22,10 @@ _sessions = threading.local()
 
 
 class Connection:
-    def __init__(self, name: str, server: JenkinsServer) -> None:
+    def __init__(self, server: JenkinsServer, breaker: Breaker) -> None:
+        self._breaker = breaker
         self.server = server
-        self.called = f"the Jenkins server {code(name)}"
+        self.called = f"the Jenkins server {code(breaker.server)}"
 
     def get(self, path: str, shape: type[Shape], tree: str) -> Shape | None:
         answer = self.request("GET", f"{path}/api/json", params={"tree": tree})
@@ -41,8 +43,11 @@ class Connection:
             _sessions.session = requests.Session()
         session: requests.Session = _sessions.session
         session.cookies.clear()  # servers on one host would otherwise share a login
+        # A write follows a read that has just worked, and a refusal here would pass for an unclear outcome.
+        if method == "GET" and not self._breaker.admits():
+            raise Unavailable(f"{self.called} is down or doesn't answer")
         try:
-            return session.request(
+            answer = session.request(
                 method,
                 f"{self.server.url}/{path}".replace("//api/json", "/api/json"),
                 params=params,
@@ -50,8 +55,12 @@ class Connection:
                 timeout=(CONNECT_SECONDS, READ_SECONDS if method == "GET" else WRITE_SECONDS),
                 allow_redirects=False,
             )
-        except requests.RequestException:
+        except requests.RequestException as error:
+            if isinstance(error, requests.Timeout):
+                self._breaker.hung()
             raise Unavailable(f"{self.called} is down or doesn't answer") from None
+        self._breaker.answered()
+        return answer
 
     def failure(self, answer: requests.Response) -> Refused | Unavailable:
         status = answer.status_code
@@ -64,9 +73,10 @@ class Connection:
         return Refused(f"{self.called} answered {status}", status)
 
 
-def connect(settings: Settings, name: str, repo: str) -> Connection:
+def connect(settings: Settings, breaker: Breaker, repo: str) -> Connection:
     """A repository's file picks a server by name; only the operator says which repositories may."""
+    name = breaker.server
     server = settings.jenkins.get(name)
     if server is None or not any(fnmatchcase(repo.lower(), glob.lower()) for glob in server.repos):
         raise Refused(f"whoever runs this bot has set up no Jenkins server {code(name)} for this repository")
-    return Connection(name, server)
+    return Connection(server, breaker)

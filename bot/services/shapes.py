@@ -46,6 +46,18 @@ class Pull(BaseModel):
     labels: list[Named] = []
 
 
+class Tip(BaseModel):
+    sha: str
+
+
+class ListedPull(BaseModel):
+    number: int
+    state: str
+    user: User | None = None
+    head: Tip
+    updated_at: datetime
+
+
 class File(BaseModel):
     content: str = ""
     size: int = 0
@@ -70,15 +82,23 @@ class Membership(BaseModel):
     state: str
 
 
-class Comment(BaseModel):
+class Written(BaseModel):
     id: int
-    body: str = ""
+    body: str | None = None
     user: User | None = None
 
 
-class Review(BaseModel):
+class ListedComment(Written):
+    created_at: datetime
+    updated_at: datetime
+    html_url: str = ""
+    issue_url: str = ""
+    pull_request_url: str = ""
+
+
+class Review(Written):
     state: str
-    user: User | None = None
+    submitted_at: datetime | None = None
 
 
 class Status(BaseModel):

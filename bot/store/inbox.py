@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from pydantic import TypeAdapter
+from redis import Redis
 from rq import Queue
 
 from bot.core.events import Event, Nudge, Repo
@@ -21,15 +22,20 @@ class Accepted(IntEnum):
 
 
 _ACCEPT = f"""
-local seen, inbox, due, repo = unpack(KEYS)
-local subject, event, now, repo_json = unpack(ARGV)
-if redis.call('EXISTS', seen) == 1 then return {Accepted.DUPLICATE} end
+local seen, inbox, due, repo, dead = unpack(KEYS)
+local subject, event, now, repo_json, whole_repo, catch_up_at, revived = unpack(ARGV)
+local fresh = revived == '' and 1 - redis.call('EXISTS', seen) or redis.call('HEXISTS', dead, revived)
+if fresh == 0 then return {Accepted.DUPLICATE} end
 if redis.call('LLEN', inbox) >= {keys.INBOX_LIMIT} then return {Accepted.INBOX_FULL} end
 redis.call('RPUSH', inbox, event)
 redis.call('EXPIRE', inbox, {keys.INBOX_SECONDS})
 redis.call('SET', seen, 1, 'EX', {keys.SEEN_SECONDS})
 redis.call('ZADD', due, 'LT', now, subject)
-redis.call('HSET', repo, 'repo', repo_json)
+redis.call('ZADD', due, 'NX', catch_up_at, whole_repo)
+if revived == '' then redis.call('HSET', repo, 'repo', repo_json) else
+  redis.call('HSETNX', repo, 'repo', repo_json)
+  redis.call('HDEL', dead, revived)
+end
 redis.call('HSETNX', repo, 'first_seen', now)
 redis.call('EXPIRE', repo, {keys.REPO_SECONDS})
 return {Accepted.STORED}
@@ -51,15 +57,31 @@ return woken
 """
 
 
-def accept(queue: Queue, event: Event, now: float) -> Accepted:
-    """One transaction, and so one sync to disk, holds the event and its rq job."""
+def accept(queue: Queue, event: Event, now: float, catch_up_at: float, revived: str = "") -> Accepted:
+    """One transaction, and so one sync to disk, holds the event and its rq job.
+
+    `revived` names the entry in the dead list that this event comes back from.
+    """
     subject = Subject(event.repo.id, event.number)
-    touched = (keys.seen(event.repo.id, event.id), keys.inbox(subject), keys.DUE, keys.repo(event.repo.id))
-    values = (str(subject), EVENT.dump_json(event, exclude_defaults=True), now, REPO.dump_json(event.repo))
+    touched = (keys.seen(event.repo.id, event.id), keys.inbox(subject), keys.DUE, keys.repo(event.repo.id), keys.DEAD)
+    values = (
+        str(subject),
+        EVENT.dump_json(event, exclude_defaults=True),
+        now,
+        REPO.dump_json(event.repo),
+        str(Subject(event.repo.id, 0)),
+        catch_up_at,
+        revived,
+    )
     with queue.connection.pipeline() as pipeline:
         pipeline.eval(_ACCEPT, len(touched), *touched, *values)
         enqueue(queue, subject, pipeline)
         return Accepted(pipeline.execute()[0])
+
+
+def unseen(redis: Redis, events: list[Event]) -> list[Event]:
+    marks = redis.mget([keys.seen(event.repo.id, event.id) for event in events]) if events else []
+    return [event for event, mark in zip(events, marks, strict=True) if mark is None]
 
 
 def nudge(queue: Queue, news: Nudge, now: float) -> bool:

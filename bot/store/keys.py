@@ -7,7 +7,7 @@ DAY = 24 * HOUR
 
 
 class Subject(NamedTuple):
-    """What one lease covers: a pull request."""
+    """What one lease covers: a pull request or, as number 0, the repository itself."""
 
     repo_id: int
     number: int
@@ -25,7 +25,11 @@ DUE = "runci:due"  # sorted set: subject -> when to look at it; removed when a w
 LEASES = "runci:leases"  # sorted set: subject -> when its lease ends; removed on release
 HOLDERS = "runci:holders"  # hash: subject -> the holder's token; removed on release
 WORKERS = "runci:workers"  # sorted set: worker -> its last sign of life; trimmed by each beat
+DEAD = "runci:dead"  # hash: id -> what was set aside
 
+DEAD_LIMIT = 1000
+DEAD_SECONDS = 30 * DAY
+QUOTA_SECONDS = DAY
 REPO_SECONDS = 90 * DAY
 INBOX_LIMIT = 500
 INBOX_SECONDS = 30 * DAY
@@ -66,3 +70,18 @@ def cache(repo_id: int, digest: str) -> str:
 def idle_replies(repo_id: int, login: str, kind: str) -> str:
     """Set: this person's comments that got a reply and started nothing."""
     return f"runci:idle:{repo_id}:{login.casefold()}:{kind}"
+
+
+def quota(installation: int) -> str:
+    """Hash: what GitHub last said of the rate limit, and until when it wants no calls."""
+    return f"runci:quota:{installation}"
+
+
+def writes(installation: int) -> str:
+    """Sorted set: the last hour's writes."""
+    return f"runci:writes:{installation}"
+
+
+def outage(server: str) -> str:
+    """Hash: a Jenkins server hung. Expires in an hour."""
+    return f"runci:outage:{server}"

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from redis import Redis
 
 from bot.core.events import Event, Repo
@@ -24,6 +24,10 @@ class LeaseLost(Exception):
 
 class NewerFormat(Exception):
     """A later release wrote this state. Reading it here would drop what this release doesn't know."""
+
+
+class _Versioned(BaseModel):
+    version: int
 
 
 _PRELUDE = """
@@ -126,7 +130,7 @@ def read_state(redis: Redis, subject: Subject) -> State:
     stored = redis.get(keys.state(subject))
     if stored is None:
         return State()
-    state = STATE.validate_json(stored)
-    if state.version > FORMAT_VERSION:
-        raise NewerFormat(f"state format {state.version} is newer than this release's {FORMAT_VERSION}")
-    return state
+    version = _Versioned.model_validate_json(stored).version
+    if version > FORMAT_VERSION:
+        raise NewerFormat(f"state format {version} is newer than this release's {FORMAT_VERSION}")
+    return STATE.validate_json(stored)

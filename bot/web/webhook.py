@@ -75,7 +75,7 @@ def _store(meaning: Event | Nudge, settings: Settings, queue: Queue, now: float)
         abort(400, "the payload names no installation; as an App, the bot takes only the App's own webhook")
     if settings.github_token and meaning.comment and meaning.comment.author.casefold() == settings.name.casefold():
         return "ignored"  # our own reply
-    outcome = inbox.accept(queue, meaning, now)
+    outcome = inbox.accept(queue, meaning, now, now + settings.catch_up_seconds)
     if outcome is inbox.Accepted.INBOX_FULL:
         abort(503, "this pull request's inbox is full")
     log.info("delivery", delivery=meaning.delivery, repo=meaning.repo.name, pull=meaning.number, outcome=outcome.name)

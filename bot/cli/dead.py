@@ -1,0 +1,31 @@
+"""`runci dead`."""
+
+import time
+from datetime import UTC, datetime
+
+import click
+from redis import Redis
+
+from bot.store import dead
+from bot.store.queue import open_queue
+
+
+def show(redis: Redis) -> None:
+    entries = dead.read_all(redis)
+    for entry in entries:
+        event = entry.event
+        what = f"{event.comment.author}: {event.comment.body[:80]!r}" if event.comment else event.kind
+        when = datetime.fromtimestamp(entry.at, UTC).strftime("%Y-%m-%d %H:%M UTC")
+        click.echo(f"{entry.id}\n  {when}  {event.repo.name}#{event.number}  {what}\n  {entry.reason}")
+    click.echo("Retry with `runci dead retry ID` or `runci dead retry --all`." if entries else "Nothing was set aside.")
+
+
+def retry(redis: Redis, ids: tuple[str, ...], everything: bool) -> None:
+    entries = {entry.id: entry for entry in dead.read_all(redis)}
+    if bool(ids) == everything:
+        raise click.UsageError("Give either ids from `runci dead`, or --all.")
+    if unknown := [name for name in ids if name not in entries]:
+        raise click.ClickException(f"Nothing was set aside as {', '.join(unknown)}. `runci dead` lists the ids.")
+    for name in ids or entries:
+        queued = dead.retry(open_queue(redis), entries[name], time.time())
+        click.echo(f"{name}: {'queued again' if queued else 'kept, as the inbox of its pull request is full'}")

@@ -1,0 +1,51 @@
+"""What has happened lately in a repository. The addresses never vary, so a quiet repository answers 304."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from itertools import takewhile
+from typing import TypeVar
+
+from bot.core.events import Comment, Event
+from bot.core.payloads import may_be_command
+from bot.services import shapes
+from bot.services.api import Api
+
+T = TypeVar("T")
+
+
+def _since(pages: Iterator[list[T]], when: Callable[[T], datetime], since: float) -> list[T]:
+    """Oldest first, from pages that come newest first."""
+    return list(takewhile(lambda one: when(one).timestamp() > since, (one for page in pages for one in page)))[::-1]
+
+
+def changed_pulls(api: Api, since: float) -> list[shapes.ListedPull]:
+    pages = api.pages("pulls", list[shapes.ListedPull], state="all", sort="updated", direction="desc")
+    return _since(pages, lambda pull: pull.updated_at, since)
+
+
+def commands(api: Api, pulls: list[shapes.ListedPull], since: float, handle: str, now: float) -> list[Event]:
+    """Comments that mention the bot, under the ids that their webhooks have."""
+    authors = {pull.number: pull.user.login for pull in pulls if pull.user}
+    events = []
+
+    def keep(kind: str, number: int, found: shapes.Written, at: datetime, on_pull: bool = True) -> None:
+        user = found.user or shapes.User()
+        if may_be_command(found.body, user.type, handle) and user.login != api.client.login():
+            by_author = authors.get(number) == user.login
+            comment = Comment(user.login, found.body or "", on_pull, by_author, maybe_edited=kind == "review")
+            event_id = f"{kind}-{found.id}"
+            events.append(Event(event_id, "comment", api.repo, number, at.timestamp(), now, event_id, comment=comment))
+
+    for kind, path in (("comment", "issues/comments"), ("diff", "pulls/comments")):
+        pages = api.pages(path, list[shapes.ListedComment], sort="created", direction="desc")
+        for found in _since(pages, lambda comment: comment.created_at, since):
+            if found.updated_at == found.created_at:
+                number = int((found.issue_url or found.pull_request_url).rpartition("/")[2])
+                on_pull = kind == "diff" or number in authors or f"/pull/{number}#" in found.html_url
+                keep(kind, number, found, found.created_at, on_pull)
+    for pull in pulls:
+        for page in api.pages(f"pulls/{pull.number}/reviews", list[shapes.Review]) if pull.state == "open" else ():
+            for review in page:
+                if review.submitted_at and review.submitted_at.timestamp() > since:
+                    keep("review", pull.number, review, review.submitted_at)
+    return sorted(events, key=lambda event: event.at)

@@ -1,0 +1,92 @@
+"""What happens when GitHub's webhook never arrives."""
+
+from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows
+
+ROUND = 121
+
+
+def test_lost_commands_are_found_and_a_late_webhook_repeats_nothing(world):
+    first, second = world.open(failed=["lint"]), world.open(failed=["lint"])
+    comments = [world.write(first, AUTHOR, "@bot run ci"), second.review_comment(AUTHOR, "@bot run ci")]
+    lost = world.gh.outbox[:]
+    world.lose_webhooks()
+    world.wait(ROUND)
+    for pull, comment in zip((first, second), comments, strict=True):
+        assert "CI triggered" in reply_to(comment).body
+        pull.finish()
+    for delivery in lost:
+        world.gh.send(delivery)
+    world.wait(2 * ROUND)
+    assert [pull.run("CI").attempt for pull in (first, second)] == [2, 2]
+
+
+def test_a_lost_opening_push_and_merge_are_found(world):
+    world.configure("guard: true\njobs: {edge: {jenkins: edge, after_merge: start}}")
+    main = world.jenkins.project("edge", world.repo).branch("main")
+    world.open()
+    world.wait(600)
+    world.lose_webhooks()
+    pull = world.open()
+    world.wait(ROUND)
+    assert "Thank you" in bot_comments(pull)[0].body
+    world.wait(600)
+    old = pull.run("CI")
+    world.push(pull)
+    world.wait(ROUND)
+    assert old.conclusion == "cancelled"
+    world.wait(600)
+    pull.merge(MAINTAINER)
+    world.wait(ROUND)
+    assert main.requests == 1
+
+
+def test_an_idle_repository_costs_no_quota(world):
+    world.say(world.open(failed=[]), AUTHOR, "@bot status")
+    world.wait(600)
+    world.gh.calls.clear()
+    world.wait(1200)
+    assert len(world.gh.calls) == 30
+    assert {call.status for call in world.gh.calls} == {304}
+
+
+def test_edited_and_old_comments_are_left_alone(world):
+    pull = world.open(failed=["lint"])
+    world.lose_webhooks()
+    world.write(pull, AUTHOR, "@bot run ci")
+    world.clock.now += 3601
+    edited = world.write(pull, AUTHOR, "Hmm")
+    world.clock.now += 2
+    pull.edit_comment(edited, "@bot run ci")
+    world.wait(ROUND)
+    assert world.writes("actions") == []
+
+
+def test_a_lost_review_is_answered_but_not_obeyed(world):
+    pull = world.open(failed=["lint"])
+    world.lose_webhooks()
+    world.clock.now += 2
+    pull.review(MAINTAINER, "commented", "@bot run ci")
+    world.wait(ROUND)
+    assert "Please comment anew" in bot_comments(pull)[-1].body
+    assert world.writes("actions") == []
+
+
+def test_a_wiped_redis_repeats_nothing(world):
+    pull = world.open(failed=["lint"])
+    world.say(pull, AUTHOR, "@bot run ci [lint]")
+    pull.finish()
+    world.settle()
+    world.redis.flushall()
+    world.say(pull, AUTHOR, "@bot status")
+    world.wait(3 * ROUND)
+    assert pull.run("CI").attempt == 2
+    assert len(bot_comments(pull)) == 3
+
+
+def test_a_command_that_is_found_after_its_cancel_starts_nothing(world):
+    pull = world.open(failed=["lint"])
+    comment = world.write(pull, AUTHOR, "@bot run ci")
+    world.gh.outbox.clear()
+    world.say(pull, AUTHOR, "@bot cancel")
+    world.wait(ROUND)
+    assert "a later comment cancelled it" in rows(reply_to(comment))["lint"]
