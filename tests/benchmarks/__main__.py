@@ -1,0 +1,38 @@
+"""Run the sections, and print one table."""
+
+import sys
+import time
+
+import click
+
+from tests.benchmarks import calls, ignored, intake, latency, scale, speedup
+from tests.benchmarks.report import markdown, note
+
+SECTIONS = {
+    "latency": latency.measure,
+    "calls": calls.measure,
+    "intake": intake.measure,
+    "ignored": ignored.measure,
+    "scale": scale.measure,
+    "speedup": speedup.measure,
+}
+
+
+@click.command()
+@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
+def main(sections):
+    """Measure runci beside its baselines. Only a lost or doubled command is a failure, since timings vary."""
+    rows = []
+    try:
+        for name in sections or SECTIONS:
+            note(f"{name}:")
+            began = time.monotonic()
+            rows += SECTIONS[name]()
+            note(f"  took {time.monotonic() - began:.0f} s")
+    finally:  # a section that breaks shouldn't cost the figures before it
+        click.echo(markdown(rows))
+    sys.exit(any(row.lost_or_doubled for row in rows))
+
+
+if __name__ == "__main__":
+    main(prog_name="python -m tests.benchmarks")

@@ -1,0 +1,52 @@
+"""Events of no interest, in a repository that the bot knows."""
+
+from collections import Counter
+
+from bot.sandbox.github.webhooks import Delivery
+from bot.store.queue import open_queue
+from tests.benchmarks.project import ask, failed_pulls, take_webhooks
+from tests.benchmarks.report import Row, note
+from tests.benchmarks.stack import connect, new_stack, our_web
+
+
+def measure():
+    with new_stack() as stack, our_web(stack) as port:
+        gh, queue = stack.gh, open_queue(stack.redis)
+        asked, *pulls = failed_pulls(gh, 21)
+        connect(stack, port)
+        ask(asked)
+        assert gh.deliver() == [202]
+        for pull in pulls:
+            _bustle(pull)
+        deliveries = take_webhooks(gh)
+        deliveries += [Delivery(event, event, {"action": "created"}) for event in ("ping", "star", "push")]
+        writes, jobs = _writes(stack.redis), queue.count
+        statuses = Counter(gh.send(delivery) for delivery in deliveries)
+        writes, jobs = _writes(stack.redis) - writes, queue.count - jobs
+    note(f"  sent {dict(Counter(delivery.event for delivery in deliveries))}, answered {dict(statuses)}")
+    return [
+        Row(
+            f"{len(deliveries)} events of no interest",
+            "no Redis write, no rq job",
+            f"{writes} writes, {jobs} jobs",
+            not writes and not jobs and set(statuses) == {200},
+        )
+    ]
+
+
+def _bustle(pull):
+    comment = pull.comment("reviewer", "Looks good.")
+    pull.edit_comment(comment, "Looks good to me.")
+    pull.delete_comment(comment)
+    pull.comment("coverage[bot]", "@bot run ci")
+    pull.review_comment("reviewer", "A typo.")
+    pull.add_label("reviewer", "bug")
+    pull.set_status("docs", "success")
+    pull.set_check("coverage", "success")
+    pull.runs[0].rerun()
+    pull.finish()
+
+
+def _writes(redis):
+    """Snapshots are off, so this counts every change since Redis started."""
+    return redis.info("persistence")["rdb_changes_since_last_save"]

@@ -1,0 +1,48 @@
+"""What the sandbox holds, and what people and CI do in it."""
+
+import re
+
+from tests.processes import wait_for
+from tests.world import bot_comments
+
+JOB = "job-0"
+COMMAND = f"@bot run ci [{JOB}]"
+
+
+def failed_pulls(gh, count, repos=1, workflows=1, jobs=4):
+    """Each has an author of its own and one failed job. Open them before the bot listens, and it won't greet them."""
+    homes = [gh.repo(f"acme/project-{n}") for n in range(repos)]
+    for repo in homes:
+        for n in range(workflows):
+            repo.workflow(f"CI {n}", f"ci-{n}.yml", [f"job-{job}" for job in range(n, jobs, workflows)])
+    pulls = [homes[n % repos].open_pull(f"author-{n}") for n in range(count)]
+    for pull in pulls:
+        pull.finish(failed=[JOB])
+    return pulls
+
+
+def ask(pull):
+    return pull.comment(pull.author, COMMAND)
+
+
+def take_webhooks(gh):
+    taken = gh.outbox[:]
+    del gh.outbox[: len(taken)]  # the sandbox's threads may have added more
+    return taken
+
+
+def reruns(calls):
+    return [call for call in calls if call.method == "POST" and re.search(r"/rerun[\w-]*$", call.path)]
+
+
+def has_final_reply(pull):
+    return any("passed" in comment.body for comment in bot_comments(pull))
+
+
+def wait_for_reply(pull):
+    wait_for(lambda: bot_comments(pull), "the reply")
+
+
+def pass_build(pull):
+    pull.finish()
+    wait_for(lambda: has_final_reply(pull), "the final edit")
