@@ -1,0 +1,6 @@
+"""What broke, read from a failed job's log."""
+
+from bot.core.triage.diagnosis import Failure, diagnose
+from bot.core.triage.fence import folded
+
+__all__ = ["Failure", "diagnose", "folded"]
