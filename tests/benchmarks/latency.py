@@ -3,9 +3,12 @@
 import time
 from statistics import median
 
+from rq import Worker
+
 from tests.benchmarks.project import ask, failed_pulls, pass_build, reruns, wait_for_reply
 from tests.benchmarks.report import Row, note
 from tests.benchmarks.stack import ROUND_TRIP, naive_bot, new_stack, our_bot
+from tests.processes import wait_for
 
 
 def measure():
@@ -33,13 +36,20 @@ def _round_trips(bot, workflows, jobs, samples):
         stack.gh.latency = ROUND_TRIP
         with bot(stack):
             stack.gh.deliver_in_background()
-            return [_one(stack.gh, pull) for pull in pulls][1:]  # the first shows the bot the repository
+            return [_one(stack, pull) for pull in pulls][1:]  # the first shows the bot the repository
 
 
-def _one(gh, pull):
+def _one(stack, pull):
+    gh = stack.gh
+    # The last sample's edit shows half a round trip before the worker has its answer.
+    wait_for(lambda: not gh.outbox and _is_idle(stack.redis), "the worker to rest")
     began = time.time()
     ask(pull)
     wait_for_reply(pull)
     answered = reruns(gh.calls)[-1].at + ROUND_TRIP
     pass_build(pull)
     return (answered - began) / ROUND_TRIP
+
+
+def _is_idle(redis):
+    return all(worker.get_state() == "idle" for worker in Worker.all(redis))
