@@ -1,0 +1,330 @@
+"""Give a real `runci serve` commands while its calls fail and its processes are killed, then count.
+
+Run it as `python -m tests.chaos`. The seed fixes the commands, the kills and the series of failures;
+which call meets which failure still depends on timing.
+"""
+
+import argparse
+import os
+import random
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from redis import Redis
+
+from bot.sandbox.github import GitHub, Pull
+from bot.sandbox.jenkins import Jenkins
+from bot.sandbox.jenkins.jobs import Job
+from bot.sandbox.server import DROPPED
+from bot.store import keys
+from bot.store.lease import read_state
+from bot.store.private_server import socket_url
+from tests.processes import free_port, living_processes, runci, wait_for, wait_until_gone
+from tests.world import AUTHOR, MAINTAINER, SECRET, bot_comments, rows
+
+WORKERS = 4
+FAILING_SHARE = 0.05
+FAILURES = (502, DROPPED)
+COMMANDS_A_REPO = 100
+COMMANDS_A_KILL = 20
+COMMAND_GAP_SECONDS = 0.15
+BUILD_SECONDS = 0.3  # short, since both systems swallow a second trigger while the first is waiting
+DRAIN_SECONDS = 600  # for the work that is left after the last command
+STUCK_SECONDS = 90  # with no command finishing; several leases and catch-up rounds
+# Both are dealt in turn and then shuffled, so that a short run has every kind too.
+VICTIMS = ("worker", "web", "redis", "serve", "worker", "worker", "web", "worker", "redis", "worker")
+JOBS = ("unit", "edge", "gpu", "benchmark", *["unit"] * 6)
+CONFIG = """
+jobs:
+  edge: {jenkins: "%s/edge"}
+  gpu: {label: ci/gpu, workflow: gpu.yml}
+  benchmark: {dispatch: benchmark.yml}
+"""
+
+
+class CountingGitHub(GitHub):
+    def __init__(self):
+        super().__init__()
+        self.undelivered = []
+
+    def send(self, delivery):
+        status = super().send(delivery)
+        if not 200 <= status < 300:
+            self.undelivered.append(delivery)
+        return status
+
+
+@dataclass(frozen=True)
+class Command:
+    """Each has a pull request to itself, so every build and every comment there is its doing."""
+
+    job: str
+    pull: Pull
+    jenkins_job: Job
+
+
+@dataclass(frozen=True)
+class Report:
+    commands: Counter
+    kills: Counter
+    calls: int
+    failed_calls: int
+    undelivered: int
+    undelivered_commands: int
+    lost: list[str]
+    doubled: list[str]
+    at_rest: bool
+    seconds: float
+
+    @property
+    def passed(self):
+        return self.at_rest and not self.lost and not self.doubled
+
+    def __str__(self):
+        lines = [f"LOST {line}" for line in self.lost[:20]] + [f"DOUBLED {line}" for line in self.doubled[:20]]
+        lines += [
+            f"commands              {tally(self.commands)}",
+            f"kills                 {tally(self.kills)}",
+            f"failed calls          {self.failed_calls} of {self.calls}",
+            f"undelivered webhooks  {self.undelivered}, of which commands {self.undelivered_commands}",
+            f"lost                  {len(self.lost)}",
+            f"doubled               {len(self.doubled)}",
+            f"time                  {self.seconds:.0f} s" + ("" if self.at_rest else ", and work was still left"),
+        ]
+        return "\n".join(lines)
+
+
+def tally(counts):
+    return f"{counts.total()} ({', '.join(f'{name} {count}' for name, count in sorted(counts.items()))})"
+
+
+def deal(kinds, count, rng):
+    return rng.sample([kinds[n % len(kinds)] for n in range(count)], count)
+
+
+def new_project(github, jenkins, name):
+    repo = github.repo(f"acme/{name}")
+    repo.grant(MAINTAINER, "write")
+    repo.workflow("CI", "ci.yml", ["lint", "unit"])
+    repo.workflow("GPU", "gpu.yml", ["cuda"], ["labeled"], label="ci/gpu")
+    inputs = ["runci_pr", "runci_sha", "runci_id"]
+    repo.workflow("Bench", "benchmark.yml", ["measure"], ["workflow_dispatch"], inputs=inputs, run_name="{runci_id}")
+    repo.write_file(".github/runci.yml", CONFIG % name)
+    return jenkins.project(f"{name}/edge", repo)
+
+
+def new_command(project, job):
+    pull = project.repo.open_pull(AUTHOR)
+    pull.finish(failed=["unit"], seconds=1)
+    jenkins_job = project.discover(pull)
+    jenkins_job.run("FAILURE", seconds=1)
+    return Command(job, pull, jenkins_job)
+
+
+def write(command):
+    pull, text = command.pull, f"@bot run ci [{command.job}]"
+    if command.job in ("gpu", "benchmark"):
+        return pull.comment(MAINTAINER, f"@bot ok to test {pull.head}\n{text}")
+    return pull.comment(AUTHOR, text)
+
+
+def introduce(github, repos):
+    """Catch-up covers only what is written after the bot first saw a repository, in whole seconds."""
+    hellos = [repo.open_pull(AUTHOR).comment(MAINTAINER, "@bot help") for repo in repos]
+    wait_for(lambda: all(bot_comments(hello.issue) for hello in hellos), "an answer in each repository")
+    known_at = github.now()
+    wait_for(lambda: github.now() > known_at, "the next second")
+
+
+def failing(rng):
+    def intercept(_method, _path, when):
+        # Half fail before they take effect, and only the others are asked about again.
+        half = FAILING_SHARE / 2
+        return rng.choice(FAILURES) if rng.random() < (half if when == "before" else half / (1 - half)) else None
+
+    return intercept
+
+
+@contextmanager
+def building(repos, jenkins_jobs):
+    """Meanwhile, whatever starts passes a moment later."""
+    stop = threading.Event()
+
+    def build():
+        while not stop.is_set():
+            runs = [run for repo in repos for run in repo.runs[:] if run.status != "completed"]
+            builds = [job.start() for job in jenkins_jobs if job.queued]
+            stop.wait(BUILD_SECONDS)
+            for work in (*runs, *builds):
+                work.finish(seconds=1)
+
+    with ThreadPoolExecutor(1) as pool:
+        builder = pool.submit(build)
+        try:
+            yield
+        finally:
+            stop.set()
+        builder.result()
+
+
+def kill_child(serve, victim, rng):
+    name = f"worker-{rng.randint(1, WORKERS)}" if victim == "worker" else victim
+
+    def living():
+        # It may be waiting for its restart, and its old pid may be someone else's by now.
+        return [pid for pid in serve.pids(name)[-1:] if living_processes().get(pid) == serve.process.pid]
+
+    (pid,) = wait_for(living, f"a {name} to kill")
+    os.kill(pid, signal.SIGKILL)
+    wait_until_gone({pid})
+
+
+def builds_of(command):
+    """By job, leaving out the builds that the pull request began with."""
+    pull, ci = command.pull, command.pull.run("CI")
+    builds = Counter({job: ci.executions(job) - 1 for job in ci.workflow.jobs})
+    builds["edge"] = command.jenkins_job.requests
+    builds["gpu"] = sum(run.name == "GPU" for run in pull.runs)
+    builds["benchmark"] = sum(run.inputs.get("runci_sha") == pull.head for run in pull.repo.runs)
+    return +builds
+
+
+def has_passed(command):
+    return any(rows(reply).get(command.job, "").startswith("✅ passed") for reply in bot_comments(command.pull))
+
+
+def is_lost(command):
+    return not (builds_of(command)[command.job] and has_passed(command))
+
+
+def is_doubled(command):
+    return builds_of(command).total() > 1 or len(bot_comments(command.pull)) > 1
+
+
+def describe(command):
+    pull, replies = command.pull, [reply.body for reply in bot_comments(command.pull)]
+    return f"{pull.repo.name}#{pull.number} [{command.job}]: builds {dict(builds_of(command))}, replies {replies}"
+
+
+def owes_nothing(redis, command):
+    """The command has been taken in and closed, so no second build or reply can follow the count."""
+    pull = command.pull
+    subject = keys.Subject(pull.repo.id, pull.number)
+    return bool(bot_comments(pull)) and not redis.llen(keys.inbox(subject)) and not read_state(redis, subject).requests
+
+
+def drain(folder, commands):
+    """Whether the bot got through them all."""
+    began = moved_at = time.monotonic()
+    with Redis.from_url(socket_url(folder / "runci-data")) as redis:
+        while left := [command for command in commands if not owes_nothing(redis, command)]:
+            now = time.monotonic()
+            if len(left) < len(commands):
+                commands, moved_at = left, now
+            if now > min(began + DRAIN_SECONDS, moved_at + STUCK_SECONDS):
+                return False
+            time.sleep(1)
+    return True
+
+
+def settings_for(github, jenkins):
+    return {
+        "PORT": free_port(),
+        "RUNCI_WEBHOOK_SECRET": SECRET,
+        "RUNCI_GITHUB_URL": github.url,
+        "RUNCI_GITHUB_TOKEN": github.token,
+        "RUNCI_JENKINS__MAIN__URL": jenkins.url,
+        "RUNCI_JENKINS__MAIN__USER": jenkins.user,
+        "RUNCI_JENKINS__MAIN__TOKEN": jenkins.token,
+        "RUNCI_JENKINS__MAIN__REPOS": "acme/*",
+        "RUNCI_WORKERS": WORKERS,
+        "RUNCI_WRITE_LIMITS": "off",
+        "RUNCI_POLL_SECONDS": 2,
+    }
+
+
+def write_and_kill(start_serve, serve, commands, victims, rng):
+    """Gives the comments. Each kill falls amid a batch, the rest of which meets the outage."""
+    comments = []
+    for n, victim in enumerate(victims):
+        batch = commands[n :: len(victims)]
+        fatal = batch[rng.randrange(len(batch) // 3, 2 * len(batch) // 3 + 1)]
+        for command in batch:
+            if command is fatal and victim == "serve":
+                serve.process.kill()
+                serve.wait()
+                serve = start_serve()
+            elif command is fatal:
+                kill_child(serve, victim, rng)
+            comments.append(write(command))
+            time.sleep(rng.uniform(0, 2 * COMMAND_GAP_SECONDS))
+        serve.wait_until_ready()
+    return comments
+
+
+def run_chaos(folder, count, kills, seed):
+    began, rng = time.monotonic(), random.Random(seed)
+    with CountingGitHub() as github, Jenkins() as jenkins, ExitStack() as stack:
+        github.quota_remaining = 10**9
+        projects = [new_project(github, jenkins, f"repo-{n}") for n in range(1 + (count - 1) // COMMANDS_A_REPO)]
+        repos = [project.repo for project in projects]
+        commands = [new_command(rng.choice(projects), job) for job in deal(JOBS, count, rng)]
+        victims, settings = deal(VICTIMS, kills, rng), settings_for(github, jenkins)
+
+        def start_serve():
+            return stack.enter_context(runci("serve", folder, **settings))
+
+        serve = start_serve()
+        serve.wait_until_ready()
+        github.connect(f"http://127.0.0.1:{serve.port}/webhook", SECRET)
+        github.deliver_in_background()
+        introduce(github, repos)
+        for server in (github, jenkins):
+            server.calls.clear()
+            server.intercept = failing(random.Random(rng.random()))
+        with building(repos, [command.jenkins_job for command in commands]):
+            written = {comment.id for comment in write_and_kill(start_serve, serve, commands, victims, rng)}
+            at_rest = drain(folder, commands)
+        calls, undelivered = github.calls + jenkins.calls, github.undelivered[:]
+    return Report(
+        commands=Counter(command.job for command in commands),
+        kills=Counter(victims),
+        calls=len(calls),
+        failed_calls=sum(call.status in FAILURES for call in calls),
+        undelivered=len(undelivered),
+        undelivered_commands=sum(hook.payload.get("comment", {}).get("id") in written for hook in undelivered),
+        lost=[describe(command) for command in commands if is_lost(command)],
+        doubled=[describe(command) for command in commands if is_doubled(command)],
+        at_rest=at_rest,
+        seconds=time.monotonic() - began,
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
+    parser.add_argument("--commands", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    kills = max(len(set(VICTIMS)), options.commands // COMMANDS_A_KILL)
+    if options.commands < kills:
+        parser.error(f"--commands must be at least {kills}, one for each kind of kill")
+    folder = Path(tempfile.mkdtemp(prefix="runci-chaos-"))
+    print(f"Seed {options.seed}. Logs and data are in {folder}, and stay there if the run fails.", flush=True)
+    report = run_chaos(folder, options.commands, kills, options.seed)
+    print(report)
+    if not report.passed:
+        sys.exit(1)
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()
