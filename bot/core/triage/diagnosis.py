@@ -1,29 +1,47 @@
 """From a log's bytes to its failure."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bot.core.triage.fence import MAX_LINES, capped, visible
+from bot.core.triage.causes import Cause, compile_errors, failed_tests, last_error
+from bot.core.triage.cleaning import lines_of
+from bot.core.triage.fence import MAX_LINES, capped
+from bot.core.triage.findings import findings_in
 from bot.core.triage.masking import masked
+from bot.core.triage.sifting import sift
+from bot.core.triage.signature import signature_of
+from bot.core.triage.steps import failed_steps
 
 
 @dataclass(frozen=True)
 class Failure:
     lines: tuple[str, ...] = ()
-    signature: str = ""
+    signature: str = ""  # empty if no specific cause was found
     infrastructure: str = ""  # completes "The cause is …"
 
 
+def _causes(steps: list[list[str]], patterns: Sequence[str]) -> list[Cause]:
+    """Why the first step failed, and any failed tests and compile errors in the others."""
+    causes: list[Cause] = []
+    for index, lines in enumerate(steps):
+        findings = findings_in(lines)
+        causes += filter(None, (compile_errors(findings), failed_tests(findings, patterns)))
+        if index == 0 and not causes:
+            causes.append(last_error(lines, findings, patterns))
+    return causes
+
+
 def diagnose(chunks: Iterable[bytes], patterns: Sequence[str] = ()) -> Failure:
-    tail = b""
-    for chunk in chunks:
-        tail = (tail + chunk)[-20_000:]
-    lines = [masked(visible(re.sub(r"^\S+Z ", "", line))) for line in tail.decode(errors="replace").splitlines()]
-    lines = [capped(x) for x in lines if re.search(r"(?i)error|fail|fatal", x) and "exit code" not in x][-MAX_LINES:]
-    if not lines:
-        return Failure()
-    cause = "the network" if re.search(r"(?i)resolve host|timed out|connection reset|ECONNRESET", lines[-1]) else ""
-    if any(pattern.lower() in lines[-1].lower() for pattern in patterns):
-        cause = "a line that this repository lists"
-    return Failure(tuple(lines), capped(re.sub(r"\d+", "N", lines[-1]), 200), cause)
+    """Reads a failed job's log in bounded memory. `patterns` are more lines that mean trouble with infrastructure."""
+    log = sift(chunks)
+    causes = _causes(failed_steps(lines_of(log.text)), patterns)
+    # A fault in the code outweighs a hiccup beside it.
+    causes = [cause for cause in causes if cause.headline and not cause.infrastructure] or causes
+    shown = [line for cause in causes for line in cause.lines][:MAX_LINES]
+    lines = tuple(capped(masked(line)) for line in shown)
+    main = causes[0]
+    # With some failing tests unread, this could pass for a failure that it isn't.
+    if not main.headline or not log.complete:
+        return Failure(lines)
+    parts = [part for cause in causes for part in cause.parts]
+    return Failure(lines, signature_of(main.headline, parts), main.infrastructure)

@@ -36,7 +36,7 @@ _LABELLED = tuple(
     )
 )
 _KEY_START = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----")
-_KEY_END = re.compile(r"-----END [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----")
+_KEY_BODY = re.compile(r"[A-Za-z0-9+/=]+[\\n\"',]*")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
 
 
@@ -49,26 +49,21 @@ def _unless_readable(found: re.Match[str]) -> str:
 
 
 def masked(line: str) -> str:
-    if start := _KEY_START.search(line):
-        line = f"{line[: start.end()]} {MASK}" if line[start.end() :].strip() else line
+    if (start := _KEY_START.search(line)) and line[start.end() :].strip():
+        line = f"{line[: start.end()]} {MASK}"
     line = _URL_CREDENTIALS.sub(MASK, _TOKENS.sub(MASK, line))
     for pattern in _LABELLED:
         line = pattern.sub(rf"\1{MASK}", line)
     return _BASE64.sub(_unless_readable, line)
 
 
-def masked_lines(lines: Iterable[str]) -> Iterator[str]:
-    """Each line masked, and the bodies of private keys too."""
+def without_keys(lines: Iterable[str]) -> Iterator[str]:
+    """The lines, with the bodies of private keys masked. Cheap enough for lines that may never be shown."""
     in_key = False
-    previous = ""
     for line in lines:
-        safe = masked(line)
-        # A key's last line is short, so it is known by what comes before it.
-        last_word = line.rpartition(" ")[2]
-        body = in_key or (previous.endswith(MASK) and last_word.endswith("="))
-        if body and re.fullmatch(r"[A-Za-z0-9+/]+={0,2}", last_word):
-            safe = MASK
-        elif line and not line.lstrip().startswith(("Proc-Type:", "DEK-Info:")):
-            in_key = bool(_KEY_START.search(line)) and not _KEY_END.search(line)
-        previous = safe
-        yield safe
+        if in_key and _KEY_BODY.fullmatch(line.rstrip().rpartition(" ")[2]):
+            yield MASK
+            continue
+        if line.strip() and not line.lstrip().startswith(("Proc-Type:", "DEK-Info:", "Version:", "Comment:")):
+            in_key = "PRIVATE KEY" in line and bool(_KEY_START.search(line)) and "-----END" not in line
+        yield line

@@ -1,0 +1,42 @@
+"""From bytes to the lines that a terminal would have shown, less the CI's prefixes."""
+
+import re
+import unicodedata
+
+from bot.core.triage.masking import without_keys
+
+_LONGEST = 1500
+_ESCAPES = re.compile(
+    r"\x1b(?:\[8mha:[^\x1b]*+"  # Jenkins's console notes
+    r"|\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+\x07?|[()].|[\\=>78M])"
+)
+_STAMP = re.compile(r"\ufeff?(?:(?:\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?|\d\d:\d\d:\d\d(?=  |$) ?)(?: |$))?")
+_BUILDKIT = re.compile(r"#\d{1,4} \d{1,5}\.\d{1,3}(?: |$)")
+_UNUSUAL = re.compile(r"[^ -~]")
+
+
+def _if_visible(found: re.Match[str]) -> str:
+    return "" if unicodedata.category(found[0]) in ("Cc", "Cf", "Cs", "Zl", "Zp") else found[0]
+
+
+def visible(line: str) -> str:
+    """The line less colour codes, and less the characters that could reorder or hide what a reader sees."""
+    if line.isprintable():
+        return line
+    return _UNUSUAL.sub(_if_visible, _ESCAPES.sub("", line).replace("\t", "    "))
+
+
+def _cleaned(raw: bytes) -> str:
+    line = _ESCAPES.sub("", raw.decode(errors="replace")).rstrip().rpartition("\r")[2]
+    if len(line) > _LONGEST:
+        # Half a token would get past the masks, so the cut falls between words.
+        line = line[:_LONGEST].rpartition(" ")[0] + " …"
+    for prefix in (_STAMP, _BUILDKIT):
+        if found := prefix.match(line):
+            line = line[found.end() :]
+    return visible(line).rstrip()
+
+
+def lines_of(text: bytes) -> list[str]:
+    """The lines that aren't blank."""
+    return list(without_keys(filter(None, map(_cleaned, text.split(b"\n")))))

@@ -1,0 +1,118 @@
+"""Finds the output of the step that failed, in an Actions or Jenkins log."""
+
+import re
+from itertools import pairwise
+
+_ERROR = "##[error]"
+_RUN = "##[group]Run "
+_ACTIONS_CLEANUP = ("Post job cleanup.", "Cleaning up orphan processes", "Stop and remove container")
+_ACTIONS_CHATTER = ("##[group]", "##[endgroup]", "##[debug]", "##[warning]", "##[notice]")
+_LONGEST_MESSAGE = 30
+
+_JENKINS_COMMAND = re.compile(r"\[Pipeline\] (?:sh|bat|powershell|pwsh|checkout|git)\b|\[[^\]]+\] \$ ")
+_JENKINS_REPORT = re.compile(
+    r"\[Pipeline\] (?:junit|archive|cleanWs|deleteDir|publish|record|mail|emailext|slack|stash)"
+    r"|\$ docker (?:stop|rm) "
+)
+_JENKINS_OVER = re.compile(
+    r'\[Pipeline\] \{ \(Declarative: Post Actions\)|Stage ".*" skipped due to earlier failure'
+    r"|Build step '.*' marked build as failure|\[Pipeline\] End of Pipeline"
+)
+_TIDYING = re.compile(
+    r"\+ (?:sudo )?(?:rm|kill|git clean|make clean|true|docker[ -](?:rmi?|stop|kill|logs|.*\b(?:down|prune)))\b"
+)
+_DOCKER_FAILED = re.compile(r'#\d+ ERROR: (?:process "|executor failed)')
+
+
+def failed_steps(lines: list[str]) -> list[list[str]]:
+    """The output of the step that most likely failed the job, and then of other steps that may have failed."""
+    if any(line.startswith((_ERROR, _RUN)) for line in lines):
+        steps = _actions(lines)
+    elif any(line.startswith(("[Pipeline] ", "Build step '")) for line in lines):
+        steps = _jenkins(lines)
+    else:
+        steps = [lines]
+    return [_without_docker_recap(step) for step in steps]
+
+
+def _echo_length(group: list[str]) -> int:
+    """How many lines repeat the step's script and settings. None do in a script's own group named "Run …"."""
+    end = group.index("##[endgroup]") if "##[endgroup]" in group else 0
+    header = group[1:end]
+    settings = any(line.startswith("shell: ") or line in ("with:", "env:") for line in header)
+    return end + 1 if end and (settings or header[:1] in ([], [group[0].removeprefix(_RUN)])) else 0
+
+
+def _ended_in_error(step: list[str]) -> bool:
+    # An action may report an error, try again and go on.
+    for line in reversed(step[-_LONGEST_MESSAGE:]):
+        if line.startswith((_ERROR, "##[group]", "[command]")):
+            return line.startswith(_ERROR)
+    return False
+
+
+def _actions(lines: list[str]) -> list[list[str]]:
+    starts = [index for index, line in enumerate(lines) if line.startswith((_RUN, *_ACTIONS_CLEANUP))]
+    steps: list[list[str]] = [[]]
+    main = steps[0]
+    for start, end in pairwise([0, *starts, len(lines)]):
+        part = lines[start:end]
+        if part and part[0].startswith(_ACTIONS_CLEANUP):
+            steps.append(part[1:])
+        elif part and part[0].startswith(_RUN) and (echoed := _echo_length(part)):
+            main = part[echoed:]
+            steps.append(main)
+        else:
+            steps[-1] += part
+    failed = list(filter(_ended_in_error, steps)) or [main]
+    return [[line.removeprefix(_ERROR) for line in step if not line.startswith(_ACTIONS_CHATTER)] for step in failed]
+
+
+def _is_tidying(step: list[str]) -> bool:
+    commands = [line for line in step if line.startswith("+ ")]
+    return all(map(_TIDYING.match, commands)) if commands else not step
+
+
+def _jenkins(lines: list[str]) -> list[list[str]]:
+    # Jenkins doesn't mark the step that failed. It is the last command before the pipeline starts to wind down.
+    steps: list[list[str]] = [[]]
+    until_failure = None
+    in_post = in_report = False
+    for line in lines:
+        if _JENKINS_OVER.match(line):
+            break
+        if line in ("Post stage", "[Pipeline] // stage"):
+            in_post = line == "Post stage"
+        elif line.startswith("Failed in branch "):
+            until_failure = until_failure or len(steps)
+        elif _JENKINS_COMMAND.match(line) and not in_post:
+            steps.append([])
+            in_report = False
+        elif line.startswith(("[Pipeline] ", "$ docker ")):
+            in_report = bool(_JENKINS_REPORT.match(line))
+        elif not (in_post or in_report):
+            steps[-1].append(line)
+    last = (until_failure or len(steps)) - 1
+    while last and _is_tidying(steps[last]):
+        last -= 1
+    return [steps[last] + _last_words(lines), *steps[:last], *steps[last + 1 :]]
+
+
+def _last_words(lines: list[str]) -> list[str]:
+    """What stopped the pipeline, unless it was only a command's exit code."""
+    end = "[Pipeline] End of Pipeline"
+    words = lines[lines.index(end) + 1 :] if end in lines else []
+    return [] if any("script returned exit code" in line for line in words) else words
+
+
+def _without_docker_recap(step: list[str]) -> list[str]:
+    """After a RUN fails, BuildKit repeats its last lines and quotes the Dockerfile."""
+    kept = []
+    in_recap = False
+    for line in step:
+        if in_recap:
+            in_recap = "failed to solve" not in line
+        else:
+            in_recap = bool(_DOCKER_FAILED.match(line))
+            kept.append(line)
+    return kept
