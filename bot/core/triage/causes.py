@@ -70,9 +70,9 @@ def failed_tests(findings: list[Finding], patterns: Sequence[str]) -> Cause | No
     # go and jest also name the package or file, and ctest the program. The tests inside make better headlines.
     tests = sorted({steady_name(each.name) for each, _ in reports if each.name} or names)
     tests = tests or sorted({steady_name(each.line.strip("_ ")) for each, _ in reports})
-    reasons = {steady(_reason(why)) for _, why in reports[:_MOST_ERRORS]} - {""}
-    if not reports:
-        reasons = {steady(line.partition(".py")[2].partition(" - ")[2])[:20] for line in names.values()} - {""}
+    # With tracebacks turned off, pytest's summary still gives a reason.
+    accounts = [why for _, why in reports] or [line.split(" - ", 1)[1:] for line in names.values() if ".py" in line]
+    reasons = {steady(_reason(why)) for why in accounts[:_MOST_ERRORS]} - {""}
     headline = f"{tests[0]} and {len(tests) - 1} more" if tests[1:] else ": ".join([tests[0], *sorted(reasons)[:1]])
 
     share = max(3, MAX_LINES // max(1, len(reports)) - 1)
@@ -83,8 +83,8 @@ def failed_tests(findings: list[Finding], patterns: Sequence[str]) -> Cause | No
         lines += [each.line for each in findings if each.kind in (Kind.ERROR, Kind.VAGUE)][-3:]
 
     # One real failure among the rest is enough to make a retry pointless.
-    explained = max(len(tests), len(names.keys() - reported)) <= len(reports) <= _MOST_ERRORS
-    blamed = {_blame(why, patterns) for _, why in reports} if explained else {""}
+    explained = max(len(tests), len(names.keys() - reported)) <= len(accounts) <= _MOST_ERRORS
+    blamed = {_blame(why, patterns) for why in accounts} if explained else {""}
     return Cause(lines, headline, [*tests, *names, *reasons], min(blamed))
 
 
@@ -178,4 +178,9 @@ def last_error(lines: list[str], findings: list[Finding], patterns: Sequence[str
         context = [each for each in real if each.end <= hints[-1].end + 3][-MAX_LINES:]
         parts = [steady(each.line) for each in context[-5:] + hints]
         return Cause([each.line for each in context], steady(hints[-1].line), parts)
-    return Cause([line for line in lines if line not in aftermath][-10:])
+    tail = [line for line in lines if line not in aftermath][-10:]
+    # An error long before the end may be the cause, so it is shown, but it is too doubtful for a signature.
+    distant = [each for each in findings if each.kind is Kind.ERROR] if len(near) == _REACH else []
+    if distant and distant[-1].end <= near[0].start and not cause_in(_message(distant[-1]), patterns):
+        return Cause([*_shown(distant[-1])[:9], "…", *tail[-5:]])
+    return Cause(tail)

@@ -21,13 +21,14 @@ def _if_visible(found: re.Match[str]) -> str:
 
 def visible(line: str) -> str:
     """The line less colour codes, and less the characters that could reorder or hide what a reader sees."""
+    line = line.replace("\t", "    ")
     if line.isprintable():
         return line
-    return _UNUSUAL.sub(_if_visible, _ESCAPES.sub("", line).replace("\t", "    "))
+    return _UNUSUAL.sub(_if_visible, _ESCAPES.sub("", line))
 
 
 def _cleaned(raw: bytes) -> str:
-    line = _ESCAPES.sub("", raw.decode(errors="replace")).rstrip().rpartition("\r")[2]
+    line = _ESCAPES.sub("", raw.decode(errors="replace")).rstrip().rpartition("\r")[2].replace("\t", "    ")
     if len(line) > _LONGEST:
         # Half a token would get past the masks, so the cut falls between words.
         line = line[:_LONGEST].rpartition(" ")[0] + " …"

@@ -113,6 +113,8 @@ RULES = (
         r"error: \d+ bytes of body|fetch-pack: |Please make sure you have the correct|and the repository exists",
         r"Automatic merge failed|Failed to clone |See 'docker run --help'|Run 'docker run --help'",
         r"(?:#\d+ )?ERROR: (?:failed to \w+: )*(?:process \"|executor failed)|The command '.*' returned a non-zero",
+        r"ERROR: (?:Error (?:cloning|fetching) remote repo|Maximum checkout retry)",
+        r"tar: (?:Child returned|Error is not recoverable|Exiting with)|gzip: stdin: unexpected end",
         r"E: (?:Unable to fetch some archives|Some index files failed)",
         # Maven and Gradle
         r"\[ERROR\](?:$| (?:To see the full|Re-run Maven|For more information|\[Help|After correcting|  mvn ))",
@@ -141,7 +143,8 @@ RULES = (
     _rule(
         Kind.ERROR,
         rf"(?:Exception in thread \".*?\" | *+)(?!error:){_EXCEPTION}(?::|$)",
-        more=r" |Caused(?: by)?: |\}$",
+        r"(?:[a-z_]\w*+\.)++[A-Z][a-z]\w++(?:: |$)",
+        more=r" |Caused(?: by)?: |std(?:out|err):|\}$",
         lead=r'  File "|    (?!at )',
     ),
     # git, Docker, curl, wget, apt, make, ninja, cargo and the shell
@@ -159,5 +162,8 @@ RULES = (
 # For tools that no rule knows.
 TROUBLE = re.compile(r"(?<![\w./=-])(?<!\b0 )(?<!\bno )(?:error|fail(?:ed|ure)|fatal|cannot|unable|could not)\b", re.I)
 WARNING = re.compile(r"\W*+(?:npm )?warn|W: |\+ |\[(?:command|INFO)\]|.*?: warning\b", re.I)
-# The job went on: another command began, or something worked.
-PROGRESS = re.compile(r"\++ (?!exit|echo|rm |return)|\[command\]|(?i:.*?(?<!not )(?<!complete )\b(?:succe(?:ss|ed)))")
+# The job went on: another command began, something worked, or a test ran, whose name could say anything.
+PROGRESS = re.compile(
+    r"\++ (?!exit|echo|rm |return)|\[command\]|(?i:.*?(?<!not )\bsucce(?:ss|ed))"
+    r"| *+(?:[✓✔√]|--- PASS|=== RUN|ok |\[ +(?:OK|RUN) +\]|(?:Running )?test_|\S+\.py::)|.*(?:\bPASSED\b|\.\.\. ok$)"
+)
