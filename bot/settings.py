@@ -19,7 +19,7 @@ from pydantic_settings import (
 
 _UNPREFIXED = {"redis_url": "REDIS_URL", "port": "PORT"}
 _SECRETS = ("webhook_secret", "github_token", "app_key", "redis_url", "admin_token")
-_JENKINS_VARIABLE = re.compile(r"RUNCI_JENKINS__(?P<server>[\w-]+)__(?P<field>URL|USER|TOKEN|REPOS)")
+_JENKINS_VARIABLE = re.compile(r"RUNCI_JENKINS__(?P<server>[\w-]+)__(?P<field>URL|USER|TOKEN|REPOS|EXCERPTS)")
 
 
 class SettingsError(Exception):
@@ -95,6 +95,7 @@ class JenkinsServer(BaseModel):
     user: str
     token: SecretStr
     repos: Annotated[tuple[str, ...], BeforeValidator(_comma_separated), AfterValidator(_repository_globs)]
+    excerpts: bool = True  # off where the logs are private and the pull requests are not
 
 
 class Settings(BaseSettings):

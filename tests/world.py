@@ -35,7 +35,9 @@ class _Quiet(WSGIRequestHandler):
 
 
 class World(ExitStack):
-    def __init__(self, redis_url, app=False, enterprise=False, form=False, servers=("main",), **settings):
+    def __init__(
+        self, redis_url, app=False, enterprise=False, form=False, servers=("main",), excerpts=True, **settings
+    ):
         super().__init__()
         self.clock = Clock()
         self.gh = self.enter_context(GitHub(self.clock, "/api/v3" if enterprise else "", enterprise))
@@ -43,7 +45,13 @@ class World(ExitStack):
         self.servers = {name: self.enter_context(Jenkins(self.clock)) for name in servers}
         self.jenkins = self.servers["main"]
         settings["jenkins"] = {
-            name: {"url": server.url, "user": server.user, "token": server.token, "repos": "acme/*"}
+            name: {
+                "url": server.url,
+                "user": server.user,
+                "token": server.token,
+                "repos": "acme/*",
+                "excerpts": excerpts,
+            }
             for name, server in self.servers.items()
         }
         self.settings = Settings(

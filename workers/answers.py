@@ -21,7 +21,7 @@ def answer_all(visit: Visit) -> None:
         with bound_contextvars(delivery=request.delivery):
             said = _answer(visit, request)
             request = parking.park_if_stuck(visit, visit.state.request(request.id) or request)
-        if said and request.finished and not parking.is_kept(visit, request):
+        if said and request.finished and request.kind != "automatic" and not parking.is_kept(visit, request):
             visit.save(visit.state.without(request.id))
 
 

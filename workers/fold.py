@@ -12,7 +12,7 @@ from bot.core.state import State
 from bot.services.errors import NotNow, Refused, ServiceError
 from bot.store.lease import LeaseLost
 from bot.store.limits import Priority
-from workers import commands, parking
+from workers import commands, parking, recorder
 from workers.visit import Visit
 
 log = structlog.get_logger()
@@ -40,6 +40,9 @@ def fold(visit: Visit, event: Event) -> bool:
 def _apply(visit: Visit, event: Event) -> State:
     if event.comment:
         return commands.answer(visit, event, event.comment)
+    if event.run:
+        recorder.record_run(visit, event.run)
+        return visit.state
     if event.kind == "retry":
         pull = visit.outline().pull
         return head.observe(parking.resume(visit.state, event, visit.now()), pull, visit.now())

@@ -13,7 +13,7 @@ from bot.store.keys import Subject
 from bot.store.lease import Lease, LeaseLost, NewerFormat
 from bot.store.limits import Priority
 from bot.store.queue import enqueue_all
-from workers import answers, builds, care, guard, on_demand
+from workers import answers, builds, care, findings, guard, on_demand
 from workers.catch_up import catch_up
 from workers.fold import fold
 from workers.runtime import Runtime, current
@@ -30,11 +30,13 @@ _STEPS: dict[Step, Priority] = {
     builds.start: Priority.URGENT,
     builds.stop: Priority.URGENT,
     on_demand.release_runs: Priority.URGENT,
+    findings.explain: Priority.ANSWER,
     answers.answer_all: Priority.ANSWER,
     on_demand.mirror_dispatches: Priority.ANSWER,
 }
 _AUTOMATIC_STEPS: dict[Step, Priority] = {
     guard.guard_actions: Priority.URGENT,
+    findings.retry_flaky: Priority.ANSWER,
     builds.report_merge: Priority.ANSWER,
     care.set_summary: Priority.ANSWER,
     care.check_template: Priority.ANSWER,
@@ -67,7 +69,7 @@ def _take_turn(runtime: Runtime, lease: Lease) -> None:
         visit = Visit(runtime, lease, known)
         _work(visit)
         _schedule(visit)
-        visit.api.record_quota()
+        visit.api.keep_what_was_learned()
     if lease.release(runtime.clock(), visit.wake_at):
         enqueue_all(runtime.queue, [lease.subject])
 
@@ -90,6 +92,7 @@ def _carry_out(visit: Visit) -> None:
     done = _attempt_all(visit, _STEPS) if visit.number else _attempt(visit, catch_up, Priority.URGENT)
     if visit.state.watched:
         done &= _attempt(visit, Visit.outline, Priority.URGENT) and _look_after(visit)
+    done &= _attempt(visit, findings.record_jenkins, Priority.COSMETIC)
     visit.save(replace(visit.state, read_failures=0 if done else visit.state.read_failures + 1))
 
 

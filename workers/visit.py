@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.core import configured, head
+from bot.core import configured, head, retries
 from bot.core.events import Event
 from bot.core.facts import Facts, Pull
 from bot.core.jobs import Build, Job, Target
@@ -44,7 +44,7 @@ class Visit:
         self._facts: Facts | None = None
 
     def save(self, state: State, handled: Event | None = None) -> None:
-        state = configured.remember(state)
+        state = retries.tally(configured.remember(state))
         if state != self._saved or handled:
             self._held_at = self.now()
             self.lease.save(self._held_at, state, handled)
@@ -84,6 +84,10 @@ class Visit:
             runs, jobs = actions.read_jobs(self.api, facts.pull)
             self._facts = replace(facts, runs=tuple(runs), jobs=(*jobs, *(look.result() for look in looks)))
         return replace(self._facts, now=self.now(), jobs=titled(configured.combine(self._facts, self.state)))
+
+    def jobs_seen(self) -> tuple[Job, ...]:
+        """Without looking."""
+        return self.facts().jobs if self._facts else ()
 
     def wait_on(self, shas: set[str], every_change: bool) -> None:
         self.lease.wait_on(shas, every_change, self.now() + NEWS_SECONDS if every_change else 0)

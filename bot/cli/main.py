@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import warnings
 from typing import TYPE_CHECKING
 
 import click
@@ -90,8 +91,10 @@ def _settings() -> "Settings":
 
 def _start_service() -> "Settings":
     settings = _settings()
-    # structlog imports rich whenever it can. A service never draws with it, so save the memory.
-    sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+    # structlog and requests import these whenever they can. A service neither draws nor guesses encodings.
+    for unused in ("rich", "charset_normalizer"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
+    warnings.filterwarnings("ignore", "Unable to find acceptable character detection")
     from bot.logs import configure_logs
 
     configure_logs(settings)

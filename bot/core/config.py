@@ -270,4 +270,4 @@ class Config(Section):
     @property
     def follows_ci(self) -> bool:
         """Some feature must hear of every change in CI, asked for or not."""
-        return bool(self.labels.status or self.summary)
+        return bool(self.labels.status or self.summary or self.retries.automatic)

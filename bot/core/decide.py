@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.core import access, replies, wording
+from bot.core import access, replies, retries, wording
 from bot.core.commands import Command, Verb
 from bot.core.events import Event
 from bot.core.facts import Asker, Facts
@@ -11,7 +11,7 @@ from bot.core.head import arrived_after, known_before
 from bot.core.jobs import Job, Result
 from bot.core.plan import follow_existing, same_work
 from bot.core.selection import Selection, select
-from bot.core.state import Item, Request, State
+from bot.core.state import UNSEEN, Item, Request, State
 
 MAX_ACTIVE_REQUESTS = 50
 
@@ -44,7 +44,7 @@ def new_request(event: Event, sha: str, now: float, *notes: str) -> Request:
 
 def new_item(job: Job, facts: Facts) -> Item:
     seen = next((build.ref for build in reversed(job.builds) if not build.result.unfinished), "")
-    return Item("", job.title, job.target, facts.pull.head, facts.now, seen=seen)
+    return Item("", job.title, job.target, facts.pull.head, facts.now, seen=UNSEEN if job.hidden else seen)
 
 
 def decide(
@@ -106,20 +106,50 @@ def _run(draft: Draft, command: Command) -> Draft:
         return draft.say(wording.too_many_requests(MAX_ACTIVE_REQUESTS))
     selection = chosen(command, facts)
     draft = _with_misses(draft, selection)
-    allowed = []
+    allowed: list[Job] = []
     for job in selection.jobs:
-        overtaken = draft.state.head.cancels.get(job.target.key, 0) > draft.written_at
-        refusal = access.refusal(draft.asker, job, facts) or (wording.OVERTAKEN_BY_CANCEL if overtaken else "")
-        draft = draft.add(new_item(job, facts).ended(refusal) if refusal else new_item(job, facts))
-        if not refusal:
-            allowed.append(job)
+        draft, accepted = _ask_for(draft, job)
+        allowed += [job] if accepted else []
     if selection.untouched:
         draft = draft.say(wording.untouched(selection.untouched))
     elif not selection.jobs and not selection.misses:
         draft = draft.say(wording.nothing_to_run(facts))
-    if unread := [job for job in facts.jobs if job.hidden and job not in selection.jobs and _asks_for_failed(command)]:
-        draft = draft.say(wording.unreadable(unread))
+    draft = _with_unread(draft, command, selection)
     return replace(draft, state=access.approve_named(draft.state, allowed, draft.asker, facts, draft.written_at))
+
+
+def _ask_for(draft: Draft, job: Job) -> tuple[Draft, bool]:
+    facts, item = draft.facts, new_item(job, draft.facts)
+    if refusal := access.refusal(draft.asker, job, facts):
+        return draft.add(item.ended(refusal)), False
+    if draft.state.head.cancels.get(job.target.key, 0) > draft.written_at:
+        return draft.add(item.ended(wording.OVERTAKEN_BY_CANCEL)), False
+    if draft.asker.maintainer or not (job.builds or job.hidden):
+        return draft.add(item), True
+    limit = facts.config.retries.per_commit
+    if retries.count(draft.state, job, "person") < limit or (job.result and job.result.unfinished):
+        return draft.add(replace(item, budget="person")), True
+    failures = [build for build in job.builds if build.result.broke]
+    item = replace(item.ended(wording.over_budget(limit)), explains=True, build=next(reversed(failures), None))
+    return (draft.add(item).say(wording.earlier_failures(job, failures)) if failures else draft.add(item)), False
+
+
+def _why(draft: Draft, command: Command) -> Draft:
+    selection = chosen(command, draft.facts)
+    draft = _with_misses(draft, selection)
+    for job in selection.jobs:
+        # While a re-run is going, the question is about the failure before it.
+        build = next((build for build in reversed(job.builds) if not build.result.unfinished), None)
+        note = f"⚠️ {job.problem}" if job.problem else "" if build else wording.build_state(job.build, job.target)
+        draft = draft.add(replace(new_item(job, draft.facts).ended(note), build=build, explains=True))
+    if not selection.jobs and not selection.misses:
+        draft = draft.say(wording.nothing_failed(draft.facts.pull.head))
+    return _with_unread(draft, command, selection)
+
+
+def _with_unread(draft: Draft, command: Command, selection: Selection) -> Draft:
+    unread = [job for job in draft.facts.jobs if job.hidden and job not in selection.jobs]
+    return draft.say(wording.unreadable(unread)) if unread and _asks_for_failed(command) else draft
 
 
 def _asks_for_failed(command: Command) -> bool:
@@ -216,5 +246,6 @@ _DECISIONS: dict[Verb, Callable[[Draft, Command], Draft]] = {
     Verb.CANCEL: _cancel,
     Verb.APPROVE: _approve,
     Verb.STATUS: _status,
+    Verb.WHY: _why,
     Verb.HELP: _help,
 }

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.core.jobs import Run
+
 GHOST = "ghost"  # GitHub's name for a deleted account
 
 
@@ -24,10 +26,10 @@ class Comment:
 
 @dataclass(frozen=True)
 class Event:
-    """Something for the inbox of one pull request."""
+    """Something for the inbox of one pull request, or of its repository."""
 
     id: str  # equal for duplicates: made from the comment's id, or else the delivery's
-    kind: Literal["comment", "opened", "pushed", "closed", "changed", "retry"]
+    kind: Literal["comment", "opened", "pushed", "closed", "changed", "retry", "run"]
     repo: Repo
     number: int
     at: float  # when it happened, by GitHub's clock
@@ -35,6 +37,7 @@ class Event:
     delivery: str = ""
     sha: str = ""
     comment: Comment | None = None
+    run: Run | None = None  # one that has ended, for the record
 
 
 @dataclass(frozen=True)
@@ -44,3 +47,9 @@ class Nudge:
     repo_id: int
     sha: str
     finished: bool
+
+
+def may_be_command(body: str | None, user_type: str, handle: str) -> bool:
+    """Cheap enough for the webhook; a worker does the parsing."""
+    text = (body or "").casefold()
+    return user_type != "Bot" and any(sign + handle.casefold() in text for sign in "@＠")

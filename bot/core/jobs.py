@@ -46,6 +46,7 @@ class Build:
     cancelled_by: str = ""  # someone other than the bot, where the system tells
     detail: str = ""  # the system's own words on why it waits
     run_id: int = 0  # set when this stands for a whole Actions run
+    base: str = ""  # the base commit that Jenkins merged it with
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Run:
     url: str = ""
     actor: str = ""
     rerun_by: str = ""
+    head_owner: str = ""
     title: str = ""
     pulls: tuple[int, ...] = ()  # open pull requests with this head; always empty for forks
     started_at: float | None = None

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from bot.core.events import GHOST, Comment, Event, Nudge, Repo
+from bot.core.events import GHOST, Comment, Event, Nudge, Repo, may_be_command
+from bot.core.jobs import Result, Run
+from bot.core.runs import PULL_EVENTS, result_of, workflow_file
 
 MAX_COMMENT = 65_536  # GitHub's own limit
 
@@ -88,8 +90,25 @@ class _Work(BaseModel):
     started_at: datetime | None = None
 
 
+class _Fork(_Numbered):
+    full_name: str = ""
+
+
+class _Run(_Work):
+    id: Id
+    name: Text | None = None
+    path: str = ""
+    event: str = ""
+    conclusion: str | None = None
+    run_number: int = 0
+    run_attempt: int = 1
+    head_branch: Text | None = None
+    head_repository: _Fork | None = None
+    actor: _User | None = None
+
+
 class _RunPayload(_Envelope):
-    workflow_run: _Work
+    workflow_run: _Run
 
 
 class _JobPayload(_Envelope):
@@ -162,12 +181,6 @@ def read_payload(delivery: Delivery, payload: dict[str, Any], handle: str) -> li
     return []
 
 
-def may_be_command(body: str | None, user_type: str, handle: str) -> bool:
-    """Cheap enough for the webhook; a worker does the parsing."""
-    text = (body or "").casefold()
-    return user_type != "Bot" and any(sign + handle.casefold() in text for sign in "@＠")
-
-
 def _command(
     delivery: Delivery, repo: Repo, thread: _Thread, comment: _Comment, kind: str, handle: str, on_pull: bool = True
 ) -> list[Event | Nudge]:
@@ -208,7 +221,28 @@ def _pull(delivery: Delivery, payload: _PullPayload) -> list[Event | Nudge]:
 
 
 def _run(delivery: Delivery, payload: _RunPayload, finished: bool) -> list[Event | Nudge]:
-    return [Nudge(payload.repository.id, payload.workflow_run.head_sha, finished)]
+    found, now = payload.workflow_run, delivery.received_at
+    news = Nudge(payload.repository.id, found.head_sha, finished)
+    result = result_of("completed", found.conclusion)
+    if not finished or found.event not in ("push", *PULL_EVENTS) or result in (Result.SKIPPED, Result.UNAPPROVED):
+        return [news]
+    fork, file = found.head_repository, workflow_file(found.path)
+    run = Run(
+        id=found.id,
+        number=found.run_number,
+        attempt=found.run_attempt,
+        workflow=found.name or file,
+        file=file,
+        event=found.event,
+        result=result,
+        sha=found.head_sha,
+        branch=found.head_branch or "",
+        head_repo_id=fork.id if fork else None,
+        head_owner=fork.full_name.partition("/")[0] if fork else "",
+        created_at=found.created_at.timestamp() if found.created_at else now,
+        actor=found.actor.login if found.actor else "",
+    )
+    return [news, Event(run.as_build().ref, "run", payload.repo, 0, now, now, delivery.id, run=run)]
 
 
 def _job(payload: _JobPayload, finished: bool) -> list[Event | Nudge]:

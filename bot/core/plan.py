@@ -6,9 +6,9 @@ from typing import Literal
 
 from bot.core import access, wording
 from bot.core.facts import Facts
-from bot.core.jobs import Job, Result, Target
+from bot.core.jobs import Build, Job, Result, Target
 from bot.core.progress import failed_try
-from bot.core.state import Item, Phase, State
+from bot.core.state import UNSEEN, Item, Phase, State
 
 Call = Literal["job", "failed", "run", "approve"]
 
@@ -88,10 +88,9 @@ def _review(item: Item, job: Job, state: State, facts: Facts) -> Item | None:
     if any(other.stop for other in flying):
         return replace(item, note=wording.HELD_FOR_CANCEL)
     if twin := next((o for o in flying if o.target.key == job.target.key and o.phase is Phase.FOLLOWING), None):
-        return replace(twin, id=item.id, title=item.title, accepted=False)
+        return replace(twin, id=item.id, title=item.title, accepted=False, reason=item.reason, finding=item.finding)
     build = job.build
-    ran_meanwhile = build and build.ref != item.seen and build.result not in (Result.CANCELLED, Result.UNAPPROVED)
-    if build and build.ref and (build.result.unfinished or ran_meanwhile):
+    if build and build.ref and (build.result.unfinished or _ran_meanwhile(item, build)):
         return follow_existing(item, job)
     if access.needs_approval(job, state, facts):
         return replace(item, note=wording.HELD_FOR_APPROVAL, unapproved=True)
@@ -99,6 +98,11 @@ def _review(item: Item, job: Job, state: State, facts: Facts) -> Item | None:
         serial = item.note == wording.waits_its_turn(job)
         return item if serial else replace(item, note=wording.held_for_run(job.run))
     return item if flying else None
+
+
+def _ran_meanwhile(item: Item, build: Build) -> bool:
+    newer = item.seen not in (UNSEEN, build.ref)
+    return newer and build.result not in (Result.CANCELLED, Result.UNAPPROVED)
 
 
 def _fewest_calls(pairs: list[tuple[Item, Job]], facts: Facts) -> Start:

@@ -1,11 +1,15 @@
 """Lay out the bot's comments."""
 
+from collections import defaultdict
+from dataclasses import replace
+
 from bot.core import wording
 from bot.core.commands import COMMANDS
 from bot.core.facts import Facts
 from bot.core.jobs import Build
-from bot.core.state import Item, Phase, Request, State
+from bot.core.state import Finding, Item, Phase, Request, State
 from bot.core.text import clock_time, code, link, mention, plain, table
+from bot.core.triage import folded
 
 MAX_BODY = 65_000  # GitHub refuses more than 65,536 characters, and the marker needs room
 MAX_TABLE = 30_000
@@ -13,7 +17,7 @@ HEADER = ("Job", "Build", "State")
 
 
 def reply(request: Request, handle: str) -> str:
-    rows = [(plain(item.title), build_link(item.build), _item_state(item)) for item in request.items]
+    rows = [(plain(item.title), build_link(item.build), _row_state(item)) for item in request.items]
     rows += [(code(name), "", answer) for name, answer in request.misses]
     if not rows:
         first, *rest = request.notes or ("",)
@@ -23,12 +27,25 @@ def reply(request: Request, handle: str) -> str:
         parts.append(f"{' '.join(map(mention, request.concerns))} A build that contains this merge failed.")
     if any(item.unapproved for item in request.items):
         parts.append(wording.approval_line(handle, request.sha))
-    return fit(parts)
+    return fit([*parts, *_findings(request)])
+
+
+def _findings(request: Request) -> list[str]:
+    """Jobs that broke in the same way share one excerpt."""
+    alike: dict[Finding, list[str]] = defaultdict(list)
+    for item in request.items:
+        if item.finding:
+            alike[replace(item.finding, ref="")].append(plain(item.title))
+    return [
+        f"**{', '.join(titles)}: {finding.verdict}.** {finding.evidence}"
+        + (f"\n\n{folded('What broke', finding.lines)}" if finding.lines else "")
+        for finding, titles in alike.items()
+    ]
 
 
 def worth_notifying(request: Request) -> bool:
     """Not for work that somebody stopped, or that a push made pointless."""
-    ran = [item for item in request.items if (item.build or item.gave_up) and not item.stop]
+    ran = [item for item in request.items if (item.build or item.gave_up) and not (item.stop or item.explains)]
     failed = any(item.note or (item.build and item.build.result.bad) for item in ran)
     return request.finished and bool(ran) and (request.notify == "always" or (request.notify == "failure" and failed))
 
@@ -49,6 +66,8 @@ def build_link(build: Build | None) -> str:
 def _heading(request: Request) -> str:
     if request.kind == "merge":
         return f"**After the merge** of {wording.short(request.sha)} into {code(request.items[0].target.branch)}"
+    if request.kind == "automatic":
+        return f"**Automatic retries** on {wording.short(request.sha)}"
     where = f"on {wording.short(request.sha)} for {mention(request.asker)}"
     items = request.items
     if started := [item for item in items if item.accepted]:
@@ -59,9 +78,15 @@ def _heading(request: Request) -> str:
         return f"**Cancel requested** {where}"
     if any(item.phase in (Phase.PENDING, Phase.SENDING) for item in items):
         return f"**CI held** {where}"
-    if any(item.build or item.active for item in items):
+    if any(item.active or (item.build and not item.explains) for item in items):
         return f"**CI was already running** {where}"
+    if any(item.explains and not item.note.startswith("⛔") for item in items):
+        return f"**What broke** {where}"
     return f"**Nothing started** {where}"
+
+
+def _row_state(item: Item) -> str:
+    return _item_state(item) + (f" · {item.reason}" if item.reason else "")
 
 
 def _item_state(item: Item) -> str:

@@ -9,6 +9,7 @@ from bot.core.jobs import Build, Target
 
 FORMAT_VERSION = 1
 EVERYTHING = "*"
+UNSEEN = "?"
 
 
 class Phase(StrEnum):
@@ -16,6 +17,27 @@ class Phase(StrEnum):
     SENDING = "sending"  # the intent is saved; the call may or may not have taken effect
     FOLLOWING = "following"
     DONE = "done"
+
+
+Budget = Literal["", "person", "automatic"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What is known of why a build failed."""
+
+    verdict: str
+    evidence: str  # Markdown
+    passes: bool = False  # a re-run may cure it
+    lines: tuple[str, ...] = ()
+    ref: str = ""  # the row's own build that it explains
+
+
+@dataclass(frozen=True)
+class Rerun:
+    key: str
+    budget: Budget
+    sent_at: float
 
 
 @dataclass(frozen=True)
@@ -30,7 +52,7 @@ class Item:
     phase: Phase = Phase.PENDING
     note: str = ""  # Markdown that says more than the build does
     build: Build | None = None
-    seen: str = ""  # the job's latest build when it was asked for
+    seen: str = ""  # the job's latest finished build when it was asked for; UNSEEN if CI couldn't say
     baseline: int = 0  # the latest attempt or build number just before our call; for a dispatch, its `runci_id`
     ticket: str = ""  # what the call answered: a queue item or a run
     accepted: bool = False  # CI accepted our call; otherwise we follow what was already there
@@ -43,6 +65,10 @@ class Item:
     stop_sent: str = ""  # the build that we have already told to stop
     gave_up: bool = False
     watches: bool = False  # it waits for a build that the base branch begins by itself
+    explains: bool = False  # the row only shows a build that has already failed
+    budget: Budget = ""  # whose allowance of re-runs its start uses
+    reason: str = ""  # why the bot retries it
+    finding: Finding | None = None
 
     @property
     def active(self) -> bool:
@@ -56,6 +82,10 @@ class Item:
     def takes_the_tip(self) -> bool:
         """Its build takes whatever the pull request's head is when it starts, which need not be `sha`."""
         return self.target.system in ("jenkins", "label") and not self.target.branch
+
+    @property
+    def reports_its_build(self) -> bool:
+        return self.explains or not self.note
 
     def ended(self, note: str) -> "Item":
         return replace(self, phase=Phase.DONE, note=note, retry_at=0, unapproved=False)
@@ -73,7 +103,7 @@ class Request:
     items: tuple[Item, ...] = ()
     misses: tuple[tuple[str, str], ...] = ()  # names that are no job, each with its answer
     notes: tuple[str, ...] = ()  # Markdown paragraphs
-    kind: Literal["command", "merge"] = "command"
+    kind: Literal["command", "merge", "automatic"] = "command"
     notify: Literal["never", "failure", "always"] = "never"
     concerns: tuple[str, ...] = ()  # whom a failure after a merge mentions
     parked: bool = False  # it is in the operator's list of what kept failing
@@ -109,6 +139,8 @@ class Head:
     approved: tuple[str, ...] = ()  # job keys, or EVERYTHING
     stale_labels: bool = False  # on-demand labels from the commit before may still be on
     cancels: dict[str, float] = field(default_factory=dict)  # job key -> when its latest `cancel` was written
+    reruns: tuple[Rerun, ...] = ()
+    judged: tuple[str, ...] = ()  # failed builds that have been weighed for an automatic retry
 
 
 @dataclass(frozen=True)

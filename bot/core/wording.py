@@ -7,7 +7,7 @@ from bot.core.config_reader import Problem
 from bot.core.facts import Facts
 from bot.core.jobs import Build, Job, Result, Run, Target
 from bot.core.selection import Miss
-from bot.core.text import clock_time, code, duration, plain
+from bot.core.text import clock_time, code, duration, link, plain
 
 CONFIG_PATH = ".github/runci.yml"
 MAX_NAMES_SHOWN = 60
@@ -110,6 +110,15 @@ def nothing_to_run(facts: Facts) -> str:
     )
 
 
+def nothing_failed(sha: str) -> str:
+    return f"I see no failed job on {short(sha)}."
+
+
+def earlier_failures(job: Job, failures: Sequence[Build]) -> str:
+    listed = ", ".join(link(f"attempt {build.attempt}", build.url) for build in failures[-20:])
+    return f"{code(job.title)} has failed on this commit in {listed}."
+
+
 def untouched(jobs: Sequence[Job]) -> str:
     return f"Left out, as this pull request touches none of their paths: {names(jobs)}. Name a job to run it anyway."
 
@@ -157,6 +166,10 @@ def miss(missed: Miss) -> str:
 
 def maintainers_only_event(event: str) -> str:
     return f"⛔ refused: {code(event)} runs need a maintainer"
+
+
+def over_budget(limit: int) -> str:
+    return f"⛔ refused: its re-runs on this commit are used up ({limit}); a maintainer can go on, or push a new commit"
 
 
 def held_for_run(run: Run) -> str:

@@ -45,13 +45,14 @@ class Api:
         self._pool = pool
         self._before_write = before_write
         self._read: dict[str, tuple[Any, bool]] = {}
+        self._answers: dict[str, cache.Cached] = {}
         self._quota: Quota | None = None
 
-    def record_quota(self) -> None:
-        """Once a visit, since each write to Redis waits for the disk."""
+    def keep_what_was_learned(self) -> None:
+        """Once, at the end of a visit, since each write to Redis waits for the disk."""
+        cache.write(self._redis, self.repo.id, self._answers)
         if self._quota:
             self._limits.record(self._quota)
-            self._quota = None
 
     def refresh(self) -> None:
         """Until this is called, each question is put to GitHub only once."""
@@ -72,7 +73,7 @@ class Api:
             if refusal.status != 404:
                 raise
         if absent_seconds:
-            cache.write(self._redis, self.repo.id, question, ABSENT, absent_seconds)
+            cache.write(self._redis, self.repo.id, {question: ABSENT}, absent_seconds)
         return None
 
     def pages(self, path: str, shape: type[T], **params: str | int) -> Iterator[T]:
@@ -124,7 +125,7 @@ class Api:
 
     def note(self, note: str, holds: bool) -> None:
         if holds:
-            cache.write(self._redis, self.repo.id, note, ABSENT)
+            cache.write(self._redis, self.repo.id, {note: ABSENT})
         else:
             cache.forget(self._redis, self.repo.id, note)
 
@@ -135,7 +136,7 @@ class Api:
         return read[question]
 
     def _ask(self, question: str, path: str, shape: TypeAdapter[T], params: dict[str, str | int]) -> tuple[T, bool]:
-        known = cache.read(self._redis, self.repo.id, question)
+        known = self._answers.get(question) or cache.read(self._redis, self.repo.id, question)
         etag = known.etag if known else ""
         try:
             answer = self.call("GET", path, params, etag=etag)
@@ -151,5 +152,5 @@ class Api:
             cache.forget(self._redis, self.repo.id, question)
             raise Unavailable("GitHub's answer was not in the form that I know") from None
         if etag := answer.headers.get("etag", ""):
-            cache.write(self._redis, self.repo.id, question, cache.Cached(etag, shape.dump_json(value).decode(), more))
+            self._answers[question] = cache.Cached(etag, shape.dump_json(value).decode(), more)
         return value, more

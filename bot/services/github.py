@@ -9,9 +9,9 @@ from bot.core.config import Config
 from bot.core.config_reader import MAX_BYTES, ConfigError, read_config
 from bot.core.facts import Pull, Status
 from bot.core.jobs import Check, Result
+from bot.core.runs import result_of
 from bot.services import shapes
 from bot.services.api import Api
-from bot.services.runs import result_of
 
 MAX_DESCRIPTION = 140
 MAX_FILES = 3000  # GitHub lists no more
@@ -129,9 +129,12 @@ def read_checks(api: Api, sha: str) -> tuple[Check, ...]:
     return tuple(checks)
 
 
+def list_reviews(api: Api, number: int) -> list[shapes.Review]:
+    return [review for page in api.pages(f"pulls/{number}/reviews", list[shapes.Review]) for review in page]
+
+
 def read_reviews(api: Api, number: int) -> list[tuple[str, str]]:
-    pages = api.pages(f"pulls/{number}/reviews", list[shapes.Review])
-    return [(review.user.login, review.state) for page in pages for review in page if review.user]
+    return [(review.user.login, review.state) for review in list_reviews(api, number) if review.user]
 
 
 def branch_shared_since(api: Api, pull: Pull) -> float | None:

@@ -1,7 +1,7 @@
 """Jenkins multibranch projects, by polling, so that Jenkins needs no plugin."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
@@ -12,7 +12,7 @@ from bot.core.plan import Start
 from bot.core.progress import GRACE_SECONDS
 from bot.core.state import Item, Phase
 from bot.core.text import code
-from bot.services import github
+from bot.services import github, logs
 from bot.services.api import Api
 from bot.services.errors import Refused, ServiceError, Unavailable
 from bot.services.jenkins_http import Connection
@@ -20,7 +20,7 @@ from bot.services.jenkins_http import Connection
 STUCK_SECONDS = 15 * 60
 CLOCK_SLACK_SECONDS = 300
 _BUILD = "number,url,result,building,inProgress,timestamp,duration,queueId,"
-_BUILD += "actions[revision[pullHash,hash],causes[shortDescription]]"
+_BUILD += "actions[revision[pullHash,baseHash,hash],causes[shortDescription]]"
 _QUEUED = "id,why,stuck,inQueueSince,cancelled,executable[number]"
 _JOB = f"nextBuildNumber,property[parameterDefinitions[name]],queueItem[{_QUEUED}],builds[{_BUILD}]{{0,50}}"
 _RESULTS = {"SUCCESS": Result.PASSED, "ABORTED": Result.CANCELLED, "NOT_BUILT": Result.CANCELLED}
@@ -28,6 +28,7 @@ _RESULTS = {"SUCCESS": Result.PASSED, "ABORTED": Result.CANCELLED, "NOT_BUILT": 
 
 class _Revision(BaseModel):
     pullHash: str = ""
+    baseHash: str = ""
     hash: str = ""
 
 
@@ -107,6 +108,11 @@ class Jenkins:
     def builds(self, target: Target) -> list[Build]:
         found = self._find(target)[1]
         return self._builds(found, target) + ([self._waiting(found.queueItem)] if found.queueItem else [])
+
+    def log(self, target: Target, build: Build) -> Iterator[bytes]:
+        return logs.chunks(
+            self.connection.request("GET", f"{self._find(target)[0]}/{build.number}/consoleText", stream=True)
+        )
 
     def prepare(self, start: Start) -> int:
         self._path, found = self._find(start.job.target)
@@ -209,6 +215,7 @@ class Jenkins:
             number=listed.number,
             url=listed.url,
             sha=next(filter(None, shas), ""),
+            base=next((revision.baseHash for revision in revisions if revision.baseHash), ""),
             started_at=listed.timestamp / 1000 or None,
             seconds=None if going else listed.duration / 1000,
             cancelled_by=self._aborter([cause for action in actions for cause in action.causes]),

@@ -38,7 +38,9 @@ class Connection:
         except ValidationError:
             raise Unavailable(f"{self.called} answered in a form that I don't know") from None
 
-    def request(self, method: str, path: str, params: dict[str, str] | None = None) -> requests.Response:
+    def request(
+        self, method: str, path: str, params: dict[str, str] | None = None, stream: bool = False
+    ) -> requests.Response:
         if not hasattr(_sessions, "session"):
             _sessions.session = requests.Session()
         session: requests.Session = _sessions.session
@@ -53,6 +55,7 @@ class Connection:
                 params=params,
                 auth=(self.server.user, self.server.token.get_secret_value()),
                 timeout=(CONNECT_SECONDS, READ_SECONDS if method == "GET" else WRITE_SECONDS),
+                stream=stream,
                 allow_redirects=False,
             )
         except requests.RequestException as error:

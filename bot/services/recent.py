@@ -5,9 +5,8 @@ from datetime import datetime
 from itertools import takewhile
 from typing import TypeVar
 
-from bot.core.events import Comment, Event
-from bot.core.payloads import may_be_command
-from bot.services import shapes
+from bot.core.events import Comment, Event, may_be_command
+from bot.services import github, shapes
 from bot.services.api import Api
 
 T = TypeVar("T")
@@ -43,9 +42,9 @@ def commands(api: Api, pulls: list[shapes.ListedPull], since: float, handle: str
                 number = int((found.issue_url or found.pull_request_url).rpartition("/")[2])
                 on_pull = kind == "diff" or number in authors or f"/pull/{number}#" in found.html_url
                 keep(kind, number, found, found.created_at, on_pull)
-    for pull in pulls:
-        for page in api.pages(f"pulls/{pull.number}/reviews", list[shapes.Review]) if pull.state == "open" else ():
-            for review in page:
-                if review.submitted_at and review.submitted_at.timestamp() > since:
-                    keep("review", pull.number, review, review.submitted_at)
+    numbers = [pull.number for pull in pulls if pull.state == "open"]
+    for number, reviews in zip(numbers, api.each(lambda n: github.list_reviews(api, n), numbers), strict=True):
+        for review in reviews:
+            if review.submitted_at and review.submitted_at.timestamp() > since:
+                keep("review", number, review, review.submitted_at)
     return sorted(events, key=lambda event: event.at)

@@ -5,29 +5,11 @@ from datetime import datetime
 from urllib.parse import quote
 
 from bot.core.jobs import Build, Result, Run
-from bot.core.runs import Listed
+from bot.core.runs import Listed, result_of, workflow_file
 from bot.core.text import code
 from bot.services import shapes
 from bot.services.api import Api
 from bot.services.errors import Refused
-
-_CONCLUSIONS = {
-    "success": Result.PASSED,
-    "neutral": Result.SKIPPED,
-    "skipped": Result.SKIPPED,
-    "cancelled": Result.CANCELLED,
-    "stale": Result.CANCELLED,
-    "timed_out": Result.TIMED_OUT,
-    "action_required": Result.UNAPPROVED,
-}
-
-
-def result_of(status: str | None, conclusion: str | None) -> Result:
-    if status == "action_required":
-        return Result.UNAPPROVED
-    if status != "completed":
-        return Result.RUNNING if status == "in_progress" else Result.QUEUED
-    return _CONCLUSIONS.get(conclusion or "", Result.FAILED)
 
 
 def _times(result: Result, started: datetime | None, ended: datetime | None) -> tuple[float | None, float | None]:
@@ -38,7 +20,7 @@ def _times(result: Result, started: datetime | None, ended: datetime | None) -> 
 def _run(found: shapes.Run) -> Run:
     result = result_of(found.status, found.conclusion)
     started_at, seconds = _times(result, found.run_started_at or found.created_at, found.updated_at)
-    file = found.path.partition("@")[0].rpartition("/")[2]
+    file = workflow_file(found.path)
     return Run(
         id=found.id,
         number=found.run_number,
@@ -50,6 +32,7 @@ def _run(found: shapes.Run) -> Run:
         sha=found.head_sha,
         branch=found.head_branch or "",
         head_repo_id=found.head_repository.id if found.head_repository else None,
+        head_owner=found.head_repository.full_name.partition("/")[0] if found.head_repository else "",
         created_at=found.created_at.timestamp(),
         url=found.html_url,
         actor=found.actor.login if found.actor else "",

@@ -9,10 +9,11 @@ from rq import Queue
 from bot.core.events import Event, Nudge, Repo
 from bot.store import keys
 from bot.store.keys import Subject
-from bot.store.queue import enqueue, enqueue_all
+from bot.store.queue import SWEEP_BATCH, enqueue_all
 
 EVENT = TypeAdapter(Event)
 REPO = TypeAdapter(Repo)
+RECORD_DELAY_SECONDS = 1  # the replies that wait on a run go before its record
 
 
 class Accepted(IntEnum):
@@ -22,15 +23,15 @@ class Accepted(IntEnum):
 
 
 _ACCEPT = f"""
-local seen, inbox, due, repo, dead = unpack(KEYS)
-local subject, event, now, repo_json, whole_repo, catch_up_at, revived = unpack(ARGV)
+local seen, inbox, due, repo, dead, queue = unpack(KEYS)
+local subject, event, now, repo_json, whole_repo, catch_up_at, revived, due_at = unpack(ARGV)
 local fresh = revived == '' and 1 - redis.call('EXISTS', seen) or redis.call('HEXISTS', dead, revived)
-if fresh == 0 then return {Accepted.DUPLICATE} end
-if redis.call('LLEN', inbox) >= {keys.INBOX_LIMIT} then return {Accepted.INBOX_FULL} end
+if fresh == 0 then return {{{Accepted.DUPLICATE}, 0}} end
+if redis.call('LLEN', inbox) >= {keys.INBOX_LIMIT} then return {{{Accepted.INBOX_FULL}, 0}} end
 redis.call('RPUSH', inbox, event)
 redis.call('EXPIRE', inbox, {keys.INBOX_SECONDS})
 redis.call('SET', seen, 1, 'EX', {keys.SEEN_SECONDS})
-redis.call('ZADD', due, 'LT', now, subject)
+redis.call('ZADD', due, 'LT', due_at, subject)
 redis.call('ZADD', due, 'NX', catch_up_at, whole_repo)
 if revived == '' then redis.call('HSET', repo, 'repo', repo_json) else
   redis.call('HSETNX', repo, 'repo', repo_json)
@@ -38,7 +39,7 @@ if revived == '' then redis.call('HSET', repo, 'repo', repo_json) else
 end
 redis.call('HSETNX', repo, 'first_seen', now)
 redis.call('EXPIRE', repo, {keys.REPO_SECONDS})
-return {Accepted.STORED}
+return {{{Accepted.STORED}, redis.call('LLEN', queue)}}
 """
 
 _NUDGE = """
@@ -58,10 +59,7 @@ return woken
 
 
 def accept(queue: Queue, event: Event, now: float, catch_up_at: float, revived: str = "") -> Accepted:
-    """One transaction, and so one sync to disk, holds the event and its rq job.
-
-    `revived` names the entry in the dead list that this event comes back from.
-    """
+    """`revived` names the entry in the dead list that this event comes back from."""
     subject = Subject(event.repo.id, event.number)
     touched = (keys.seen(event.repo.id, event.id), keys.inbox(subject), keys.DUE, keys.repo(event.repo.id), keys.DEAD)
     values = (
@@ -72,11 +70,13 @@ def accept(queue: Queue, event: Event, now: float, catch_up_at: float, revived: 
         str(Subject(event.repo.id, 0)),
         catch_up_at,
         revived,
+        now if event.number else now + RECORD_DELAY_SECONDS,
     )
-    with queue.connection.pipeline() as pipeline:
-        pipeline.eval(_ACCEPT, len(touched), *touched, *values)
-        enqueue(queue, subject, pipeline)
-        return Accepted(pipeline.execute()[0])
+    outcome, queued = queue.connection.eval(_ACCEPT, len(touched) + 1, *touched, queue.key, *values)
+    # In a backlog the sweep enqueues the oldest first, and a job made now would only wait.
+    if outcome == Accepted.STORED and event.number and queued < SWEEP_BATCH:
+        enqueue_all(queue, [subject])
+    return Accepted(outcome)
 
 
 def unseen(redis: Redis, events: list[Event]) -> list[Event]:

@@ -1,5 +1,6 @@
 """Every Redis key, with what bounds it. rq keeps its own under `rq:`."""
 
+import hashlib
 from typing import NamedTuple
 
 HOUR = 3600
@@ -38,6 +39,11 @@ SEEN_SECONDS = 8 * DAY  # GitHub can redeliver for up to seven
 COMMIT_SECONDS = 8 * DAY
 CACHE_SECONDS = DAY
 IDLE_REPLY_SECONDS = HOUR
+RECORD_SECONDS = 90 * DAY
+FAILURE_SECONDS = 14 * DAY
+JOBS_LIMIT = 500
+HISTORY_LIMIT = 200
+WITNESS_LIMIT = 20
 
 
 def repo(repo_id: int) -> str:
@@ -62,9 +68,9 @@ def commit(repo_id: int, sha: str) -> str:
     return f"runci:commit:{repo_id}:{sha}"
 
 
-def cache(repo_id: int, digest: str) -> str:
+def cache(repo_id: int, question: str) -> str:
     """An ETag with the fields that we kept of its answer."""
-    return f"runci:cache:{repo_id}:{digest}"
+    return f"runci:cache:{repo_id}:{_digest(question)}"
 
 
 def idle_replies(repo_id: int, login: str, kind: str) -> str:
@@ -85,3 +91,27 @@ def writes(installation: int) -> str:
 def outage(server: str) -> str:
     """Hash: a Jenkins server hung. Expires in an hour."""
     return f"runci:outage:{server}"
+
+
+def jobs(repo_id: int) -> str:
+    """Sorted set: the jobs that have a history, by when each last ended."""
+    return f"runci:jobs:{repo_id}"
+
+
+def history(repo_id: int, job: str) -> str:
+    """Hash: build -> its outcome."""
+    return f"runci:history:{repo_id}:{_digest(job)}"
+
+
+def witnesses(repo_id: int, signature: str) -> str:
+    """Hash: the places where this failure went away by itself."""
+    return f"runci:witnesses:{repo_id}:{_digest(signature)}"
+
+
+def failure(repo_id: int, reading: str) -> str:
+    """The excerpt and signature of one log."""
+    return f"runci:failure:{repo_id}:{_digest(reading)}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]

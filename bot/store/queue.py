@@ -13,6 +13,7 @@ from bot.store.keys import Subject
 JOB_FUNCTION = "workers.job.look_at"
 JOB_SECONDS = 600
 SWEEP_BATCH = 200
+OVERDUE_BATCH = 50
 
 _OWED = """
 local owed = redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', ARGV[1], 'LIMIT', 0, ARGV[2])
@@ -27,7 +28,7 @@ def open_queue(redis: Redis) -> Queue:
     return Queue("runci", connection=redis, serializer=JSONSerializer)
 
 
-def enqueue(queue: Queue, subject: Subject, pipeline: Pipeline) -> None:
+def _enqueue(queue: Queue, subject: Subject, pipeline: Pipeline, at_front: bool = False) -> None:
     job = Queue.prepare_data(
         JOB_FUNCTION,
         args=tuple(subject),
@@ -37,24 +38,25 @@ def enqueue(queue: Queue, subject: Subject, pipeline: Pipeline) -> None:
         result_ttl=0,
         ttl=keys.DAY,
         failure_ttl=keys.HOUR,
+        at_front=at_front,
     )
     queue.enqueue_many([job], pipeline=pipeline)  # `enqueue` would need the pipeline to itself
 
 
-def enqueue_all(queue: Queue, subjects: list[Subject]) -> None:
+def enqueue_all(queue: Queue, subjects: list[Subject], at_front: bool = False) -> None:
     with queue.connection.pipeline() as pipeline:
         for subject in subjects:
-            enqueue(queue, subject, pipeline)
+            _enqueue(queue, subject, pipeline, at_front)
         pipeline.execute()
 
 
 def sweep(queue: Queue, now: float) -> int:
     """Enqueue what is due, or whose worker died, and is not in the queue yet."""
     queued = queue.get_job_ids(0, SWEEP_BATCH)
-    if len(queued) >= SWEEP_BATCH:
-        return 0  # the workers have enough to do
-    owed = queue.connection.eval(_OWED, 2, keys.DUE, keys.LEASES, now, SWEEP_BATCH)
+    # In a backlog, what has waited longest goes to the front, where the next sweep sees it.
+    backlog = len(queued) >= SWEEP_BATCH
+    owed = queue.connection.eval(_OWED, 2, keys.DUE, keys.LEASES, now, OVERDUE_BATCH if backlog else SWEEP_BATCH)
     waiting = {Subject.parse(job_id) for job_id in queued}
     subjects = [subject for subject in (Subject.parse(text.decode()) for text in owed) if subject not in waiting]
-    enqueue_all(queue, subjects)
+    enqueue_all(queue, subjects, at_front=backlog)
     return len(subjects)

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.benchmarks.project import JOB, ask, failed_pulls, pass_build, wait_for_reply
+from tests.benchmarks.project import JOB, ask, failed_pulls, is_at_rest, pass_build, wait_for_reply
 from tests.benchmarks.report import Row, note
 from tests.benchmarks.stack import naive_bot, new_stack, our_bot
 from tests.processes import wait_for
@@ -39,6 +39,7 @@ def _calls(bot):
             ask(earlier)
             wait_for_reply(earlier)
             _pass(gh, earlier)
+            wait_for(lambda: is_at_rest(stack), "the worker to rest")
             gh.calls.clear()
 
             ask(pull)

@@ -3,9 +3,7 @@
 import time
 from statistics import median
 
-from rq import Worker
-
-from tests.benchmarks.project import ask, failed_pulls, pass_build, reruns, wait_for_reply
+from tests.benchmarks.project import ask, failed_pulls, is_at_rest, pass_build, reruns, wait_for_reply
 from tests.benchmarks.report import Row, note
 from tests.benchmarks.stack import ROUND_TRIP, naive_bot, new_stack, our_bot
 from tests.processes import wait_for
@@ -42,14 +40,10 @@ def _round_trips(bot, workflows, jobs, samples):
 def _one(stack, pull):
     gh = stack.gh
     # The last sample's edit shows half a round trip before the worker has its answer.
-    wait_for(lambda: not gh.outbox and _is_idle(stack.redis), "the worker to rest")
+    wait_for(lambda: is_at_rest(stack), "the worker to rest")
     began = time.time()
     ask(pull)
     wait_for_reply(pull)
     answered = reruns(gh.calls)[-1].at + ROUND_TRIP
     pass_build(pull)
     return (answered - began) / ROUND_TRIP
-
-
-def _is_idle(redis):
-    return all(worker.get_state() == "idle" for worker in Worker.all(redis))

@@ -2,6 +2,9 @@
 
 import re
 
+from rq import Worker
+
+from bot.store import keys
 from tests.processes import wait_for
 from tests.world import bot_comments
 
@@ -29,6 +32,13 @@ def take_webhooks(gh):
     taken = gh.outbox[:]
     del gh.outbox[: len(taken)]  # the sandbox's threads may have added more
     return taken
+
+
+def is_at_rest(stack):
+    """Nothing is on its way, being worked on, or due in a moment, such as the record of the last run."""
+    inboxes = any(stack.redis.scan_iter("runci:inbox:*", count=1000))
+    busy = stack.gh.outbox or inboxes or stack.redis.zcard(keys.LEASES)
+    return not busy and all(worker.get_state() == "idle" for worker in Worker.all(stack.redis))
 
 
 def reruns(calls):

@@ -1,5 +1,7 @@
 """What happens when GitHub's webhook never arrives."""
 
+from bot.store.keys import Subject
+from bot.store.queue import SWEEP_BATCH, enqueue_all, sweep
 from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows
 
 ROUND = 121
@@ -90,3 +92,12 @@ def test_a_command_that_is_found_after_its_cancel_starts_nothing(world):
     world.say(pull, AUTHOR, "@bot cancel")
     world.wait(ROUND)
     assert "a later comment cancelled it" in rows(reply_to(comment))["lint"]
+
+
+def test_a_backlog_does_not_starve_what_is_due(world):
+    world.open(failed=[])
+    world.clock.now += ROUND
+    queue = world.runtime.queue
+    enqueue_all(queue, [Subject(world.repo.id, number) for number in range(100, 100 + SWEEP_BATCH)])
+    sweep(queue, world.clock())
+    assert Subject(world.repo.id, 0) in map(Subject.parse, queue.get_job_ids(0, 2))

@@ -210,6 +210,16 @@ def test_failed_does_not_call_an_unreachable_server_green(world):
     assert "I can't tell whether these failed" in world.say(pull, AUTHOR, "@bot run ci").body
 
 
+def test_a_job_that_was_asked_for_during_an_outage_is_built_anew(world):
+    pull, job = edge(world)
+    world.jenkins.fail("GET", "", times=None)
+    reply = world.say(pull, AUTHOR, "@bot run ci [edge]")
+    world.jenkins.heal()
+    world.wait(10)
+    assert job.requests == 1
+    assert "CI triggered" in reply.body
+
+
 @pytest.mark.parametrize(
     ("notify", "result", "anew"),
     [

@@ -86,7 +86,7 @@ def test_a_hanging_jenkins_is_waited_for_once(world):
     pulls = pulls_unknown_to_the_bot(world, 3)
     project = world.jenkins.project("edge", world.repo)
     for pull in pulls:
-        project.discover(pull).run("FAILURE")
+        project.discover(pull).run("FAILURE")  # this older build must not pass for the one that is asked for
     world.jenkins.fail("GET", "", times=None, hang=60)
     replies = [world.say(pull, AUTHOR, "@bot run ci [lint, edge]") for pull in pulls]
     assert len(world.jenkins.calls) == 1

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import click
 
-from bot.cli.demo.project import AUTHOR, MAINTAINER, Project
+from bot.cli.demo.project import AUTHOR, COMPILER_LOG, MAINTAINER, NETWORK_LOG, Project
 from bot.cli.demo.screen import Screen
 from bot.cli.demo.service import serving
 from bot.sandbox.github import GitHub, Pull
@@ -28,17 +28,18 @@ class Stage:
     screen: Screen
     pull: Pull
 
-    def tick(self) -> None:
+    def tick(self, quietly: bool = False) -> None:
         self.project.work()
-        self.screen.show_changes(self.pull)
+        if not quietly:
+            self.screen.show_changes(self.pull)
         time.sleep(TICK_SECONDS)
 
-    def until(self, done: Callable[[], bool], what: str) -> None:
+    def until(self, done: Callable[[], bool], what: str, quietly: bool = False) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not done():
             if time.monotonic() > deadline:
                 raise click.ClickException(f"The demo gave up waiting for {what}.")
-            self.tick()
+            self.tick(quietly)
         self.screen.show_changes(self.pull)
 
     def until_bot_says(self, words: str, after: int = 0) -> None:
@@ -75,6 +76,17 @@ def _sample(stage: Stage) -> None:
     stage.ask(AUTHOR, "Flaky again. @bot run ci [unix-cpu, edge, window-cpu]", "passed")
     stage.screen.narrate("Someone else may look, but not start anything.")
     stage.ask("passer-by", "@bot run ci [all]", "may start")
+    stage.screen.narrate("After a push, windows-cpu fails six times on the network. Nobody has to comment.")
+    stage.project.coming_failures = {"windows-cpu": [NETWORK_LOG] * 6}
+    stage.pull.push()
+    stage.until(lambda: stage.pull.run("CI").attempt == 7, "the sixth retry", quietly=True)
+    stage.until_bot_says("passed after 12 min 11 sec (attempt 7)")
+    stage.screen.narrate("The next push doesn't compile. That is never retried.")
+    stage.project.coming_failures = {"unix-cpu": [COMPILER_LOG] * 2}
+    stage.pull.push()
+    stage.until(lambda: stage.pull.run("CI").status == "completed", "the build to fail")
+    stage.ask(AUTHOR, "@bot why", "was not declared")
+    stage.ask(AUTHOR, "@bot run ci", "likely this change")
 
 
 def _say(stage: Stage, line: str) -> None:

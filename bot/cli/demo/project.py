@@ -5,11 +5,25 @@ import time
 from bot.sandbox.github import GitHub, Pull
 from bot.sandbox.jenkins import Jenkins
 
-BUILD_SECONDS = 1.5
+BUILD_SECONDS = 1.0
 AUTHOR, MAINTAINER = "contributor", "maintainer"
 CONFIG = """
 jobs:
   edge: {jenkins: widget/edge}
+retries:
+  automatic: 6
+"""
+TEST_LOG = """\
+FAILED tests/test_pool.py::test_shutdown - AssertionError: assert 1 == 0
+========================= 1 failed, 212 passed in 754.12s =========================
+"""
+NETWORK_LOG = "fatal: unable to access 'https://example.org/dep.git/': Could not resolve host: example.org\n"
+COMPILER_LOG = """\
+[41/97] Building CXX object src/widget.cc.o
+src/widget.cc:88:10: error: 'old_name' was not declared in this scope
+   88 |   return old_name;
+      |          ^~~~~~~~
+ninja: build stopped: subcommand failed.
 """
 
 
@@ -20,12 +34,13 @@ class Project:
         self.repo.workflow("CI", "ci.yml", ["lint", "unix-cpu", "windows-cpu"])
         self.repo.write_file(".github/runci.yml", CONFIG)
         self.edge = jenkins.project("widget/edge", self.repo)
+        self.coming_failures: dict[str, list[str]] = {}  # job -> the logs of its next builds
         self._began: dict[object, float] = {}
 
     def open_pull(self) -> Pull:
         pull = self.repo.open_pull(AUTHOR, "Rename a variable")
-        pull.finish(failed=["unix-cpu"], seconds=754)
-        self.edge.discover(pull).run("FAILURE", seconds=412)
+        pull.finish(failed=["unix-cpu"], seconds=754, log=TEST_LOG)
+        self.edge.discover(pull).run("FAILURE", seconds=412, log=TEST_LOG)
         return pull
 
     def work(self) -> None:
@@ -34,7 +49,8 @@ class Project:
             for job in [job for run in self.repo.runs for job in run.jobs if job.status != "completed"]:
                 job.start()
                 if self._is_due(job):
-                    job.finish("success", seconds=731)
+                    logs = self.coming_failures.get(job.name)
+                    job.finish("failure" if logs else "success", seconds=731, log=logs.pop() if logs else "")
         for jenkins_job in self.edge.jobs.values():
             if jenkins_job.queued:
                 jenkins_job.start()

@@ -1,0 +1,107 @@
+"""The record of how each job has ended, and what can be read from it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bot.core.facts import Pull
+from bot.core.jobs import Build, Result, Run, Target
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Whose code a build ran."""
+
+    place: str  # the head repository and branch
+    fork_owner: str = ""  # empty for the repository's own code
+    actor: str = ""
+    pushed_to: str = ""  # set for a build of one of the repository's branches, outside any pull request
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ref: str
+    title: str
+    sha: str
+    origin: Origin
+    result: Result
+    first_at: float  # when the job first ran on this commit, which orders a branch's commits
+    at: float
+    seconds: float
+    attempt: int
+    url: str
+    signature: str = ""
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A failure that went away with no change to the code."""
+
+    origin: Origin
+    sha: str
+    at: float
+    url: str
+    trusted: bool
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    title: str
+    commits: int
+    flaky_commits: int
+    rerun_seconds: float
+    recent: tuple[Outcome, ...]  # oldest first
+    commonest_flake: str
+
+    @property
+    def flake_rate(self) -> float:
+        return self.flaky_commits / self.commits
+
+
+def job_id(target: Target) -> str:
+    """The same for a job on a pull request and on the base branch."""
+    return f"{target.file}:{target.name}:{target.twin}"
+
+
+def origin_of_run(run: Run, repo_id: int) -> Origin:
+    own = run.head_repo_id == repo_id
+    pushed_to = run.branch if own and run.event == "push" else ""
+    return Origin(f"{run.head_repo_id}:{run.branch}", "" if own else run.head_owner or "?", run.actor, pushed_to)
+
+
+def origin_of_pull(pull: Pull) -> Origin:
+    return Origin(f"{pull.head_repo_id}:{pull.branch}", (pull.head_owner or "?") if pull.from_fork else "", pull.author)
+
+
+def origin_of_branch(repo_id: int, branch: str) -> Origin:
+    return Origin(f"{repo_id}:{branch}", pushed_to=branch)
+
+
+def is_conclusive(build: Build) -> bool:
+    return bool(build.sha) and (build.result.broke or build.result is Result.PASSED)
+
+
+def went_away(builds: Sequence[Build]) -> list[Build]:
+    """The failures that a later build of the very same code did not repeat."""
+    return [
+        build
+        for index, build in enumerate(builds)
+        if build.result.broke
+        and any(b.result is Result.PASSED and (b.sha, b.base) == (build.sha, build.base) for b in builds[index + 1 :])
+    ]
+
+
+def summarize(outcomes: Iterable[Outcome]) -> JobRecord:
+    """Of at least one outcome."""
+    ordered = sorted(outcomes, key=lambda outcome: (outcome.at, outcome.attempt))
+    last_pass = {one.sha: index for index, one in enumerate(ordered) if one.result is Result.PASSED}
+    flakes = [one for index, one in enumerate(ordered) if one.result.broke and index < last_pass.get(one.sha, 0)]
+    signatures = Counter(one.signature for one in flakes if one.signature)
+    return JobRecord(
+        title=ordered[-1].title,
+        commits=len({one.sha for one in ordered}),
+        flaky_commits=len({one.sha for one in flakes}),
+        rerun_seconds=sum(one.seconds for one in ordered if one.attempt > 1),
+        recent=tuple(ordered),
+        commonest_flake=next((signature for signature, _ in signatures.most_common(1)), ""),
+    )

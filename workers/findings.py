@@ -1,0 +1,139 @@
+"""Say what broke and whether a re-run will help, and retry what is only flaky."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from bot.core import history, retries, verdict
+from bot.core.history import Origin
+from bot.core.jobs import Build, Job, Result, Target
+from bot.core.state import Finding, Item, Phase
+from bot.services.errors import Refused, ServiceError
+from bot.services.runs import read_run, workflow_runs
+from workers.recorder import failure_of, jobs_in, record_job, record_of
+from workers.visit import Visit
+
+FINDINGS_A_REPLY = 10
+JUDGED_A_LOOK = 30
+BASE_BUILDS = 5
+
+
+def explain(visit: Visit) -> None:
+    for request in visit.state.requests:
+        ended = [item for item in request.items if item.phase is Phase.DONE and item.build and not item.stop]
+        broken = [item for item in ended if item.build and item.build.result.broke and item.reports_its_build]
+        for item in broken[:FINDINGS_A_REPLY]:
+            if item.build and (item.finding is None or item.finding.ref != item.build.ref):
+                finding = replace(_explain(visit, item, item.build), ref=item.build.ref)
+                visit.save(visit.state.with_items(replace(item, finding=finding)))
+        # No webhook brings Jenkins' builds to the record, and a pass is what shows a failure to be flaky.
+        for item in ended:
+            passed = item.build and item.build.result is Result.PASSED
+            if passed and item.target.system == "jenkins" and request.finished and request.kind != "automatic":
+                with suppress(ServiceError):
+                    record_job(visit, _jenkins_job(visit, item.target, item.sha), _origin(visit, item.target))
+
+
+def _explain(visit: Visit, item: Item, build: Build) -> Finding:
+    try:
+        parts = _failed_parts(visit, item.target, build)
+        found = [_find(visit, job, part, _origin(visit, item.target), item.sha) for job, part in parts[:3]]
+    except ServiceError as error:  # the result must not wait for its explanation
+        return verdict.unreadable(str(error))
+    return min(found, key=lambda finding: finding.passes, default=verdict.unreadable("no job of the run failed"))
+
+
+def retry_flaky(visit: Visit) -> None:
+    if not (visit.outline().config.retries.automatic and visit.outline().pull.open):
+        return
+    facts = visit.facts()
+    candidates = retries.candidates(visit.state, facts)
+    for job in candidates[:JUDGED_A_LOOK]:
+        visit.save(retries.judge(visit.state, job, _reason_to_retry(visit, job), facts))
+    if candidates:
+        visit.wake(visit.now())
+
+
+def _reason_to_retry(visit: Visit, job: Job) -> Finding | None:
+    origin, sha = _origin(visit, job.target), visit.state.head.sha
+    try:
+        found = [
+            _passing(visit, part, build, origin, sha)
+            for part, build in _failed_parts(visit, job.target, job.builds[-1])
+        ]
+    except Refused:
+        return None
+    return found[0] if found and all(found) else None
+
+
+def record_jenkins(visit: Visit) -> None:
+    """Whatever this visit has seen of Jenkins anyway."""
+    for job in visit.jobs_seen():
+        if job.target.system == "jenkins":
+            record_job(visit, job, _origin(visit, job.target))
+
+
+def _origin(visit: Visit, target: Target) -> Origin:
+    if target.branch:
+        return history.origin_of_branch(visit.api.repo.id, target.branch)
+    return history.origin_of_pull(visit.outline().pull)
+
+
+def _jenkins_job(visit: Visit, target: Target, sha: str = "") -> Job:
+    builds = [build for build in visit.jenkins_builds(target) if target.branch or build.sha == sha]
+    return Job(target, target.name, tuple(builds[-BASE_BUILDS:] if target.branch else builds))
+
+
+def _failed_parts(visit: Visit, target: Target, build: Build) -> list[tuple[Job, Build]]:
+    """The jobs whose logs explain a build: itself, or those that failed in the run that it stands for."""
+    if target.system == "jenkins":
+        return [(_jenkins_job(visit, target, build.sha), build)]
+    jobs = jobs_in(visit, read_run(visit.api, build.run_id or target.run_id))
+    if build.run_id:
+        return [(job, job.builds[-1]) for job in jobs if job.builds[-1].result.broke]
+    return [(job, build) for job in jobs if history.job_id(job.target) == history.job_id(target)]
+
+
+def _passing(visit: Visit, job: Job, build: Build, origin: Origin, sha: str) -> Finding | None:
+    """One of the two verdicts that a re-run may cure."""
+    failure = failure_of(visit, job, build)
+    witnesses = record_of(visit).witnesses(failure.signature) if failure.signature else []
+    finding = verdict.infrastructure(failure) or verdict.known_flaky(witnesses, origin, sha, visit.now())
+    return _with_excerpt(visit, replace(finding, passes=True), job, build) if finding else None
+
+
+def _find(visit: Visit, job: Job, build: Build, origin: Origin, sha: str) -> Finding:
+    failure = failure_of(visit, job, build)
+    if job.target.event == "workflow_dispatch":  # its run belongs to the default branch's commit
+        job, build = replace(job, builds=tuple(replace(b, sha=sha) for b in job.builds)), replace(build, sha=sha)
+    own = history.origin_of_run(job.run, visit.api.repo.id) if job.run and job.run.event == "push" else origin
+    outcomes = record_job(visit, job, own)
+    if finding := _passing(visit, job, build, origin, sha):
+        return finding
+    if failure.signature and not origin.pushed_to:
+        base = visit.outline().pull.base
+        _record_base(visit, job.target, base)
+        outcomes = record_of(visit).outcomes(history.job_id(job.target))
+        first_at = job.run.created_at if job.run else build.started_at or visit.now()
+        finding = verdict.broken_on_base(failure.signature, outcomes, base, first_at)
+        finding = finding or verdict.this_change(failure.signature, outcomes, build, own)
+    return _with_excerpt(visit, finding or verdict.unknown(failure), job, build)
+
+
+def _record_base(visit: Visit, target: Target, base: str) -> None:
+    """The base branch's latest builds may predate the bot, or their webhooks may have been lost."""
+    origin = history.origin_of_branch(visit.api.repo.id, base)
+    with suppress(ServiceError):
+        if target.system == "jenkins":
+            record_job(visit, _jenkins_job(visit, replace(target, branch=base)), origin)
+            return
+        for run in islice(workflow_runs(visit.api, target.file, branch=base, event="push"), BASE_BUILDS):
+            for job in jobs_in(visit, run):
+                if history.job_id(job.target) == history.job_id(target):
+                    record_job(visit, job, origin)
+
+
+def _with_excerpt(visit: Visit, finding: Finding, job: Job, build: Build) -> Finding:
+    server = visit.settings.jenkins.get(job.target.server)
+    private = server is not None and not server.excerpts
+    return finding if private else replace(finding, lines=failure_of(visit, job, build).lines)

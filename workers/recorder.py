@@ -1,0 +1,101 @@
+"""Read the logs of failed builds, and keep the record of every build that the bot hears of."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.core import history, runs
+from bot.core.history import Origin, Outcome, Witness
+from bot.core.jobs import Build, Job, Run
+from bot.core.triage import Failure, diagnose
+from bot.services import github, logs
+from bot.services.errors import Refused
+from bot.services.runs import read_listing
+from bot.store.limits import Priority
+from bot.store.record import Record
+from workers.visit import Visit
+
+LOGS_A_RUN = 10  # a change that breaks a whole matrix must not cost a call for each leg
+LOGS_A_JOB = 5
+
+
+def record_of(visit: Visit) -> Record:
+    return Record(visit.runtime.redis, visit.api.repo.id)
+
+
+def failure_of(visit: Visit, job: Job, build: Build) -> Failure:
+    """Each log is downloaded once."""
+    patterns = github.read_repo_config(visit.api)[0].retries.patterns
+    record, reading = record_of(visit), repr((job.target.server, job.target.project, build.ref, build.url, patterns))
+    failure = record.failure(reading)
+    if failure is None:
+        failure = diagnose(_log(visit, job, build), patterns)
+        record.keep_failure(reading, failure)
+    return failure
+
+
+def _log(visit: Visit, job: Job, build: Build) -> Iterator[bytes]:
+    if job.target.system == "jenkins":
+        return visit.jenkins(job.target).log(job.target, build)
+    if build.run_id:
+        raise Refused("the run failed before any job did")
+    return logs.actions_log(visit.api, build.ref)
+
+
+def jobs_in(visit: Visit, run: Run) -> list[Job]:
+    return runs.jobs_of(run, read_listing(visit.api, run.id, run.number, run.sha))
+
+
+def record_run(visit: Visit, run: Run) -> None:
+    visit.api.priority = Priority.COSMETIC
+    try:
+        jobs = jobs_in(visit, run)
+    except Refused:  # deleted since
+        return
+    failed = [job for job in jobs if any(build.result.broke for build in job.builds)]
+    # A job that went on to pass is the one that teaches something.
+    worth_reading = sorted(failed, key=lambda job: not history.went_away(job.builds))[:LOGS_A_RUN]
+    for job in jobs:
+        record_job(visit, job, history.origin_of_run(run, visit.api.repo.id), read_logs=job in worth_reading)
+
+
+def record_job(visit: Visit, job: Job, origin: Origin, read_logs: bool = True) -> list[Outcome]:
+    """Add what is new of this job's builds, and give its whole history."""
+    record, job_id = record_of(visit), history.job_id(job.target)
+    known = {outcome.ref: outcome for outcome in record.outcomes(job_id)}
+    builds = [build for build in job.builds if history.is_conclusive(build)]
+    readable = [build for build in builds if build.result.broke][-LOGS_A_JOB:] if read_logs else []
+    new = []
+    for build in builds:
+        old = known.get(build.ref)
+        if old is None or (build in readable and not old.signature):
+            signature = _signature(visit, job, build) if build in readable else ""
+            known[build.ref] = _outcome(job, build, builds, origin, signature, visit.now())
+            new += [known[build.ref]] if known[build.ref] != old else []
+    if new:
+        # Witnesses first: after a crash in between, the outcomes are still new, and bring us here again.
+        for build in history.went_away(builds):
+            if signature := known[build.ref].signature:
+                witness = Witness(origin, build.sha, known[build.ref].at, build.url, _is_trusted(visit, origin))
+                record.add_witness(signature, witness)
+        record.add_outcomes(job_id, new, visit.now())
+    return list(known.values())
+
+
+def _signature(visit: Visit, job: Job, build: Build) -> str:
+    try:
+        return failure_of(visit, job, build).signature
+    except Refused:  # the log has expired, or we may not read it
+        return ""
+
+
+def _outcome(job: Job, build: Build, builds: Sequence[Build], origin: Origin, signature: str, now: float) -> Outcome:
+    title = f"{job.run.workflow} / {job.target.name}" if job.run and not job.target.whole_run else job.target.name
+    first_at = job.run.created_at if job.run else next(b.started_at or now for b in builds if b.sha == build.sha)
+    at, seconds = build.started_at or now, build.seconds or 0
+    return Outcome(
+        build.ref, title, build.sha, origin, build.result, first_at, at, seconds, build.attempt, build.url, signature
+    )
+
+
+def _is_trusted(visit: Visit, origin: Origin) -> bool:
+    owner, api = origin.fork_owner, visit.api
+    return not owner or github.is_maintainer(api, owner, github.read_role(api, owner), github.read_repo_config(api)[0])
