@@ -1,0 +1,132 @@
+"""The operator's page: health, quota, the audit trail and the flakiest jobs. It only reads."""
+
+import secrets
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from flask import Response, abort, render_template, request
+from redis import Redis
+
+from bot.core.events import Repo
+from bot.core.history import JobRecord, summarize
+from bot.settings import Settings
+from bot.store import audit, overview
+from bot.store.keys import AUDIT_LIMIT, DAY, HOUR
+from bot.store.overview import Allowance, Health
+from bot.store.record import Record
+
+LATE_SECONDS = 60
+LOW_QUOTA = 0.1  # where the bot begins to put off progress edits
+COMMANDS_SHOWN = 20
+REPOS_SHOWN = 3
+JOBS_SHOWN = 5
+BUILDS_SHOWN = 30
+OUTCOMES_A_REPO = 5000  # the front page stops reading here; a repository's own page reads its whole record
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str  # the template has the words for each
+    allowance: Allowance | None = None
+
+
+@dataclass(frozen=True)
+class Flakiness:
+    repo: str
+    jobs: int
+    jobs_read: int
+    rerun_seconds: float
+    flaky: list[JobRecord]  # worst first
+
+
+def page(redis: Redis, settings: Settings, now: float) -> Response:
+    repos = overview.read_repos(redis)
+    wanted = request.args.get("repo", "").casefold()
+    chosen = next((repo for repo in repos if repo.name.casefold() == wanted), None)
+    if wanted and not chosen:
+        abort(404, "The bot has heard nothing from that repository.")
+    health = overview.read_health(redis, now)
+    allowances = sorted(overview.read_allowances(redis, now), key=_share_left)
+    commands = [entry for entry in audit.recent(redis, AUDIT_LIMIT) if not chosen or entry.repo == chosen.name]
+    nonce = secrets.token_urlsafe(16)
+    html = render_template(
+        "dashboard.html",
+        name=settings.name,
+        site=_site(settings.github_url),
+        now=now,
+        nonce=nonce,
+        health=health,
+        allowances=allowances,
+        problems=_problems(health, allowances, now),
+        commands=commands[:COMMANDS_SHOWN],
+        repos=repos,
+        chosen=chosen,
+        records=[_flakiness(redis, repo, whole=bool(chosen)) for repo in ([chosen] if chosen else repos[:REPOS_SHOWN])],
+        jobs_shown=JOBS_SHOWN * (10 if chosen else 1),
+        span=_span,
+        utc=_utc,
+    )
+    policy = (
+        f"default-src 'none'; style-src 'nonce-{nonce}'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )
+    headers = {
+        "Content-Security-Policy": policy,
+        "Cache-Control": "no-store",
+        "Referrer-Policy": "no-referrer",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(html, headers=headers, mimetype="text/html")
+
+
+def _problems(health: Health, allowances: list[Allowance], now: float) -> list[Problem]:
+    signs = {"no workers": not health.workers, "late": health.oldest_seconds > LATE_SECONDS, "set aside": health.dead}
+    problems = [Problem(kind) for kind, seen in signs.items() if seen]
+    for allowance in allowances:
+        if allowance.blocked_until > now:
+            problems.append(Problem("throttled", allowance))
+        elif _share_left(allowance) <= LOW_QUOTA:
+            problems.append(Problem("low quota", allowance))
+    return problems
+
+
+def _share_left(allowance: Allowance) -> float:
+    return allowance.quota.remaining / allowance.quota.limit
+
+
+def _flakiness(redis: Redis, repo: Repo, whole: bool) -> Flakiness:
+    record = Record(redis, repo.id)
+    names = record.jobs()
+    flaky, jobs_read, outcomes_read, rerun_seconds = [], 0, 0, 0.0
+    for name in reversed(names):
+        if outcomes_read >= OUTCOMES_A_REPO and not whole:
+            break
+        jobs_read += 1
+        if outcomes := record.outcomes(name):  # a history can expire before its name does
+            job = summarize(outcomes)
+            outcomes_read += len(outcomes)
+            rerun_seconds += job.rerun_seconds
+            if job.flaky_commits:
+                flaky.append(replace(job, recent=job.recent[-BUILDS_SHOWN:]))
+    flaky.sort(key=lambda job: (-job.flake_rate, -job.rerun_seconds, job.title))
+    return Flakiness(repo.name, len(names), jobs_read, rerun_seconds, flaky)
+
+
+def _site(api_url: str) -> str:
+    """Where people see what this API serves."""
+    return api_url.removesuffix("/api/v3").replace("://api.", "://", 1)
+
+
+def _span(seconds: float, days: bool = True) -> str:
+    whole = max(0, int(seconds))
+    if whole < 60:
+        return f"{whole} s"
+    if whole < HOUR:
+        return f"{whole // 60} min"
+    if days and whole >= 2 * DAY:
+        return f"{whole // DAY} days"
+    minutes = whole % HOUR // 60
+    return f"{whole // HOUR} h {minutes} min" if minutes and whole < 10 * HOUR else f"{whole // HOUR:,} h"
+
+
+def _utc(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M UTC")
