@@ -18,7 +18,7 @@ from pydantic_settings import (
 )
 
 _UNPREFIXED = {"redis_url": "REDIS_URL", "port": "PORT"}
-_SECRETS = ("webhook_secret", "github_token", "app_key", "redis_url", "admin_token")
+_SECRETS = ("webhook_secret", "github_token", "app_key", "redis_url", "admin_token", "old_webhook_secret")
 _JENKINS_VARIABLE = re.compile(r"RUNCI_JENKINS__(?P<server>[\w-]+)__(?P<field>URL|USER|TOKEN|REPOS|EXCERPTS)")
 
 
@@ -85,6 +85,12 @@ def _repository_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
     return globs
 
 
+def _logins(logins: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"@?\w[\w-]*", login, re.ASCII) for login in logins):
+        raise ValueError("must be comma-separated names of users or organizations, such as acme,globex")
+    return tuple(login.removeprefix("@").lower() for login in logins)
+
+
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
 
 
@@ -105,6 +111,8 @@ class Settings(BaseSettings):
 
     name: Annotated[str, AfterValidator(_handle)]
     webhook_secret: SecretStr = Field(min_length=1)
+    old_webhook_secret: SecretStr | None = None  # also accepted, while the secret is being replaced
+    owners: Annotated[tuple[str, ...], BeforeValidator(_comma_separated), AfterValidator(_logins)] = ()
     github_token: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
     app_id: int | None = Field(default=None, gt=0)
     app_key: Annotated[SecretStr, AfterValidator(_private_key)] | None = None
@@ -118,6 +126,9 @@ class Settings(BaseSettings):
     write_limits: bool = True
     admin_token: SecretStr | None = None
     jenkins: dict[Annotated[str, AfterValidator(str.lower)], JenkinsServer] = Field(default_factory=dict)
+
+    def serves(self, repo: str) -> bool:
+        return not self.owners or repo.partition("/")[0].lower() in self.owners
 
     @property
     def catch_up_seconds(self) -> float:

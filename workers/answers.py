@@ -8,7 +8,7 @@ from bot.core import replies
 from bot.core.state import Post, Request
 from bot.services import comments
 from bot.store.limits import Priority
-from workers import parking
+from workers import auditing, parking
 from workers.posts import Wanted, publish
 from workers.visit import Visit
 
@@ -21,6 +21,7 @@ def answer_all(visit: Visit) -> None:
         with bound_contextvars(delivery=request.delivery):
             said = _answer(visit, request)
             request = parking.park_if_stuck(visit, visit.state.request(request.id) or request)
+            auditing.note_outcome(visit, request)
         if said and request.finished and request.kind != "automatic" and not parking.is_kept(visit, request):
             visit.save(visit.state.without(request.id))
 

@@ -94,7 +94,9 @@ def send(visit: Visit, start: Start) -> None:
         log.warning("start failed", job=start.job.title, error=str(error))
         items = tuple(_not_sent(visit, item, error, grace_seconds) for item in items)
     else:
-        log.info("started", jobs=[item.title for item in items], sha=items[0].sha)
+        for request in visit.state.requests:
+            if titles := [item.title for item in request.items if item.id in {sent.id for sent in items}]:
+                log.info("started", delivery=request.delivery, jobs=titles, sha=items[0].sha)
         build = replace(build, attempt=start.job.build.attempt + 1 if start.job.build else 1)
         items = tuple(progress.accepted(item, ticket, build) for item in items)
     visit.save(visit.state.with_items(*items))

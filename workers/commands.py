@@ -37,6 +37,10 @@ def answer(visit: Visit, event: Event, comment: Comment) -> State:
     return visit.state
 
 
+def describe(visit: Visit, comment: Comment) -> str:
+    return decide.describe(parse(comment.body, visit.settings.name).commands)
+
+
 def _allowance(visit: Visit, event: Event, login: str, kind: str, limit: int) -> Allowance:
     return Allowance(visit.runtime.redis, keys.idle_replies(event.repo.id, login, kind), limit, event.id)
 

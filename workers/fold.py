@@ -67,4 +67,4 @@ def _set_aside(visit: Visit, event: Event, error: Exception) -> State:
     if event.comment is None:
         return visit.state
     request = decide.new_request(event, "", visit.now(), wording.set_aside(reason))
-    return visit.state.with_request(replace(request, parked=True))
+    return visit.state.with_request(replace(request, parked=True, command=commands.describe(visit, event.comment)))

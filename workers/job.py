@@ -13,7 +13,7 @@ from bot.store.keys import Subject
 from bot.store.lease import Lease, LeaseLost, NewerFormat
 from bot.store.limits import Priority
 from bot.store.queue import enqueue_all
-from workers import answers, builds, care, findings, guard, on_demand
+from workers import answers, builds, care, config_check, findings, guard, on_demand
 from workers.catch_up import catch_up
 from workers.fold import fold
 from workers.runtime import Runtime, current
@@ -33,6 +33,7 @@ _STEPS: dict[Step, Priority] = {
     findings.explain: Priority.ANSWER,
     answers.answer_all: Priority.ANSWER,
     on_demand.mirror_dispatches: Priority.ANSWER,
+    config_check.check_proposed_config: Priority.ANSWER,
 }
 _AUTOMATIC_STEPS: dict[Step, Priority] = {
     guard.guard_actions: Priority.URGENT,
@@ -63,6 +64,9 @@ def look_at(repo_id: int, number: int) -> None:
 def _take_turn(runtime: Runtime, lease: Lease) -> None:
     known = lease.acquire(runtime.clock())
     if known is None:
+        return
+    if not runtime.settings.serves(known.repo.name):  # it was taken off the list
+        lease.release(runtime.clock(), None)
         return
     runtime.lease = lease
     with bound_contextvars(repo=known.repo.name, pull=lease.subject.number):

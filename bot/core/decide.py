@@ -14,6 +14,7 @@ from bot.core.selection import Selection, select
 from bot.core.state import UNSEEN, Item, Request, State
 
 MAX_ACTIVE_REQUESTS = 50
+MAX_AUDITED = 300
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Draft:
         notes = tuple(dict.fromkeys((*self.request.notes, note)))
         return replace(self, request=replace(self.request, notes=notes))
 
+    def refuse(self, why: str) -> "Draft":
+        return replace(self, request=replace(self.request, refused=True)).say(why)
+
     def add(self, item: Item) -> "Draft":
         items = self.request.items
         if any(old.target.key == item.target.key and old.cancels == item.cancels and old.active for old in items):
@@ -39,7 +43,18 @@ class Draft:
 
 
 def new_request(event: Event, sha: str, now: float, *notes: str) -> Request:
-    return Request(event.id, event.comment.author if event.comment else "", sha, now, event.delivery, notes=notes)
+    asker = event.comment.author if event.comment else ""
+    return Request(event.id, asker, sha, now, event.delivery, notes=notes, written_at=event.at)
+
+
+def describe(commands: Sequence[Command]) -> str:
+    """For the audit trail, which keeps none of the writer's prose."""
+    words = {Verb.RUN: "run ci", Verb.APPROVE: "ok to test"}
+    said = []
+    for command in commands:
+        listed = f"[{', '.join(command.names)}]" if command.names else command.sha
+        said.append(f"{words.get(command.verb, command.verb.name.lower())} {listed}".strip())
+    return "; ".join(said)[:MAX_AUDITED]
 
 
 def new_item(job: Job, facts: Facts) -> Item:
@@ -51,11 +66,13 @@ def decide(
     state: State, event: Event, commands: Sequence[Command], asker: Asker, facts: Facts
 ) -> tuple[State, Request]:
     """The caller adds the request to the state, unless its writer has used up their share of idle replies."""
-    request = replace(new_request(event, facts.pull.head, facts.now), notify=facts.config.notify)
+    request = replace(
+        new_request(event, facts.pull.head, facts.now), notify=facts.config.notify, command=describe(commands)
+    )
     draft = Draft(state, request, asker, facts, event.at)
     for command in commands:
         obstacle = _obstacle(draft, command)
-        draft = draft.say(obstacle) if obstacle else _DECISIONS[command.verb](draft, command)
+        draft = draft.refuse(obstacle) if obstacle else _DECISIONS[command.verb](draft, command)
     return draft.state, draft.request
 
 
@@ -101,9 +118,9 @@ def _with_misses(draft: Draft, selection: Selection) -> Draft:
 def _run(draft: Draft, command: Command) -> Draft:
     facts = draft.facts
     if arrived_after(draft.state, facts, draft.written_at):
-        return draft.say(wording.head_moved(facts.pull.head))
+        return draft.refuse(wording.head_moved(facts.pull.head))
     if sum(not request.finished for request in draft.state.requests) >= MAX_ACTIVE_REQUESTS:
-        return draft.say(wording.too_many_requests(MAX_ACTIVE_REQUESTS))
+        return draft.refuse(wording.too_many_requests(MAX_ACTIVE_REQUESTS))
     selection = chosen(command, facts)
     draft = _with_misses(draft, selection)
     allowed: list[Job] = []
@@ -121,7 +138,7 @@ def _run(draft: Draft, command: Command) -> Draft:
 def _ask_for(draft: Draft, job: Job) -> tuple[Draft, bool]:
     facts, item = draft.facts, new_item(job, draft.facts)
     if refusal := access.refusal(draft.asker, job, facts):
-        return draft.add(item.ended(refusal)), False
+        return draft.add(item.refuse(refusal)), False
     if draft.state.head.cancels.get(job.target.key, 0) > draft.written_at:
         return draft.add(item.ended(wording.OVERTAKEN_BY_CANCEL)), False
     if draft.asker.maintainer or not (job.builds or job.hidden):
@@ -130,7 +147,7 @@ def _ask_for(draft: Draft, job: Job) -> tuple[Draft, bool]:
     if retries.count(draft.state, job, "person") < limit or (job.result and job.result.unfinished):
         return draft.add(replace(item, budget="person")), True
     failures = [build for build in job.builds if build.result.broke]
-    item = replace(item.ended(wording.over_budget(limit)), explains=True, build=next(reversed(failures), None))
+    item = replace(item.refuse(wording.over_budget(limit)), explains=True, build=next(reversed(failures), None))
     return (draft.add(item).say(wording.earlier_failures(job, failures)) if failures else draft.add(item)), False
 
 
@@ -178,7 +195,7 @@ def _cancel(draft: Draft, command: Command) -> Draft:
         if not _is_running(job, draft) and not _open_items(job, draft):
             draft = draft if everything and not job.hidden else draft.add(row.ended(_why_not_stopped(job)))
         elif refusal := access.refusal(draft.asker, job, facts):
-            draft = draft.add(row.ended(refusal))
+            draft = draft.add(row.refuse(refusal))
         else:
             draft = _stop(draft, job, row)
             stopped.append(job)
@@ -221,10 +238,10 @@ def _stop(draft: Draft, job: Job, row: Item) -> Draft:
 def _approve(draft: Draft, command: Command) -> Draft:
     facts, sha = draft.facts, draft.facts.pull.head
     if not sha.startswith(command.sha):
-        return draft.say(wording.not_the_head(command.sha, sha)).say(wording.approval_line(facts.handle, sha))
+        return draft.refuse(wording.not_the_head(command.sha, sha)).say(wording.approval_line(facts.handle, sha))
     # A prefix can be forged, so it says no more than a bare `ok to test`.
     if command.sha != sha and not known_before(draft.state, draft.written_at):
-        return draft.say(wording.UNSURE_OF_HEAD).say(wording.approval_line(facts.handle, sha))
+        return draft.refuse(wording.UNSURE_OF_HEAD).say(wording.approval_line(facts.handle, sha))
     held = list(dict.fromkeys(item.title for item in draft.state.items() if item.unapproved))
     draft = replace(draft, state=access.approve_commit(draft.state, draft.written_at))
     for job in facts.jobs:

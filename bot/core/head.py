@@ -33,11 +33,11 @@ def _outdate(item: Item, pull: Pull) -> Item:
 
 def announce(before: State, state: State, event: Event, now: float) -> State:
     """Learn from a webhook when the head arrived. `before` is the state as it was before this look at GitHub."""
-    head = state.head
+    head = replace(state.head, config_check=state.head.config_check or "due")
     saw_open, saw_close = state.saw_open or event.kind == "opened", state.saw_close or event.kind == "closed"
     # An earlier event may have had us pass over this pull request as an old one.
     welcomed = state.welcomed and saw_open == state.saw_open
-    state = replace(state, watched=True, saw_open=saw_open, saw_close=saw_close, welcomed=welcomed)
+    state = replace(state, head=head, watched=True, saw_open=saw_open, saw_close=saw_close, welcomed=welcomed)
     if event.kind == "opened" and event.sha == head.sha and not state.pushed_at:
         return replace(state, head=replace(head, since=0))  # no comment is older than its pull request
     if event.kind != "pushed" or event.at < state.pushed_at:

@@ -80,7 +80,7 @@ def _heading(request: Request) -> str:
         return f"**CI held** {where}"
     if any(item.active or (item.build and not item.explains) for item in items):
         return f"**CI was already running** {where}"
-    if any(item.explains and not item.note.startswith("⛔") for item in items):
+    if any(item.explains and not item.refused for item in items):
         return f"**What broke** {where}"
     return f"**Nothing started** {where}"
 

@@ -65,6 +65,7 @@ class Item:
     stop_sent: str = ""  # the build that we have already told to stop
     gave_up: bool = False
     watches: bool = False  # it waits for a build that the base branch begins by itself
+    refused: bool = False
     explains: bool = False  # the row only shows a build that has already failed
     budget: Budget = ""  # whose allowance of re-runs its start uses
     reason: str = ""  # why the bot retries it
@@ -87,6 +88,9 @@ class Item:
     def reports_its_build(self) -> bool:
         return self.explains or not self.note
 
+    def refuse(self, note: str) -> "Item":
+        return replace(self.ended(note), refused=True)
+
     def ended(self, note: str) -> "Item":
         return replace(self, phase=Phase.DONE, note=note, retry_at=0, unapproved=False)
 
@@ -106,6 +110,10 @@ class Request:
     kind: Literal["command", "merge", "automatic"] = "command"
     notify: Literal["never", "failure", "always"] = "never"
     concerns: tuple[str, ...] = ()  # whom a failure after a merge mentions
+    command: str = ""  # for the audit trail, in plain text
+    written_at: float = 0
+    refused: bool = False
+    audited: str = ""  # the outcome that the audit trail has
     parked: bool = False  # it is in the operator's list of what kept failing
 
     @property
@@ -140,6 +148,7 @@ class Head:
     stale_labels: bool = False  # on-demand labels from the commit before may still be on
     cancels: dict[str, float] = field(default_factory=dict)  # job key -> when its latest `cancel` was written
     reruns: tuple[Rerun, ...] = ()
+    config_check: Literal["", "due", "done"] = ""  # of the `runci.yml` that this commit proposes
     judged: tuple[str, ...] = ()  # failed builds that have been weighed for an automatic retry
 
 

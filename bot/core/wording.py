@@ -90,6 +90,15 @@ def config_blocks(problems: Sequence[Problem]) -> str:
     return f"Nothing can start until {code(CONFIG_PATH)} on the default branch is mended:\n\n{bad_config(problems)}"
 
 
+def proposed_config(sha: str, problems: Sequence[Problem]) -> str:
+    if not problems:
+        return f"This pull request no longer brings a mistake into {code(CONFIG_PATH)}."
+    return (
+        f"{code(CONFIG_PATH)} has mistakes on {short(sha)}. Once merged, they would keep me from starting anything:"
+        f"\n\n{bad_config(problems)}"
+    )
+
+
 def head_moved(sha: str) -> str:
     return f"I started nothing: the head has moved to {short(sha)}. Ask again if you mean that commit."
 

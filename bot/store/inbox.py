@@ -23,7 +23,7 @@ class Accepted(IntEnum):
 
 
 _ACCEPT = f"""
-local seen, inbox, due, repo, dead, queue = unpack(KEYS)
+local seen, inbox, due, repo, dead, queue, repos = unpack(KEYS)
 local subject, event, now, repo_json, whole_repo, catch_up_at, revived, due_at = unpack(ARGV)
 local fresh = revived == '' and 1 - redis.call('EXISTS', seen) or redis.call('HEXISTS', dead, revived)
 if fresh == 0 then return {{{Accepted.DUPLICATE}, 0}} end
@@ -38,6 +38,8 @@ if revived == '' then redis.call('HSET', repo, 'repo', repo_json) else
   redis.call('HDEL', dead, revived)
 end
 redis.call('HSETNX', repo, 'first_seen', now)
+redis.call('ZADD', repos, now, string.match(subject, '%d+'))
+redis.call('ZREMRANGEBYSCORE', repos, '-inf', now - {keys.REPO_SECONDS})
 redis.call('EXPIRE', repo, {keys.REPO_SECONDS})
 return {{{Accepted.STORED}, redis.call('LLEN', queue)}}
 """
@@ -72,7 +74,7 @@ def accept(queue: Queue, event: Event, now: float, catch_up_at: float, revived: 
         revived,
         now if event.number else now + RECORD_DELAY_SECONDS,
     )
-    outcome, queued = queue.connection.eval(_ACCEPT, len(touched) + 1, *touched, queue.key, *values)
+    outcome, queued = queue.connection.eval(_ACCEPT, len(touched) + 2, *touched, queue.key, keys.REPOS, *values)
     # In a backlog the sweep enqueues the oldest first, and a job made now would only wait.
     if outcome == Accepted.STORED and event.number and queued < SWEEP_BATCH:
         enqueue_all(queue, [subject])

@@ -27,7 +27,12 @@ LEASES = "runci:leases"  # sorted set: subject -> when its lease ends; removed o
 HOLDERS = "runci:holders"  # hash: subject -> the holder's token; removed on release
 WORKERS = "runci:workers"  # sorted set: worker -> its last sign of life; trimmed by each beat
 DEAD = "runci:dead"  # hash: id -> what was set aside
+REPOS = "runci:repos"  # sorted set: repository -> its last event; trimmed by each event
+AUDIT = "runci:audit"  # hash: command -> its line of the audit trail
+AUDIT_ORDER = "runci:audit-order"  # sorted set: the same commands by time, for trimming
+COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
 
+AUDIT_LIMIT = 1000
 DEAD_LIMIT = 1000
 DEAD_SECONDS = 30 * DAY
 QUOTA_SECONDS = DAY
@@ -111,6 +116,11 @@ def witnesses(repo_id: int, signature: str) -> str:
 def failure(repo_id: int, reading: str) -> str:
     """The excerpt and signature of one log."""
     return f"runci:failure:{repo_id}:{_digest(reading)}"
+
+
+def counted(command: str) -> str:
+    """Set: what has been added to the counters for this command."""
+    return f"runci:counted:{command}"
 
 
 def _digest(text: str) -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 import structlog
-from flask import Flask
+from flask import Flask, Response, request
 from flask.typing import ResponseReturnValue
 from redis import RedisError
 from werkzeug.exceptions import HTTPException
@@ -14,7 +14,10 @@ from bot.logs import configure_logs
 from bot.settings import Settings, load_settings
 from bot.store import connect, liveness
 from bot.store.queue import open_queue
-from bot.web import webhook
+from bot.web import admin, dashboard, metrics, webhook
+from bot.web.tally import Tally
+
+_REFUSALS = {400: "malformed", 401: "bad_signature", 413: "too_large", 503: "unavailable"}
 
 log = structlog.get_logger()
 
@@ -23,12 +26,34 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
     assert settings.redis_url, "the command line checks this"
     redis = connect.impatient(settings.redis_url.get_secret_value())
     queue = open_queue(redis)
+    tally = Tally(redis)
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = webhook.MAX_BYTES
 
     @app.post("/webhook")
     def receive() -> ResponseReturnValue:
-        return webhook.receive(settings, queue, clock())
+        outcome = webhook.receive(settings, queue, clock())
+        tally.count(outcome)
+        if outcome == "stored":
+            tally.flush_now_and_then(clock())
+        return {"status": outcome}, 202 if outcome == "stored" else 200
+
+    @app.after_request
+    def count_refusals(response: Response) -> Response:
+        if request.endpoint == "receive" and (outcome := _REFUSALS.get(response.status_code)):
+            tally.count(outcome)
+        return response
+
+    @app.get("/metrics")
+    def show_metrics() -> ResponseReturnValue:
+        admin.require_token(settings)
+        tally.flush()
+        return metrics.page(redis, clock())
+
+    @app.get("/dashboard")
+    def show_dashboard() -> ResponseReturnValue:
+        admin.require_token(settings)
+        return dashboard.page(redis, settings, clock())
 
     @app.get("/healthz")
     def healthz() -> ResponseReturnValue:

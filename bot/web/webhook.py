@@ -9,7 +9,6 @@ from urllib.parse import parse_qs
 
 import structlog
 from flask import abort, request
-from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from rq import Queue
 
@@ -23,7 +22,8 @@ MAX_BYTES = 25 * 1024 * 1024
 log = structlog.get_logger()
 
 
-def receive(settings: Settings, queue: Queue, now: float) -> ResponseReturnValue:
+def receive(settings: Settings, queue: Queue, now: float) -> str:
+    """Gives stored, duplicate or ignored; or aborts."""
     body = request.get_data(cache=False)
     # A chunked body is cut at the limit rather than refused.
     if len(body) >= MAX_BYTES and request.content_length is None:
@@ -38,15 +38,17 @@ def receive(settings: Settings, queue: Queue, now: float) -> ResponseReturnValue
         problem = error.errors()[0]
         abort(400, f"malformed payload: {'.'.join(map(str, problem['loc']))}: {problem['msg']}")
     outcomes = [_store(meaning, settings, queue, now) for meaning in meanings]
-    if "stored" in outcomes:
-        return {"status": "stored"}, 202
-    return {"status": "duplicate" if "duplicate" in outcomes else "ignored"}
+    return next((outcome for outcome in ("stored", "duplicate") if outcome in outcomes), "ignored")
 
 
 def _is_signed(body: bytes, settings: Settings) -> bool:
     given = request.headers.get("X-Hub-Signature-256", "").encode(errors="replace")
-    expected = hmac.digest(settings.webhook_secret.get_secret_value().encode(), body, "sha256").hex()
-    return hmac.compare_digest(given, f"sha256={expected}".encode())
+    keys = (
+        secret.get_secret_value().encode()
+        for secret in (settings.webhook_secret, settings.old_webhook_secret)
+        if secret
+    )
+    return any(hmac.compare_digest(given, f"sha256={hmac.digest(key, body, 'sha256').hex()}".encode()) for key in keys)
 
 
 def _delivery_id(body: bytes) -> str:
@@ -71,6 +73,8 @@ def _payload(body: bytes) -> dict[str, Any]:
 def _store(meaning: Event | Nudge, settings: Settings, queue: Queue, now: float) -> str:
     if isinstance(meaning, Nudge):
         return "stored" if inbox.nudge(queue, meaning, now) else "ignored"
+    if not settings.serves(meaning.repo.name):
+        return "ignored"
     if settings.app_id and meaning.repo.installation is None:
         abort(400, "the payload names no installation; as an App, the bot takes only the App's own webhook")
     if settings.github_token and meaning.comment and meaning.comment.author.casefold() == settings.name.casefold():

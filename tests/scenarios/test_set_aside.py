@@ -88,7 +88,13 @@ def test_every_key_expires_or_is_one_of_the_bounded_few(world):
     world.write(pull, AUTHOR, "@bot status")
     world.deliver()
     lasting = {key.decode() for key in world.redis.scan_iter() if world.redis.ttl(key) == -1}
-    assert {key for key in lasting if not re.fullmatch(r"rq:(queues|queue:runci|workers.*)", key)} == {keys.DUE}
+    assert {key for key in lasting if not re.fullmatch(r"rq:(queues|queue:runci|workers.*)", key)} == {
+        keys.DUE,
+        keys.REPOS,
+        keys.AUDIT,
+        keys.AUDIT_ORDER,
+        keys.COUNTERS,
+    }
     pull.close()
     world.wait(200)
     assert world.redis.zrange(keys.DUE, 0, -1) == [f"{world.repo.id}-0".encode()]

@@ -1,0 +1,63 @@
+"""How the whole deployment stands, for the dashboard, the metrics and `runci doctor`."""
+
+from dataclasses import dataclass
+
+from redis import Redis
+
+from bot.core.events import Repo
+from bot.store import dead, keys
+from bot.store.inbox import REPO
+from bot.store.limits import Quota
+from bot.store.liveness import live_workers
+
+
+@dataclass(frozen=True)
+class Health:
+    workers: int
+    backlog: int  # pull requests and repositories that are due, and wait for a worker
+    oldest_seconds: float
+    in_hand: int
+    dead: int
+
+
+@dataclass(frozen=True)
+class Allowance:
+    installation: int  # 0 for a token
+    owner: str  # empty for a token
+    quota: Quota
+    blocked_until: float
+
+
+def read_health(redis: Redis, now: float) -> Health:
+    first = redis.zrange(keys.DUE, 0, 0)
+    due_at = redis.zscore(keys.DUE, first[0]) if first and isinstance(first[0], bytes) else None
+    return Health(
+        workers=live_workers(redis, now),
+        backlog=redis.zcount(keys.DUE, "-inf", now),
+        oldest_seconds=max(0, now - (due_at or now)),
+        in_hand=redis.zcard(keys.LEASES),
+        dead=dead.count(redis),
+    )
+
+
+def read_repos(redis: Redis) -> list[Repo]:
+    """The most lately active first."""
+    with redis.pipeline(transaction=False) as pipeline:
+        for repo_id in redis.zrevrange(keys.REPOS, 0, -1):
+            pipeline.hget(keys.repo(int(repo_id)), "repo")  # type: ignore[arg-type]
+        return [REPO.validate_json(stored) for stored in pipeline.execute() if stored]
+
+
+def read_allowances(redis: Redis, now: float) -> list[Allowance]:
+    """As GitHub last told them."""
+    owners = {0: ""} | {
+        repo.installation: repo.name.partition("/")[0] for repo in read_repos(redis) if repo.installation
+    }
+    found = []
+    for installation, owner in owners.items():
+        fields = redis.hmget(keys.quota(installation), ["remaining", "limit", "resets_at", "blocked"])
+        remaining, limit, resets_at, blocked = (float(value or 0) for value in fields)
+        if limit:
+            quota = Quota(int(remaining if resets_at > now else limit), int(limit), resets_at)
+            found.append(Allowance(installation, owner, quota, blocked))
+    return found

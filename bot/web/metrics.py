@@ -1,0 +1,54 @@
+"""Prometheus metrics. They come from Redis, so any web process gives the whole deployment's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from flask import Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from redis import Redis
+
+from bot.core.audit import FINAL
+from bot.store import audit, overview
+
+DELIVERIES = ("stored", "duplicate", "ignored", "bad_signature", "malformed", "too_large", "unavailable")
+
+
+@dataclass(frozen=True)
+class _Deployment:
+    redis: Redis
+    now: float
+
+    def collect(self) -> Iterator[Metric]:
+        totals, health = audit.counters(self.redis), overview.read_health(self.redis, self.now)
+        yield _by_outcome("deliveries", "Webhook deliveries", DELIVERIES, totals)
+        yield _by_outcome("commands", "Commands that have ended", FINAL, totals)
+        tops = [*map(str, audit.TRIGGER_BUCKETS), "+Inf"]
+        yield HistogramMetricFamily(
+            "runci_comment_to_trigger_seconds",
+            "From the writing of a comment to its first accepted start",
+            buckets=list(zip(tops, accumulate(totals.get(f"trigger:{top}", 0) for top in tops), strict=True)),
+            sum_value=totals.get("trigger:sum", 0),
+        )
+        yield GaugeMetricFamily("runci_workers", "Live workers", health.workers)
+        yield GaugeMetricFamily("runci_backlog", "Pull requests and repositories waiting for a worker", health.backlog)
+        yield GaugeMetricFamily("runci_backlog_age_seconds", "The longest such wait", health.oldest_seconds)
+        yield GaugeMetricFamily("runci_dead_events", "Entries in `runci dead`", health.dead)
+        remaining = GaugeMetricFamily("runci_github_quota_remaining", "Calls left this hour", labels=["installation"])
+        limit = GaugeMetricFamily("runci_github_quota_limit", "Calls allowed an hour", labels=["installation"])
+        for allowance in overview.read_allowances(self.redis, self.now):
+            remaining.add_metric([str(allowance.installation)], allowance.quota.remaining)
+            limit.add_metric([str(allowance.installation)], allowance.quota.limit)
+        yield from (remaining, limit)
+
+
+def _by_outcome(name: str, meaning: str, outcomes: tuple[str, ...], totals: dict[str, float]) -> Metric:
+    family = CounterMetricFamily(f"runci_{name}", meaning, labels=["outcome"])
+    for outcome in outcomes:
+        family.add_metric([outcome.replace(" ", "_")], totals.get(f"{name}:{outcome}", 0))
+    return family
+
+
+def page(redis: Redis, now: float) -> Response:
+    return Response(generate_latest(_Deployment(redis, now)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
