@@ -20,7 +20,8 @@ USER 10001:10001
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000
+# Ready means that Redis answers and, under `serve`, that a worker is up. A `worker` has no port: see compose.yaml.
 HEALTHCHECK --interval=30s --timeout=5s --start-period=20s \
-    CMD ["python", "-c", "import http.client, os, sys; web = http.client.HTTPConnection('127.0.0.1', int(os.environ['PORT'])); web.request('GET', '/healthz'); sys.exit(web.getresponse().status != 200)"]
+    CMD ["python", "-c", "import http.client, os, sys; web = http.client.HTTPConnection('127.0.0.1', int(os.environ['PORT'])); web.request('GET', '/readyz'); sys.exit(web.getresponse().status != 200)"]
 ENTRYPOINT ["runci"]
 CMD ["serve"]
