@@ -1,8 +1,10 @@
 """The `runci` command. Each command imports what it needs, so that no process carries another's libraries."""
 
 import importlib
+import re
 import sys
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -54,6 +56,53 @@ def demo() -> None:
     from bot.cli.demo.play import play
 
     play()
+
+
+@main.command()
+@click.option("--name", metavar="HANDLE", help="The handle that people will mention, such as mxnet-bot.")
+@click.option("--url", metavar="URL", help="The address at which GitHub can reach the bot.")
+@click.option("--org", metavar="ORG", help="The organization that will own the App, if not your own account.")
+@click.option(
+    "--github-url",
+    metavar="URL",
+    envvar="RUNCI_GITHUB_URL",
+    show_envvar=True,
+    help="For Enterprise Server: https://HOST/api/v3.",
+)
+@click.option("--no-browser", is_flag=True, help="Use a browser on another machine, as is done over SSH.")
+def setup(name: str | None, url: str | None, org: str | None, github_url: str | None, no_browser: bool) -> None:
+    """Create the GitHub App, and write .env and its key here."""
+    from bot.cli.setup.flow import set_up
+
+    set_up(name, url, org, github_url, use_browser=not no_browser)
+
+
+@main.command()
+@click.argument("repo", metavar="[OWNER/REPO]", required=False)
+def doctor(repo: str | None) -> None:
+    """Check the deployment, and a repository if you name one."""
+    from bot.cli.doctor.report import report
+
+    if repo is not None and not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", repo, re.ASCII):
+        raise click.UsageError("Name the repository as OWNER/REPO, such as acme/widget.")
+    sys.exit(0 if report(repo) else 1)
+
+
+@main.command()
+@click.argument("file", type=click.Path(readable=False, path_type=Path))
+def check_config(file: Path) -> None:
+    """Check a repository's .github/runci.yml."""
+    from bot.cli.config_file import check
+
+    sys.exit(0 if check(file) else 1)
+
+
+@main.command()
+def schema() -> None:
+    """Print the JSON Schema of runci.yml, for editors."""
+    from bot.cli.config_file import schema_text
+
+    click.echo(schema_text())
 
 
 @main.group(invoke_without_command=True)

@@ -18,6 +18,7 @@ from pydantic import (
     Field,
     StringConstraints,
     Tag,
+    WithJsonSchema,
     model_validator,
 )
 
@@ -139,8 +140,13 @@ WorkflowFile = Annotated[
 ]
 InputName = Annotated[Name, AfterValidator(_not_our_input)]
 InputValue = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+StatusKey = Annotated[
+    str,
+    AfterValidator(_status_label),
+    WithJsonSchema({"type": "string", "enum": [*STATUS_LABELS, *(name.removeprefix("pr-") for name in STATUS_LABELS)]}),
+]
 Renaming = Annotated[
-    dict[Annotated[str, AfterValidator(_status_label)], Label],
+    dict[StatusKey, Label],
     BeforeValidator(_renamed_once),
     AfterValidator(_distinct_labels),
 ]
@@ -263,7 +269,7 @@ class Config(Section):
     template: dict[Name, Annotated[Many[Name], AfterValidator(_any_is_empty)]] = Field(
         default_factory=dict, description="Headings that a description must fill in, with their options or `any`."
     )
-    summary: Annotated[Summary | None, BeforeValidator(_summary_switch)] = Field(
+    summary: Annotated[Summary | None, BeforeValidator(_summary_switch, json_schema_input_type=Summary | bool)] = Field(
         default=None, description="Keep the runci/summary commit status."
     )
 

@@ -92,31 +92,12 @@ class Client:
                 self._tokens[installation] = token, datetime.fromisoformat(minted["expires_at"]).timestamp()
             return token
 
-    def _requester(self) -> Requester:
-        if not hasattr(self._local, "github"):
-            self._local.github = Github(
-                base_url=self._settings.github_url,
-                timeout=TIMEOUT_SECONDS,
-                user_agent="runci",
-                retry=None,
-                seconds_between_requests=None,
-                seconds_between_writes=None,
-                lazy=True,
-                api_version=API_VERSION,
-            )
-        github: Github = self._local.github
-        return github.requester
-
     def _send(
         self, method: str, path: str, params: Mapping[str, str | int] | None, body: object, headers: dict[str, str]
     ) -> Answer:
-        headers["Accept"] = "application/vnd.github+json"
-        try:
-            return Answer(*self._requester().requestJson(method, path, dict(params or {}), headers, body))
-        except requests.Timeout:
-            raise Unavailable("GitHub didn't answer in time") from None
-        except requests.RequestException:
-            raise Unavailable("the connection to GitHub failed", 502) from None
+        if not hasattr(self._local, "requester"):
+            self._local.requester = _requester(self._settings.github_url)
+        return _request(self._local.requester, method, path, params, body, headers)
 
     def _checked(self, answer: Answer) -> Answer:
         status, headers = answer.status, answer.headers
@@ -138,3 +119,38 @@ class Client:
         if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
             return max(now + 1, int(headers["x-ratelimit-reset"]))
         return now + 60
+
+
+def call_anonymously(base_url: str, method: str, path: str) -> Answer:
+    """For the time before there are credentials. Any status is an answer."""
+    return _request(_requester(base_url), method, path, None, None, {})
+
+
+def _requester(base_url: str) -> Requester:
+    return Github(
+        base_url=base_url,
+        timeout=TIMEOUT_SECONDS,
+        user_agent="runci",
+        retry=None,
+        seconds_between_requests=None,
+        seconds_between_writes=None,
+        lazy=True,
+        api_version=API_VERSION,
+    ).requester
+
+
+def _request(
+    requester: Requester,
+    method: str,
+    path: str,
+    params: Mapping[str, str | int] | None,
+    body: object,
+    headers: dict[str, str],
+) -> Answer:
+    headers["Accept"] = "application/vnd.github+json"
+    try:
+        return Answer(*requester.requestJson(method, path, dict(params or {}), headers, body))
+    except requests.Timeout:
+        raise Unavailable("GitHub didn't answer in time") from None
+    except requests.RequestException:
+        raise Unavailable("the connection to GitHub failed", 502) from None

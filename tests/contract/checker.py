@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from bot.sandbox.github.api_actions import LOG_STORE
+from bot.sandbox.github.apps import NEW_APP_PAGE
 
 CACHE = Path(__file__).parents[2] / ".contract"
 REST = "@octokit/openapi@24.0.0"
@@ -130,7 +131,8 @@ class Checker:
 
     def calls(self, calls):
         """Check requests and their statuses, as in `gh.calls`. Injected failures (0, 429, 5xx) pass."""
-        return [problem for call in calls if not call.path.startswith(LOG_STORE) for problem in self._call(call)]
+        to_api = [call for call in calls if not (call.path.startswith(LOG_STORE) or NEW_APP_PAGE.fullmatch(call.path))]
+        return [problem for call in to_api for problem in self._call(call)]
 
     def answer(self, method, path, status, body):
         """Check the JSON body of an answer; None stands for no body."""

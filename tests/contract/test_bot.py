@@ -1,6 +1,11 @@
 """What the bot sends, held against GitHub's description."""
 
+import pytest
+
+from bot.services.needs import EVENTS, PERMISSIONS
+from tests.checkup import doctor, in_good_order
 from tests.contract.checker import Checker
+from tests.contract.test_sandbox import WEBHOOKS
 from tests.world import AUTHOR, MAINTAINER
 
 
@@ -18,3 +23,54 @@ def test_the_bots_calls_are_all_described(new_world):
     world.wait(60)
     assert len(set(world.writes())) >= 6
     assert Checker().calls(world.gh.calls) == []
+
+
+def routes_called(world, checker):
+    assert checker.calls(world.gh.calls) == []
+    routes = {(call.method, checker.route(call.method, call.path)) for call in world.gh.calls}
+    return {f"{method} {route.removeprefix('/repos/{owner}/{repo}/')}" for method, route in routes if route}
+
+
+def test_labels_statuses_dispatch_approval_logs_and_catch_up(new_world, checker):
+    world = new_world(app=True)
+    world.repo.workflow("CI", "ci.yml", ["lint"])
+    world.repo.workflow("GPU", "gpu.yml", ["cuda"], on=["labeled"], label="ci/gpu")
+    inputs = ["runci_pr", "runci_sha", "runci_id"]
+    world.repo.workflow("Bench", "bench.yml", ["measure"], ["workflow_dispatch"], inputs=inputs, run_name="{runci_id}")
+    world.configure("""
+        jobs: {gpu: {label: ci/gpu, workflow: gpu.yml}, bench: {dispatch: bench.yml, paths: src/**}}
+        labels: {status: true}
+        summary: true
+    """)
+    pull = world.open(needs_approval=True)
+    world.say(pull, MAINTAINER, "@bot run ci [all]")
+    world.say(pull, MAINTAINER, "@bot run ci [gpu, bench]")
+    pull.finish(failed=["lint"])
+    world.wait(60)
+    world.lose_webhooks()
+    world.write(pull, AUTHOR, "@bot status")
+    world.wait(300)
+    assert routes_called(world, checker) >= {
+        "POST issues/{issue_number}/labels",
+        "DELETE issues/{issue_number}/labels/{name}",
+        "POST statuses/{sha}",
+        "POST actions/workflows/{workflow_id}/dispatches",
+        "POST actions/runs/{run_id}/approve",
+        "GET actions/jobs/{job_id}/logs",
+        "GET issues/comments",
+        "GET pulls/comments",
+        "GET pulls",
+    }
+
+
+@pytest.mark.parametrize(("app", "hook"), [(True, "/app/hook"), (False, "hooks/{hook_id}")])
+def test_doctors_calls(new_world, checker, tmp_path, monkeypatch, app, hook):
+    monkeypatch.chdir(tmp_path)
+    world = in_good_order(new_world(app=app))
+    assert doctor(world).exit_code == 0
+    assert routes_called(world, checker) >= {f"GET {hook}/deliveries", "GET /orgs/{org}/teams/{team_slug}"}
+
+
+def test_setup_asks_for_what_github_has(checker):
+    assert checker.rest.problems(PERMISSIONS, {"$ref": "#/components/schemas/app-permissions"}, "permissions") == []
+    assert set(EVENTS) == set(WEBHOOKS)

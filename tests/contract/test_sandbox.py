@@ -1,5 +1,6 @@
 """One tour of every route and webhook of the sandbox, held against GitHub's descriptions."""
 
+import json
 import time
 from contextlib import contextmanager
 
@@ -9,6 +10,8 @@ import requests
 
 from bot.sandbox.github import GitHub
 from bot.sandbox.github.service import ROUTES
+from bot.sandbox.github.webhooks import Attempt
+from bot.services.registration import manifest
 from tests.contract.checker import Checker
 
 R = "/repos/acme/widget"
@@ -59,15 +62,33 @@ def touring(**options):
         yield Tour(gh, session)
 
 
+def visit_registration(t):
+    t.gh.connect("http://127.0.0.1/never-sent", "secret")
+    t.get(f"{R}/hooks", 404)
+    t.repo.grant("bot", "admin")
+    (hook,) = t.get(f"{R}/hooks").json()
+    t.get(f"{R}/hooks/{hook['id']}/deliveries")
+    form = {"manifest": json.dumps(manifest("bot", "http://127.0.0.1/never-sent", "http://127.0.0.1/never-opened"))}
+    created = t.session.post(f"{t.gh.origin}/organizations/acme/settings/apps/new", form, allow_redirects=False)
+    code = created.headers["location"].partition("?code=")[2]
+    for status in 201, 404:
+        t.call("POST", f"/app-manifests/{code}/conversions", status, headers={"Authorization": None})
+
+
 def visit_identities(t):
     now = int(time.time())
     signed = jwt.encode({"iss": str(t.gh.app_id), "iat": now - 60, "exp": now + 300}, t.gh.app_key, "RS256")
     as_app = {"Authorization": f"Bearer {signed}"}
     t.get("/user", 304, headers={"If-None-Match": t.get("/user").headers["etag"]})
     t.get("/user", 401, headers={"Authorization": "token wrong"})
-    t.get("/app", headers=as_app)
+    t.gh.attempts.extend(Attempt("status", "a-guid", status, now) for status in (202, 401, 0))
+    for path in "/app", "/app/installations", f"{R}/installation", "/app/hook/config", "/app/hook/deliveries":
+        assert t.get(path, headers=as_app).json()
+        t.get(path, 401)
     t.call("POST", f"/app/installations/{t.repo.installation_id}/access_tokens", 201, headers=as_app)
     t.gh.team("acme/ci", ["maria"])
+    t.get("/orgs/acme/teams/ci")
+    t.get("/orgs/acme/teams/none", 404)
     t.repo.grant("maria", "maintain")
     for login, status in ("maria", 200), ("nobody", 404):
         t.get(f"/orgs/acme/teams/ci/memberships/{login}", status)
@@ -140,6 +161,7 @@ def visit_actions(t):
     t.get(f"{at}/jobs", filter="all")
     t.get(f"{R}/actions/runs", head_sha=pull.head)
     t.get(f"{R}/actions/workflows/ci.yml/runs", branch="main", event="push", status="queued")
+    t.get(f"{R}/actions/workflows/ci.yml")
     dispatches = f"{R}/actions/workflows/bench.yml/dispatches"
     t.call("POST", dispatches, 204, {"ref": "main", "inputs": {"sha": pull.head}})
     t.call("POST", dispatches, 422, {"ref": pull.head})
@@ -167,7 +189,7 @@ def visit_checks(t):
 
 
 def visit_everything(t):
-    for visit in visit_identities, visit_files, visit_conversation, visit_actions, visit_checks:
+    for visit in visit_registration, visit_identities, visit_files, visit_conversation, visit_actions, visit_checks:
         visit(t)
 
 
@@ -184,6 +206,7 @@ def test_the_sandbox_keeps_to_the_descriptions(tour, checker):
 
 def test_the_tour_succeeds_on_every_route(tour, checker):
     visited = {(call.method, checker.route(call.method, call.path)) for call in tour.gh.calls if call.status < 400}
+    visited.remove(("POST", None))  # the web page that takes a manifest
     assert visited == {(route.method, route.template) for route in ROUTES}
 
 

@@ -32,6 +32,7 @@ class Workflow:
     inputs: set[str]
     run_name: str | None
     run_count: int = 0
+    state: str = "active"
 
     def with_dependents(self, names: Iterable[str]) -> set[str]:
         chosen = set(names)

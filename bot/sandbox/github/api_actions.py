@@ -33,6 +33,13 @@ def _workflow(c: Context) -> Workflow:
     return found(next((each for each in c.repo.workflows.values() if key in (each.file, str(each.id))), None))
 
 
+@routes.on("GET", ACTIONS + "/workflows/{workflow_id}")
+def get_workflow(c: Context) -> Response:
+    workflow = _workflow(c)
+    path = f".github/workflows/{workflow.file}"
+    return json_response(200, {"id": workflow.id, "name": workflow.name, "path": path, "state": workflow.state})
+
+
 @routes.on("GET", ACTIONS + "/runs")
 @routes.on("GET", ACTIONS + "/workflows/{workflow_id}/runs")
 def list_runs(c: Context) -> Response:

@@ -4,7 +4,7 @@ import base64
 import hashlib
 from urllib.parse import quote
 
-from bot.sandbox.github import auth, shapes
+from bot.sandbox.github import shapes
 from bot.sandbox.github.base import Json, Refusal, found
 from bot.sandbox.github.checks import Check
 from bot.sandbox.github.repos import Repo
@@ -21,16 +21,11 @@ def get_user(c: Context) -> Response:
     return json_response(200, shapes.user(c.gh, c.caller.login))
 
 
-@routes.on("GET", "/app")
-def get_app(c: Context) -> Response:
-    return json_response(200, {"id": auth.APP_ID, "slug": auth.APP_SLUG, "name": auth.APP_SLUG})
-
-
-@routes.on("POST", "/app/installations/{installation_id}/access_tokens")
-def create_token(c: Context) -> Response:
-    owners = {id: owner for owner, id in c.gh.installations.items()}
-    token, expires_at = c.gh.credentials.issue(found(owners.get(c.number("installation_id"))))
-    return json_response(201, {"token": token, "expires_at": shapes.stamp(expires_at), "repository_selection": "all"})
+@routes.on("GET", "/orgs/{org}/teams/{team_slug}")
+def get_team(c: Context) -> Response:
+    slug = c.params["team_slug"].lower()
+    members = found(c.gh.teams.get(f"{c.params['org'].lower()}/{slug}"))
+    return json_response(200, {"name": slug, "slug": slug, "members_count": len(members)})
 
 
 @routes.on("GET", "/orgs/{org}/teams/{team_slug}/memberships/{username}")
@@ -42,7 +37,13 @@ def get_membership(c: Context) -> Response:
 
 @routes.on("GET", REPO)
 def get_repo(c: Context) -> Response:
-    return json_response(200, shapes.repository(c.repo))
+    own = {"permissions": _flags(c.repo.roles.get(c.caller.login, "read"))}
+    return json_response(200, shapes.repository(c.repo) | own)
+
+
+def _flags(role: str) -> Json:
+    rank = ROLES.index(role) if role in ROLES else 0
+    return {name: rank >= n for n, name in enumerate(("pull", "triage", "push", "maintain", "admin"))}
 
 
 @routes.on("GET", REPO + "/collaborators/{username}/permission")
@@ -52,9 +53,7 @@ def get_permission(c: Context) -> Response:
     if login.lower() not in c.gh.accounts:
         raise Refusal(404, f"{login} is not a user")
     permission = {"maintain": "write", "triage": "read"}.get(role, role)
-    rank = ROLES.index(role) if role in ROLES else 0
-    flags = {name: rank >= n for n, name in enumerate(("pull", "triage", "push", "maintain", "admin"))}
-    user = found(shapes.user(c.gh, login)) | {"permissions": flags, "role_name": role}
+    user = found(shapes.user(c.gh, login)) | {"permissions": _flags(role), "role_name": role}
     return json_response(200, {"permission": permission, "role_name": role, "user": user})
 
 

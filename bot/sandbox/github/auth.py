@@ -20,7 +20,7 @@ USER_LOGIN = "bot"
 
 @dataclass(frozen=True)
 class Caller:
-    kind: Literal["user", "app", "installation"]
+    kind: Literal["user", "app", "installation", "anonymous"]
     login: str
     owner: str | None = None  # the one account that an installation token reaches
     expires_at: float = float("inf")
@@ -39,6 +39,7 @@ def app_key() -> str:
 class Credentials:
     def __init__(self) -> None:
         self.personal = "ghp_" + secrets.token_hex(18)
+        self.scopes: str | None = "read:org, repo"  # of the personal token; None if it is fine-grained
         self.issued: dict[str, Caller] = {}
 
     def issue(self, owner: str) -> tuple[str, int]:
@@ -48,7 +49,7 @@ class Credentials:
 
     def identify(self, authorization: str | None) -> Caller:
         if not authorization:
-            raise Refusal(401, "Requires authentication")
+            return Caller("anonymous", "")
         scheme, _, token = authorization.partition(" ")
         if scheme.lower() == "bearer" and token.count(".") == 2:
             _check_jwt(token)

@@ -6,15 +6,16 @@ import time
 import uuid
 from collections.abc import Callable, Iterable
 
-from bot.sandbox.github import api_actions, api_pulls, api_repos, auth, shapes
+from bot.sandbox.github import api_actions, api_apps, api_pulls, api_repos, auth, shapes
 from bot.sandbox.github.actions import Job
+from bot.sandbox.github.apps import NEW_APP_PAGE, App
 from bot.sandbox.github.base import Account, Json, Refusal, found
 from bot.sandbox.github.repos import Repo
 from bot.sandbox.github.routing import Context, Route, match
 from bot.sandbox.github.webhooks import Delivery, Webhooks
 from bot.sandbox.server import Request, Response, Server, json_response
 
-ROUTES = [*api_repos.routes, *api_pulls.routes, *api_actions.routes]
+ROUTES = [*api_apps.routes, *api_repos.routes, *api_pulls.routes, *api_actions.routes]
 HOURLY_QUOTA = 5000
 
 
@@ -28,6 +29,7 @@ class GitHub(Server, Webhooks):
         self.slow_cancel = False
         self.credentials = auth.Credentials()
         self.token = self.credentials.personal
+        self.app = App()
         self.accounts: dict[str, Account] = {}
         self.repos: dict[str, Repo] = {}
         self.teams: dict[str, set[str]] = {}
@@ -100,18 +102,22 @@ class GitHub(Server, Webhooks):
         try:
             if request.path.startswith(api_actions.LOG_STORE):
                 return api_actions.download_log(self, request)
+            if request.method == "POST" and (page := NEW_APP_PAGE.fullmatch(request.path)):
+                return self.app.register(request, page["org"])
             if not request.path.startswith(self.prefix + "/"):
                 raise Refusal(404, "Not Found")
             caller = self.credentials.identify(request.headers.get("authorization"))
         except Refusal as refusal:
             return json_response(refusal.status, refusal.body)
-        metered = caller.kind != "app"
+        metered = caller.kind in ("user", "installation")
         if metered and self.quota_remaining <= 0:
             response = json_response(403, Refusal(403, f"API rate limit exceeded for {caller.login}.").body)
         else:
             response = self._dispatch(request, caller)
             self._quota -= metered and response.status != 304
         response.headers |= self._quota_headers()
+        if caller.kind == "user" and self.credentials.scopes is not None:
+            response.headers["x-oauth-scopes"] = self.credentials.scopes
         return response
 
     def _dispatch(self, request: Request, caller: auth.Caller) -> Response:
@@ -146,7 +152,11 @@ class GitHub(Server, Webhooks):
 
 
 def _admit(route: Route, caller: auth.Caller, params: dict[str, str]) -> None:
-    if route.template.startswith("/app"):
+    if route.template == api_apps.CONVERSION:
+        return
+    if caller.kind == "anonymous":
+        raise Refusal(401, "Requires authentication")
+    if route.template.startswith("/app") or route.template.endswith("/installation"):
         if caller.kind != "app":
             raise Refusal(401, "A JSON web token could not be decoded")
     elif caller.kind == "app":

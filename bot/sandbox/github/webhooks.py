@@ -3,6 +3,8 @@
 import hmac
 import json
 import threading
+from abc import ABC, abstractmethod
+from collections import deque
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlencode, urlsplit
@@ -25,14 +27,28 @@ class Hook:
     secret: str
     app: bool
     form: bool
+    active: bool = True
+    events: tuple[str, ...] = ("*",)  # as the API lists them; every event is sent
 
 
-class Webhooks:
+@dataclass(frozen=True)
+class Attempt:
+    event: str
+    guid: str
+    status: int
+    at: int
+
+
+class Webhooks(ABC):
     def __init__(self) -> None:
         self.outbox: list[Delivery] = []
         self.hook: Hook | None = None
+        self.attempts: deque[Attempt] = deque(maxlen=1000)
         self._changed = threading.Condition()
         self._stopped = False
+
+    @abstractmethod
+    def now(self) -> int: ...
 
     def connect(self, webhook_url: str, secret: str, app: bool = False, form: bool = False) -> None:
         self.hook = Hook(webhook_url, secret, app, form)
@@ -56,6 +72,11 @@ class Webhooks:
 
     def send(self, delivery: Delivery) -> int:
         """The receiver's status, or 0 if it gave none."""
+        status = self._post(delivery)
+        self.attempts.append(Attempt(delivery.event, delivery.guid, status, self.now()))
+        return status
+
+    def _post(self, delivery: Delivery) -> int:
         hook = self.hook
         if hook is None:
             raise RuntimeError("call connect() before sending webhooks")

@@ -1,0 +1,1 @@
+"""`runci doctor`."""

@@ -1,0 +1,82 @@
+"""The credentials, and what they may do."""
+
+from bot.cli.doctor.findings import Findings, attempt, fail, ok, warn
+from bot.cli.doctor.webhooks import check_app_deliveries, check_app_hook
+from bot.services import needs
+from bot.services.errors import ServiceError
+from bot.services.inspection import App, Inspector, Installation
+from bot.services.registration import apps_page
+from bot.settings import Settings
+
+
+def check_access(settings: Settings, github: Inspector) -> Findings:
+    try:
+        yield from _app(settings, github) if settings.app_id else _token(github)
+    except ServiceError as error:
+        if error.status not in (401, 404):
+            raise
+        if settings.app_id:
+            fix = "Check RUNCI_APP_ID, that RUNCI_APP_KEY is a current key of that App, and this machine's clock."
+        else:
+            fix = "Put a current token in RUNCI_GITHUB_TOKEN."
+        yield fail(f"{settings.github_url} rejects the credentials", f"{fix} Check RUNCI_GITHUB_URL too.")
+
+
+def _token(github: Inspector) -> Findings:
+    token = github.token()
+    yield ok(f"The token is {token.login}'s")
+    if token.scopes is None:
+        wanted = ", ".join(f"{need.title} ({need.level})" for need in needs.NEEDS)
+        yield warn("GitHub doesn't tell a fine-grained token's permissions", f"See that it has {wanted}.")
+        return
+    fix = "Add that scope to the token, in the account's developer settings."
+    if "repo" in token.scopes:
+        yield ok("The token has the scope repo")
+    else:
+        yield fail("The token lacks the scope repo", fix)
+    if not token.scopes & {"read:org", "write:org", "admin:org"}:
+        yield warn("The token lacks the scope read:org, which allow.teams needs", fix)
+
+
+def _app(settings: Settings, github: Inspector) -> Findings:
+    app = github.app()
+    yield ok(f"The key is that of the App {app.slug}")
+    page = f"{apps_page(settings.github_url, app.owner.login if app.owner.type == 'Organization' else '')}/{app.slug}"
+    unmet, unheard = needs.unmet(app.permissions), needs.unheard(app.events)
+    for need in unmet:
+        text = f"The App lacks {need.permission}: {need.level}, to {need.purpose}"
+        yield fail(text, f"Give it {need.level} access to {need.title} at {page}/permissions")
+    for event in unheard:
+        yield fail(f"The App doesn't get the event {event}", f"Subscribe to it at {page}/permissions")
+    if not unmet and not unheard:
+        yield ok(f"The App has all {len(needs.NEEDS)} permissions and all {len(needs.EVENTS)} events")
+    yield from attempt("the installations", _installations(settings, github, app))
+    yield from attempt("the webhook", check_app_hook(github, page))
+    yield from attempt("the deliveries", check_app_deliveries(github, page))
+
+
+def _installations(settings: Settings, github: Inspector, app: App) -> Findings:
+    installations = list(github.installations())
+    if not installations:
+        yield fail("The App is installed nowhere", f"Install it at {app.html_url}/installations/new")
+    for installation in installations:
+        owner, page = installation.account.login, installation.html_url
+        if not settings.serves(f"{owner}/"):
+            yield warn(f"The installation on {owner} is ignored", f"To serve it, add {owner} to RUNCI_OWNERS.")
+        elif installation.suspended_at:
+            yield fail(f"The installation on {owner} is suspended", f"Unsuspend it at {page}")
+        elif lacking := _unaccepted(app, installation):
+            yield fail(f"The installation on {owner} lacks {', '.join(lacking)}", f"Accept the App's request at {page}")
+        else:
+            yield ok(f"The App is installed on {owner}")
+
+
+def _unaccepted(app: App, installation: Installation) -> list[str]:
+    """Apart from what the App itself lacks, which is already reported."""
+    has_members = installation.account.type == "Organization"
+    permissions = [
+        f"{need.permission}: {need.level}"
+        for need in needs.unmet(installation.permissions)
+        if need not in needs.unmet(app.permissions) and (has_members or need.permission != "members")
+    ]
+    return permissions + [f"the event {event}" for event in needs.unheard(installation.events) if event in app.events]

@@ -1,0 +1,55 @@
+"""Run every check, and print what each finds."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import click
+
+from bot.cli.doctor.access import check_access
+from bot.cli.doctor.findings import Finding, Findings, attempt, fail, ok, warn
+from bot.cli.doctor.jenkins import check_server
+from bot.cli.doctor.repository import check_repository
+from bot.cli.doctor.store import check_redis
+from bot.services.client import Client
+from bot.services.inspection import Inspector
+from bot.settings import Settings, SettingsError, load_settings
+
+_COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
+
+
+def report(repo: str | None) -> bool:
+    """Whether nothing failed."""
+    levels: Counter[str] = Counter()
+    for title, findings in _sections(repo):
+        click.secho(title, bold=True)
+        for finding in findings:
+            levels[finding.level] += 1
+            click.echo(f"  {click.style(finding.level.ljust(4), _COLOURS[finding.level])}  {finding.text}")
+            if finding.fix:
+                click.echo(f"        Fix: {finding.fix}")
+    click.echo(f"\nPassed: {levels['ok']}. Warnings: {levels['warn']}. Failed: {levels['FAIL']}.")
+    return not levels["FAIL"]
+
+
+def _sections(repo: str | None) -> Iterator[tuple[str, Iterable[Finding]]]:
+    try:
+        settings = load_settings()
+    except SettingsError as error:
+        problems = [line.strip() for line in str(error).splitlines()[1:]] or [str(error)]
+        fix = "Correct it in the environment or in .env, or run `runci setup`. The other checks need the settings."
+        yield "Settings", [fail(problem, fix) for problem in problems]
+        return
+    github = Inspector(Client(settings))
+    yield "Settings", _check_settings(settings)
+    yield "Redis and workers", check_redis(settings)
+    yield "GitHub", attempt("the credentials", check_access(settings, github))
+    if settings.jenkins:
+        yield "Jenkins", (check_server(name, server) for name, server in settings.jenkins.items())
+    if repo:
+        yield repo, attempt("the repository", check_repository(settings, github, repo))
+
+
+def _check_settings(settings: Settings) -> Findings:
+    yield ok(f"The bot answers to @{settings.name}")
+    if settings.old_webhook_secret:
+        yield warn("The old webhook secret still works", "Unset RUNCI_OLD_WEBHOOK_SECRET once GitHub has the new one.")

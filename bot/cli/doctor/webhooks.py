@@ -1,0 +1,83 @@
+"""Whether GitHub's webhooks reach the bot. A webhook's address is never printed: a relay's is a secret."""
+
+import time
+from urllib.parse import urlsplit
+
+from bot.cli.doctor.findings import Finding, Findings, fail, ok, warn
+from bot.services import needs
+from bot.services.inspection import Attempt, HookConfig, Inspector, Repository
+
+RECENT_SECONDS = 24 * 3600
+_ADDRESS = "the bot's public address followed by /webhook"
+_UNREACHABLE = "See that the bot is running, and that GitHub can reach it: DNS, firewall, proxy and certificate."
+_FIXES = {
+    401: "Give the webhook the secret in RUNCI_WEBHOOK_SECRET, and restart the bot if that has changed.",
+    413: "Let the proxy pass bodies of up to 25 MB.",
+    503: "See that the bot is running, and can reach Redis.",
+} | dict.fromkeys((301, 302, 307, 308, 404, 405), f"Set the webhook's URL to {_ADDRESS}, with no redirect.")
+
+
+def check_app_hook(github: Inspector, page: str) -> Findings:
+    yield _config(github.app_hook(), page)
+
+
+def check_app_deliveries(github: Inspector, page: str) -> Findings:
+    yield _deliveries(github.app_deliveries(), f"{page}/advanced")
+
+
+def check_repository_hook(github: Inspector, repo: Repository) -> Findings:
+    page, hooks = f"{repo.html_url}/settings/hooks", github.hooks(repo.full_name)
+    wanted = f"a webhook to {_ADDRESS}, with the events {', '.join(needs.EVENTS)}"
+    ours = [hook for hook in hooks or () if _leads_to_a_bot(hook.config)]
+    if hooks is None:
+        yield warn("Only an admin's token can check the webhook", f"See that {page} has {wanted}.")
+    elif not ours:
+        yield warn("The repository has no webhook for the bot", f"Unless its organization has, add {wanted} at {page}")
+    else:
+        # Other services' addresses end in /webhook too.
+        hook = min(ours, key=lambda hook: (len(needs.unheard(hook.events)), not hook.active))
+        page = f"{page}/{hook.id}"
+        yield _config(hook.config, page) if hook.active else fail("The webhook is off", f"Tick Active at {page}")
+        for event in needs.unheard(hook.events):
+            yield fail(f"The webhook doesn't send the event {event}", f"Select it at {page}")
+        yield _deliveries(github.hook_deliveries(repo.full_name, hook), page)
+
+
+def _leads_to_a_bot(config: HookConfig) -> bool:
+    return urlsplit(config.url).path.endswith("/webhook")
+
+
+def _config(config: HookConfig, page: str) -> Finding:
+    if not config.url:
+        return fail("The webhook is off", f"Make it active, with {_ADDRESS}, at {page}")
+    if not config.secret:
+        return fail("The webhook has no secret", f"Give it the one in RUNCI_WEBHOOK_SECRET at {page}")
+    if not _leads_to_a_bot(config):
+        return warn("The webhook's URL doesn't end in /webhook", f"Unless a proxy adds that, correct it at {page}")
+    return ok("The webhook is on, and signed")
+
+
+def _deliveries(attempts: list[Attempt], page: str) -> Finding:
+    """`attempts` has the newest first."""
+    # GitHub pings a new webhook at once, which is before the bot can have its secret.
+    attempts = [each for each in attempts if each.arrived or each.event != "ping"]
+    if not attempts:
+        return warn("GitHub has delivered nothing lately", "Comment on a pull request, and run this again.")
+    arrived, since = {each.guid for each in attempts if each.arrived}, time.time() - RECENT_SECONDS
+    lost = [each for each in attempts if each.guid not in arrived and each.delivered_at.timestamp() > since]
+    if not attempts[0].arrived:
+        return fail(f"The latest delivery failed ({_outcome(attempts[0])})", _fix(attempts[0], page))
+    if lost:
+        count = len({each.guid for each in lost})
+        return warn(
+            f"Deliveries work now, but {count} failed in the last day ({_outcome(lost[0])})", _fix(lost[0], page)
+        )
+    return ok("Recent deliveries arrived")
+
+
+def _outcome(failed: Attempt) -> str:
+    return f"status {failed.status_code}" if failed.status_code else "no answer"
+
+
+def _fix(failed: Attempt, page: str) -> str:
+    return f"{_FIXES.get(failed.status_code, _UNREACHABLE)} Then redeliver at {page}"

@@ -1,0 +1,43 @@
+"""All that the bot asks of GitHub. `runci setup` requests it, and `runci doctor` checks it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+_LEVELS = ("read", "write", "admin")
+
+
+@dataclass(frozen=True)
+class Need:
+    permission: str
+    level: str
+    title: str  # as GitHub's settings page has it
+    purpose: str
+    events: tuple[str, ...] = ()
+
+
+NEEDS = (
+    Need("actions", "write", "Actions", "start and cancel runs, and read logs", ("workflow_run", "workflow_job")),
+    Need("checks", "read", "Checks", "see other services' checks, and why a job ended", ("check_run",)),
+    Need("contents", "read", "Contents", "read runci.yml, and compare commits"),
+    Need("issues", "write", "Issues", "hear commands, and reply", ("issue_comment",)),
+    Need(
+        "pull_requests",
+        "write",
+        "Pull requests",
+        "follow, answer and label pull requests",
+        ("pull_request", "pull_request_review", "pull_request_review_comment"),
+    ),
+    Need("statuses", "write", "Commit statuses", "read statuses, and set its own", ("status",)),
+    Need("metadata", "read", "Metadata", "look up a commenter's role"),
+    Need("members", "read", "Members", "look up the teams of allow.teams"),
+)
+PERMISSIONS = {need.permission: need.level for need in NEEDS}
+EVENTS = tuple(event for need in NEEDS for event in need.events)
+
+
+def unmet(granted: Mapping[str, str]) -> list[Need]:
+    return [need for need in NEEDS if granted.get(need.permission) not in _LEVELS[_LEVELS.index(need.level) :]]
+
+
+def unheard(subscribed: Collection[str]) -> list[str]:
+    return [] if "*" in subscribed else [event for event in EVENTS if event not in subscribed]
