@@ -10,6 +10,7 @@ from types import TracebackType
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 import structlog
+from pydantic import SecretStr
 from structlog.typing import EventDict, Processor
 
 from bot.settings import Settings
@@ -88,8 +89,8 @@ def _secrets_pattern(settings: Settings) -> re.Pattern[str]:
 
 
 def _secrets(settings: Settings) -> Iterator[str]:
-    for secret in (settings.webhook_secret, settings.github_token, settings.admin_token):
-        if secret:
+    for _, secret in settings:
+        if isinstance(secret, SecretStr):
             yield secret.get_secret_value()
     if settings.app_key:
         yield from (line for line in settings.app_key.get_secret_value().splitlines() if not line.startswith("-----"))

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 import structlog
+from redis import Redis
 
 from bot.store.private_server import running_redis
 from tests.world import World
@@ -11,6 +12,8 @@ from tests.world import World
 @pytest.fixture(scope="session")
 def redis_url(tmp_path_factory):
     with running_redis(tmp_path_factory.mktemp("redis")) as url:
+        with Redis.from_url(url) as redis:
+            redis.config_set("appendfsync", "no")  # the tests that kill Redis run their own
         yield url
 
 

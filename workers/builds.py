@@ -1,5 +1,6 @@
 """Follow, stop and start the builds that the state's rows stand for. Each outcome is saved at once."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import structlog
@@ -7,7 +8,9 @@ import structlog
 from bot.core import merge, progress, wording
 from bot.core.plan import Start, plan, same_work
 from bot.core.state import Item, Phase
-from bot.services.errors import NotNow, Refused, ServiceError, Unavailable
+from bot.services.actions import cancel_run
+from bot.services.errors import Busy, NotNow, Refused, ServiceError, Unavailable
+from bot.services.runs import read_run
 from workers.visit import Visit
 
 log = structlog.get_logger()
@@ -44,15 +47,37 @@ def stop(visit: Visit) -> None:
         first = owed[0]
         together = [item for item in owed if same_work(item.target, first.target) and item.sha == first.sha]
         owed = [item for item in owed if item not in together]
-        try:
-            visit.system(first.target).cancel(first)
-            together = [progress.stop_sent(item) for item in together]
-        except Refused as refusal:
-            together = [progress.stop_refused(item, str(refusal)) for item in together]
-        except ServiceError as error:
-            log.warning("cancel failed", job=first.title, error=str(error))
-            visit.wake(error.until if isinstance(error, NotNow) else visit.now() + min(5, visit.settings.poll_seconds))
-        visit.save(visit.state.with_items(*together))
+        if first.stop_retry_at <= visit.now():
+            together = _stopped(visit, together)
+            visit.save(visit.state.with_items(*together))
+        visit.wake(together[0].stop_retry_at)
+
+
+def _stopped(visit: Visit, items: list[Item]) -> list[Item]:
+    try:
+        visit.system(items[0].target).cancel(items[0])
+    except NotNow as limit:
+        return [replace(item, stop_retry_at=limit.until) for item in items]
+    except ServiceError as error:
+        log.warning("cancel failed", job=items[0].title, error=str(error))
+        tries = items[0].stop_tries + 1
+        if isinstance(error, Refused) or tries >= progress.MAX_TRIES:
+            return [progress.stop_refused(item, str(error), visit.now()) for item in items]
+        retry_at = visit.now() + progress.backoff(tries, visit.settings.poll_seconds)
+        return [replace(item, stop_tries=tries, stop_retry_at=retry_at) for item in items]
+    return [progress.stop_sent(item, visit.now()) for item in items]
+
+
+def stop_superseded_runs(visit: Visit) -> None:
+    """A re-run's rows may all have ended while the jobs that need them go on."""
+    for ours in [run for run in visit.state.our_runs if run.sha != visit.state.head.sha]:
+        if any(item.in_flight and item.target.run_id == ours.id for item in visit.state.items()):
+            continue
+        with suppress(Refused, Busy):
+            run = read_run(visit.api, ours.id)
+            if run.result.unfinished and run.attempt == ours.attempt:
+                cancel_run(visit.api, run.id)
+        visit.save(replace(visit.state, our_runs=tuple(run for run in visit.state.our_runs if run != ours)))
 
 
 def start(visit: Visit) -> None:
@@ -106,9 +131,9 @@ def _not_sent(visit: Visit, item: Item, error: ServiceError, grace_seconds: floa
     now = visit.now()
     if isinstance(error, NotNow):
         return replace(item, phase=Phase.PENDING, retry_at=error.until, note=wording.held_because(str(error)))
-    if not isinstance(error, Unavailable):
+    if isinstance(error, Refused):
         return item.ended(wording.not_started(str(error)))
-    if item.phase is Phase.SENDING:
+    if item.phase is Phase.SENDING and isinstance(error, Unavailable):
         visit.wake(now + 1)
         return replace(item, retry_at=now + grace_seconds, note=wording.UNCLEAR + str(error))
     return progress.failed_try(item, str(error), now, visit.settings.poll_seconds)

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from bot.core import greeting, labels, progress, replies, summary, template
+from bot.core.config import Summary
 from bot.core.facts import Facts, Status
 from bot.core.state import Post
 from bot.services import github
+from bot.store import heads
 from bot.store.limits import Priority
 from workers import guard
 from workers.posts import Wanted, publish
@@ -44,6 +46,8 @@ def check_template(visit: Visit) -> None:
 
 
 def _set_status(visit: Visit, facts: Facts, wanted: Status) -> None:
+    if not heads.speaks_for(visit.runtime.redis, visit.lease.subject, facts.pull.head, facts.now):
+        return
     live = {status.context.casefold(): status for status in github.read_statuses(visit.api, facts.pull.head)}
     now = live.get(wanted.context)
     shown = (now.state, now.description, now.target_url or "") if now else None
@@ -73,13 +77,20 @@ def set_label(visit: Visit) -> None:
         github.remove_label(visit.api, visit.number, label)
     if add:
         github.add_labels(visit.api, visit.number, add)
+        visit.save(replace(visit.state, head=replace(visit.state.head, label_moves=visit.state.head.label_moves + 1)))
 
 
 def set_summary(visit: Visit) -> None:
     facts = visit.outline()
     if facts.config.summary and facts.pull.open:
-        found = summary.lines(_with_checks(visit), facts.config.summary)
-        _set_status(visit, facts, summary.status(found, visit.facts()))
+        _set_status(visit, facts, summary.status(*_summarize(visit, facts.config.summary)))
+
+
+def _summarize(visit: Visit, rules: Summary) -> tuple[list[summary.Line], Facts]:
+    facts = _with_checks(visit)
+    found = summary.lines(facts, rules)
+    chained = (run.id for run in summary.may_hide_jobs(found, facts) if github.chains_jobs(visit.api, run))
+    return found, replace(facts, chained=tuple(chained))
 
 
 def _greeting_is_open(visit: Visit) -> bool:
@@ -97,11 +108,11 @@ def keep_comment(visit: Visit) -> None:
     busy = posted and any(item.active for item in state.items())
     if not facts.pull.open or not (rules or (_greeting_is_open(visit) and not busy)):
         return
-    facts = _with_checks(visit) if rules else visit.facts()
+    found, facts = _summarize(visit, rules) if rules else ([], visit.facts())
     if not facts.jobs and not rules and posted:
         return
     parts = [greeting.text(facts)] if state.greeted_at else []
-    if rules and (facts.jobs or posted) and (found := summary.lines(facts, rules)):
+    if found and (facts.jobs or posted):
         parts.append(summary.text(found, facts))
     if parts:
         body = replies.fit(parts)

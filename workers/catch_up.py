@@ -37,6 +37,8 @@ def catch_up(visit: Visit) -> None:
         return
     changes = [_change(visit, pull) for pull in pulls if _is_news(visit, pull)]
     for event in inbox.unseen(visit.runtime.redis, [*changes, *commands]):
+        if event.comment and event.comment.maybe_edited:
+            event = replace(event, id=f"missed-{event.id}")  # so that its webhook still counts, if that comes after all
         outcome = inbox.accept(visit.runtime.queue, event, visit.now(), now + period)
         log.info("caught up", delivery=event.delivery, pull=event.number, outcome=outcome.name)
         if outcome is inbox.Accepted.INBOX_FULL:

@@ -77,7 +77,7 @@ def _obey(visit: Visit, event: Event, comment: Comment, commands: tuple[Command,
     if garbled:
         request = _with_note(request, wording.PART_NOT_UNDERSTOOD)
     log.info("command", asker=login, verbs=[command.verb.value for command in commands], sha=request.sha)
-    if asker.maintainer or not request.finished or state.requests != visit.state.requests:
+    if asker.maintainer or not decide.is_idle(visit.state, state, request):
         return state.with_request(request)
     if left <= 0:
         return state

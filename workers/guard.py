@@ -11,6 +11,7 @@ from bot.core.jobs import Run
 from bot.core.runs import PULL_EVENTS
 from bot.core.state import Item
 from bot.services import actions, github
+from bot.services.errors import Busy
 from bot.services.runs import newest_runs
 from workers.visit import Visit
 
@@ -39,10 +40,16 @@ def guard_actions(visit: Visit) -> None:
         return
     # Where two pull requests share a branch, GitHub doesn't say whose run is whose.
     shared_since = github.branch_shared_since(visit.api, facts.pull)
+    stuck = None
     for run in stale:
         if shared_since is None or run.created_at < shared_since:
-            actions.cancel_run(visit.api, run.id, visit.now())
-            _cancelled(visit, run.as_build().ref)
+            try:
+                actions.cancel_run(visit.api, run.id)
+                _cancelled(visit, run.as_build().ref)
+            except Busy as busy:  # the other runs go first
+                stuck = busy
+    if stuck:
+        raise stuck
 
 
 def guard_jenkins(visit: Visit) -> None:

@@ -29,6 +29,7 @@ _STEPS: dict[Step, Priority] = {
     on_demand.clear_labels: Priority.URGENT,
     builds.start: Priority.URGENT,
     builds.stop: Priority.URGENT,
+    builds.stop_superseded_runs: Priority.URGENT,
     on_demand.release_runs: Priority.URGENT,
     findings.explain: Priority.ANSWER,
     answers.answer_all: Priority.ANSWER,

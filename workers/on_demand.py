@@ -6,6 +6,7 @@ from bot.core import access, configured, wording
 from bot.core.facts import Status
 from bot.core.jobs import Result
 from bot.services import actions, github
+from bot.services.errors import Refused
 from workers.visit import Visit
 
 _STATES = {Result.PASSED: "success", Result.FAILED: "failure", Result.TIMED_OUT: "failure"}
@@ -28,11 +29,17 @@ def release_runs(visit: Visit) -> None:
     for item in visit.state.items():
         held = item.in_flight and item.build and item.build.result is Result.UNAPPROVED and not item.stop
         if held and item.build and item.sha == visit.state.head.sha and access.approved(item.target, visit.state):
-            actions.approve_run(visit.api, item.build.run_id)
+            try:
+                actions.approve_run(visit.api, item.build.run_id)
+            except Refused as refusal:
+                visit.save(visit.state.with_items(item.ended(wording.not_started(str(refusal)))))
 
 
 def mirror_dispatches(visit: Visit) -> None:
     """A dispatched run doesn't show on the pull request. Repeating a status changes nothing."""
+    if any(one.build.result.unfinished for one in configured.ended_dispatches(visit.state)):
+        visit.facts()  # someone re-ran it on GitHub's page
+        visit.wake(visit.now() + visit.settings.poll_seconds)
     for one in {(one.sha, one.name): one for one in visit.state.dispatched}.values():
         build = one.build
         state = "pending" if build.result.unfinished else _STATES.get(build.result, "error")

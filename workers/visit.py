@@ -1,5 +1,6 @@
 """One worker's turn at one pull request: its lease, its state, and what it has read so far."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from bot.core import configured, head, retries
@@ -13,6 +14,7 @@ from bot.services.api import Api
 from bot.services.errors import Refused
 from bot.services.jenkins import Jenkins, NotDiscovered
 from bot.services.jenkins_http import connect
+from bot.services.runs import read_run
 from bot.services.system import CiSystem
 from bot.store.lease import KnownRepo, Lease, read_state
 from bot.store.limits import Limits
@@ -82,6 +84,7 @@ class Visit:
             declared = configured.declared(facts.config, "jenkins")
             looks = [self.api.soon(self._look_at_jenkins, job, facts.pull.head) for job in declared]
             runs, jobs = actions.read_jobs(self.api, facts.pull)
+            self._reread_dispatches()
             self._facts = replace(facts, runs=tuple(runs), jobs=(*jobs, *(look.result() for look in looks)))
         return replace(self._facts, now=self.now(), jobs=titled(configured.combine(self._facts, self.state)))
 
@@ -95,13 +98,19 @@ class Visit:
     def system(self, target: Target) -> CiSystem:
         match target.system:
             case "actions":
-                return actions.Actions(self.api, self.now)
+                return actions.Actions(self.api)
             case "jenkins":
                 return self.jenkins(target)
             case "label":
                 return on_demand.Labels(self.api, self.now, self._pull)
             case "dispatch":
                 return on_demand.Dispatches(self.api, self.now, self._pull)
+
+    def _reread_dispatches(self) -> None:
+        """Someone may have re-run one on GitHub's page."""
+        for one in configured.ended_dispatches(self.state):
+            with suppress(Refused):
+                self.state = configured.with_run(self.state, one, read_run(self.api, one.build.run_id))
 
     def _pull(self) -> Pull:
         return github.read_pull(self.api, self.number)
@@ -119,6 +128,8 @@ class Visit:
 
     def _look_at_jenkins(self, job: Job, sha: str) -> Job:
         try:
-            return self.jenkins(job.target).look(job, sha)
+            return self.jenkins(job.target).look(
+                job, sha, self.state.head.seen_at if self.state.head.unannounced else self.state.pushed_at
+            )
         except Refused as no_server:
             return replace(job, problem=str(no_server))

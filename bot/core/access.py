@@ -25,11 +25,11 @@ def may_command(asker: Asker, config: Config) -> bool:
 
 def refusal(asker: Asker, job: Job, facts: Facts) -> str:
     """Why this person may neither start nor stop this job; empty if they may."""
-    if asker.maintainer or job.target.system != "actions":
+    if asker.maintainer or job.target.system == "jenkins":
         return ""
     if not facts.pull.from_fork:
         return wording.MAINTAINERS_ONLY_BRANCH
-    return "" if job.target.event == "pull_request" else wording.maintainers_only_event(job.target.event)
+    return "" if job.target.event in ("", "pull_request") else wording.maintainers_only_event(job.target.event)
 
 
 def approved(target: Target, state: State) -> bool:
@@ -42,7 +42,7 @@ def needs_approval(job: Job, state: State, facts: Facts) -> bool:
         return False
     if job.target.system == "dispatch" and facts.pull.from_fork:
         return True  # that workflow has the repository's secrets
-    if facts.config.allow.author == "run":
+    if facts.config.allow.author == "run" and facts.pull.from_fork:
         return False
     return _stop_key(state, job.target) in state.stopped or not _has_run(job)
 
@@ -60,7 +60,7 @@ def approve_named(state: State, jobs: list[Job], asker: Asker, facts: Facts, wri
     certain = known_before(state, written_at) or own_code or EVERYTHING in state.head.approved
     granted = [job for job in jobs if certain or (asker.author and job.target.system != "dispatch")]
     keys = dict.fromkeys((*state.head.approved, *(job.target.key for job in granted)))
-    lifted = {_stop_key(state, job.target) for job in granted}
+    lifted = {_stop_key(state, job.target) for job in granted if job.target.system != "actions"}
     stopped = tuple(key for key in state.stopped if key not in lifted)
     return replace(state, head=replace(state.head, approved=tuple(keys)), stopped=stopped)
 
@@ -74,11 +74,17 @@ def approve_commit(state: State, written_at: float) -> State:
 
 def withdraw(state: State, jobs: list[Job]) -> State:
     """What a maintainer cancels takes a maintainer to start again."""
-    keys = {job.target.key for job in jobs}
-    approved = tuple(key for key in state.head.approved if key not in keys)
+    scopes = {_scope(job.target) for job in jobs}
+    runs = tuple(_scope(job.target) for job in jobs if job.target.system == "actions")
+    approved = tuple(key for key in state.head.approved if key not in scopes and not key.startswith(runs))
     stopped = tuple(dict.fromkeys((*state.stopped, *(_stop_key(state, job.target) for job in jobs))))
     return replace(state, head=replace(state.head, approved=approved), stopped=stopped[-MAX_REMEMBERED:])
 
 
 def _stop_key(state: State, target: Target) -> str:
-    return f"{state.head.sha}:{target.key}"
+    return f"{state.head.sha}:{_scope(target)}"
+
+
+def _scope(target: Target) -> str:
+    """On Actions a cancel covers the whole run, since re-running any job of it can bring back those that need it."""
+    return f"{target.file}:{target.event}:" if target.system == "actions" else target.key

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.core.config import Config, JobSpec
 from bot.core.facts import Facts
 from bot.core.jobs import Job, Result, Run, Target
-from bot.core.state import Dispatched, Item, Phase, State
+from bot.core.state import Dispatched, Item, OurRun, Phase, State
 
 MAX_REMEMBERED = 100
 
@@ -47,6 +47,19 @@ def _with_dispatches(job: Job, state: State) -> Job:
     return replace(job, builds=tuple(own))
 
 
+def ended_dispatches(state: State) -> list[Dispatched]:
+    """Each job's latest on the head, where no row follows it any more."""
+    followed = {item.baseline for item in state.items() if item.active}
+    latest = {one.name: one for one in state.dispatched if one.sha == state.head.sha}
+    return [one for one in latest.values() if one.token not in followed and one.build.run_id]
+
+
+def with_run(state: State, one: Dispatched, run: Run) -> State:
+    build = run.as_build()
+    new = replace(one, build=replace(build, attempt=one.build.attempt + (one.build.ref not in ("", build.ref))))
+    return replace(state, dispatched=tuple(new if old == one else old for old in state.dispatched))
+
+
 def _without_strays(job: Job, state: State) -> Job:
     if job.target.system == "actions" or not state.strays:
         return job
@@ -56,22 +69,27 @@ def _without_strays(job: Job, state: State) -> Job:
 def remember(state: State) -> State:
     """Copy from the rows what must outlast them."""
     strays = dict.fromkeys(state.strays)
+    our_runs = {run.id: run for run in state.our_runs}
     asked_runs = dict.fromkeys(state.asked_runs)
     dispatched = {one.token: one for one in state.dispatched}
     for item in state.items():
         if not item.accepted or item.build is None:
             continue
+        if item.target.system == "actions" and item.active and not item.stop:
+            our_runs[item.target.run_id] = OurRun(item.sha, item.target.run_id, item.baseline + 1)
         if item.target.system == "label" and item.build.run_id:
             asked_runs[item.build.run_id] = None
         if item.target.system == "dispatch":
             lost = item.phase is Phase.DONE and item.build.result.unfinished
             build = replace(item.build, result=Result.CANCELLED) if lost else item.build
             known = dispatched.get(item.baseline, Dispatched(item.baseline, item.sha, item.target.name, build))
-            dispatched[item.baseline] = replace(known, build=build)
+            if item.active or known.build.ref in ("", build.ref):
+                dispatched[item.baseline] = replace(known, build=build)
         elif _may_have_strayed(item, state):
             strays[f"{item.target.key}:{item.build.ref}"] = None
     return replace(
         state,
+        our_runs=tuple(our_runs.values())[-MAX_REMEMBERED:],
         asked_runs=tuple(asked_runs)[-MAX_REMEMBERED:],
         strays=tuple(strays)[-MAX_REMEMBERED:],
         dispatched=tuple(dispatched.values())[-MAX_REMEMBERED:],

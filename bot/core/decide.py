@@ -76,6 +76,14 @@ def decide(
     return draft.state, draft.request
 
 
+def is_idle(before: State, after: State, request: Request) -> bool:
+    """It starts and stops nothing, or only repeats what its writer is already waiting for."""
+    own = (item for old in before.requests if old.asker == request.asker for item in old.items if item.active)
+    awaited = {(item.sha, item.target.key, item.cancels) for item in own if item.cancels or not item.stop}
+    repeats = all((item.sha, item.target.key, item.cancels) in awaited for item in request.items if item.active)
+    return repeats and before.requests == after.requests
+
+
 def chosen(command: Command, facts: Facts) -> Selection:
     default = "all" if command.verb is Verb.CANCEL else "failed"
     return select(
@@ -119,8 +127,9 @@ def _run(draft: Draft, command: Command) -> Draft:
     facts = draft.facts
     if arrived_after(draft.state, facts, draft.written_at):
         return draft.refuse(wording.head_moved(facts.pull.head))
-    if sum(not request.finished for request in draft.state.requests) >= MAX_ACTIVE_REQUESTS:
-        return draft.refuse(wording.too_many_requests(MAX_ACTIVE_REQUESTS))
+    limit = MAX_ACTIVE_REQUESTS * (2 if draft.asker.maintainer else 1)  # so that others can't shut a maintainer out
+    if sum(not request.finished for request in draft.state.requests) >= limit:
+        return draft.refuse(wording.too_many_requests(limit))
     selection = chosen(command, facts)
     draft = _with_misses(draft, selection)
     allowed: list[Job] = []

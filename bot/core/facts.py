@@ -47,9 +47,10 @@ class Facts:
     config_error: str = ""  # Markdown; when set, `config` holds the defaults and nothing may start
     jobs: tuple[Job, ...] = ()
     runs: tuple[Run, ...] = ()  # every run of this pull request on its head, not only the latest
-    # These two cost calls, so they are read only when they are needed.
+    # These cost calls, so they are read only when they are needed.
     checks: tuple[Check, ...] = ()
     files: tuple[str, ...] | None = None
+    chained: tuple[int, ...] = ()  # unfinished runs in which some job waits for another
 
     def job(self, target: Target) -> Job | None:
         return next((job for job in self.jobs if job.target.key == target.key), None)

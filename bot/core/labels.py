@@ -10,6 +10,7 @@ from bot.core.jobs import Result, Run
 from bot.core.state import State
 
 IN_PROGRESS, TESTING, RESPONSE, MERGE, REVIEW = STATUS_LABELS
+MAX_MOVES = 20
 
 
 def before_review(facts: Facts, state: State, me: str) -> str | None:
@@ -34,7 +35,11 @@ def _results(facts: Facts, state: State, me: str) -> set[Result]:
         for run in runs.latest(run for run in facts.runs if run not in echoes)
         if not (run.result is Result.CANCELLED and (run.file, run.event) in displaced)
     ]
-    results = {run.result for run in counted} | {check.result for check in facts.checks}
+    results = {run.result for run in counted}
+    # An echo can post a status too. If that doesn't link its run, only the number of moves gives it away.
+    if state.head.label_moves < MAX_MOVES:
+        echoed = {str(run.id) for run in echoes}
+        results |= {c.result for c in facts.checks if echoed.isdisjoint(re.findall(r"/actions/runs/(\d+)", c.url))}
     for job in facts.jobs:
         failed_early = job.run in counted and job.run and job.run.result.unfinished
         if job.result and (job.target.system in ("jenkins", "dispatch") or failed_early):

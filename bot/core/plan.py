@@ -50,6 +50,9 @@ def plan(state: State, facts: Facts) -> tuple[State, list[Start]]:
     for item in state.items():
         if item.phase is not Phase.PENDING or item.retry_at > facts.now or item.target.branch:
             continue
+        if facts.config_error:
+            reviewed.append(replace(item, note=wording.HELD_FOR_CONFIG))
+            continue
         job = facts.job(item.target) or _first_of_its_run(item, facts)
         if job is None:
             reviewed.append(item.ended(wording.JOB_IS_GONE))
@@ -75,15 +78,18 @@ def _first_of_its_run(item: Item, facts: Facts) -> Job | None:
 
 def _review(item: Item, job: Job, state: State, facts: Facts) -> Item | None:
     """The item as it must wait, join other work or end; None if it may start."""
-    if facts.config_error:
-        return replace(item, note=wording.HELD_FOR_CONFIG)
     if job.problem:
         return (
             failed_try(item, job.problem, facts.now, facts.poll_seconds)
             if job.problem_passes
             else item.ended(wording.not_started(job.problem))
         )
-    flying = [other for other in state.items() if other.in_flight and other.sha == item.sha]
+    # Jenkins would merge our call into a queue item of the commit before, which we are about to cancel.
+    flying = [
+        other
+        for other in state.items()
+        if other.in_flight and (other.sha == item.sha or (other.stop and other.target.system == "jenkins"))
+    ]
     flying = [other for other in flying if same_work(other.target, job.target)]
     if any(other.stop for other in flying):
         return replace(item, note=wording.HELD_FOR_CANCEL)

@@ -48,8 +48,8 @@ def advance(item: Item, build: Build | None, now: float, poll_seconds: float) ->
         return _no_trace(item, now, poll_seconds)
     if item.phase is Phase.SENDING:
         item = accepted(item, item.ticket, build)
-    if not build.ref and item.accepted and item.target.system != "actions" and now > item.sent_at + APPEAR_SECONDS:
-        return item.ended(wording.never_appeared(item.target))
+    if not build.ref and item.sent_at and item.target.system != "actions" and now > item.sent_at + APPEAR_SECONDS:
+        return replace(item.ended(wording.never_appeared(item.target)), stop=False)
     if build.result is Result.SKIPPED and item.target.system == "label" and item.ticket and not item.cancels:
         # The run that seemed to be this job was another label's.
         return replace(item, phase=Phase.PENDING, build=None, ticket="")
@@ -89,14 +89,15 @@ def owes_stop(item: Item) -> bool:
     return item.stop and item.phase is Phase.FOLLOWING and item.stop_sent != _stop_mark(item)
 
 
-def stop_sent(item: Item) -> Item:
-    return replace(item, stop_sent=_stop_mark(item))
+def stop_sent(item: Item, now: float) -> Item:
+    """Look again soon: a start may be waiting for this build to end."""
+    return replace(item, stop_sent=_stop_mark(item), stop_tries=0, stop_retry_at=now + 2)
 
 
-def stop_refused(item: Item, reason: str) -> Item:
+def stop_refused(item: Item, reason: str, now: float) -> Item:
     if item.cancels:
-        return replace(item.ended(wording.not_cancelled(reason)), stop=False)
-    return replace(stop_sent(item), note=wording.not_cancelled(reason))
+        return replace(item.ended(wording.not_cancelled(reason)), stop=False, stop_retry_at=now + 2)
+    return replace(stop_sent(item, now), note=wording.not_cancelled(reason))
 
 
 def _stop_mark(item: Item) -> str:

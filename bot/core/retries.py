@@ -28,7 +28,7 @@ def candidates(state: State, facts: Facts) -> list[Job]:
     return [
         job
         for job in facts.jobs
-        if job.build and job.build.result.broke and job.build.ref not in state.head.judged
+        if job.build and job.build.result.broke and _mark(job) not in state.head.judged
         if job.target.key not in busy and count(state, job, "automatic") < facts.config.retries.automatic
         if state.head.cancels.get(job.target.key, -1) < (job.build.started_at or 0)
         # Once the run has ended, all its flaky jobs can go in one call.
@@ -39,12 +39,17 @@ def candidates(state: State, facts: Facts) -> list[Job]:
 def judge(state: State, job: Job, finding: Finding | None, facts: Facts) -> State:
     """With a finding, the job is retried. All retries on a pull request share one request, and so one comment."""
     build, head = job.builds[-1], state.head
-    state = replace(state, head=replace(head, judged=(*head.judged, build.ref)))
+    state = replace(state, head=replace(head, judged=(*head.judged, _mark(job))))
     if finding is None:
         return state
     reason = f"retry {count(state, job, 'automatic') + 1} of {facts.config.retries.automatic}: {finding.verdict}"
-    item = Item(f"{REQUEST_ID}-{build.ref}", job.title, job.target, head.sha, facts.now, seen=build.ref)
+    item = Item(f"{REQUEST_ID}-{_mark(job)}", job.title, job.target, head.sha, facts.now, seen=build.ref)
     item = replace(item, budget="automatic", reason=reason, finding=finding)
     request = state.request(REQUEST_ID) or Request(REQUEST_ID, "", head.sha, facts.now, kind="automatic")
     kept = (old for old in request.items if old.active or (old.sha == head.sha and old.target.key != job.target.key))
     return state.with_request(replace(request, sha=head.sha, items=(*kept, item)))
+
+
+def _mark(job: Job) -> str:
+    """Two Jenkins servers can give their builds the same id."""
+    return f"{job.target.key}:{job.builds[-1].ref}"

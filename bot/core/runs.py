@@ -83,14 +83,22 @@ def _outcome(build: Build) -> tuple[Result, float | None, float | None]:
     return build.result, build.started_at, build.seconds
 
 
+def _is_gone(last: Build, run: Run, copies: bool) -> bool:
+    """A job that the last attempt doesn't list. A skipped matrix has one line, which its legs replace once it runs."""
+    return copies or last.result is Result.SKIPPED or (last.result.bad and run.result is Result.PASSED)
+
+
 def jobs_of(run: Run, listing: Sequence[Listed]) -> list[Job]:
     failed_before_its_jobs = run.result.bad and not any(line.build.attempt == run.attempt for line in listing)
     if not listing or failed_before_its_jobs or run.result is Result.UNAPPROVED:
         target = Target("actions", run.workflow, run.file, run.event, run.id, whole_run=True)
         return [Job(target, run.workflow, (run.as_build(),), run)]
-    jobs = []
-    for (name, twin), lines in by_job(listing).items():
+    jobs, listed = [], by_job(listing)
+    copies = any(executions(lines)[-1].attempt < lines[-1].attempt == run.attempt for lines in listed.values())
+    for (name, twin), lines in listed.items():
         builds = executions(lines)
+        if not run.result.unfinished and lines[-1].attempt < run.attempt and _is_gone(builds[-1], run, copies):
+            continue
         if run.result.unfinished and lines[-1].attempt < run.attempt:
             # GitHub lists a job only once the jobs that it needs have ended.
             builds.append(Build("", Result.QUEUED, run.number, run.url, run.sha, run.attempt))

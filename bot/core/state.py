@@ -63,6 +63,8 @@ class Item:
     cancels: bool = False  # the row answers a `cancel`
     stop: bool = False
     stop_sent: str = ""  # the build that we have already told to stop
+    stop_tries: int = 0
+    stop_retry_at: float = 0
     gave_up: bool = False
     watches: bool = False  # it waits for a build that the base branch begins by itself
     refused: bool = False
@@ -148,6 +150,7 @@ class Head:
     stale_labels: bool = False  # on-demand labels from the commit before may still be on
     cancels: dict[str, float] = field(default_factory=dict)  # job key -> when its latest `cancel` was written
     reruns: tuple[Rerun, ...] = ()
+    label_moves: int = 0
     config_check: Literal["", "due", "done"] = ""  # of the `runci.yml` that this commit proposes
     judged: tuple[str, ...] = ()  # failed builds that have been weighed for an automatic retry
 
@@ -164,15 +167,25 @@ class Dispatched:
 
 
 @dataclass(frozen=True)
+class OurRun:
+    """An attempt of an Actions run that we began."""
+
+    sha: str
+    id: int
+    attempt: int
+
+
+@dataclass(frozen=True)
 class State:
     version: int = FORMAT_VERSION
     head: Head = field(default_factory=Head)
     pushed_at: float = 0  # the latest push that we heard of
     closed: bool = False
-    stopped: tuple[str, ...] = ()  # "<sha>:<job key>" for work that a maintainer cancelled
+    stopped: tuple[str, ...] = ()  # "<sha>:<job or workflow>" for work that a maintainer cancelled
     strays: tuple[str, ...] = ()  # "<job key>:<build>" for builds of ours that may have taken an unasked commit
     dispatched: tuple[Dispatched, ...] = ()
     asked_runs: tuple[int, ...] = ()  # runs that our on-demand labels caused, as against our status labels
+    our_runs: tuple[OurRun, ...] = ()
     watched: bool = False  # the automatic features have work here, or may have
     saw_open: bool = False  # these two: the webhook came, so it happened in our time
     saw_close: bool = False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot.core import replies, wording
 from bot.core.config import Summary
 from bot.core.facts import Facts, Status
-from bot.core.jobs import Build, Result
+from bot.core.jobs import Build, Result, Run
 from bot.core.selection import matching
 from bot.core.text import duration, link, plain, table
 
@@ -66,7 +66,7 @@ def status(found: list[Line], facts: Facts) -> Status:
     if failed := next((line for line in found if line.fails and line.build), None):
         assert failed.build
         return Status(CONTEXT, "failure", f"{failed.title}: {failed.build.result}", failed.build.url)
-    if any(line.waits and line.build for line in found) or _between_jobs(facts):
+    if any(line.waits and line.build for line in found) or _between_jobs(facts) or facts.chained:
         return Status(CONTEXT, "pending", "Jobs have yet to finish")
     if missing := [line.title for line in found if line.waits]:
         return Status(CONTEXT, "pending", f"No result yet for {', '.join(missing)}")
@@ -79,6 +79,14 @@ def _between_jobs(facts: Facts) -> bool:
     """A run that goes on with no job running has more of them to list."""
     going = {job.run.id for job in facts.jobs if job.run and job.run.result.unfinished}
     return bool(going - {job.run.id for job in facts.jobs if job.run and job.result and job.result.unfinished})
+
+
+def may_hide_jobs(found: list[Line], facts: Facts) -> set[Run]:
+    """Runs that only optional jobs keep going. A blocking job that needs one of those is not listed yet."""
+    if status(found, facts).state != "success":
+        return set()
+    blocking = {line.title for line in found if line.blocking}
+    return {job.run for job in facts.jobs if job.run and job.run.result.unfinished and job.title in blocking}
 
 
 def text(found: list[Line], facts: Facts) -> str:

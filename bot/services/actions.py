@@ -1,7 +1,6 @@
 """Re-run the Actions jobs that a pull request caused."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bot.core import runs as rules
@@ -12,10 +11,9 @@ from bot.core.progress import GRACE_SECONDS
 from bot.core.state import Item, Phase
 from bot.services import shapes
 from bot.services.api import Api
-from bot.services.errors import NotNow, Refused
+from bot.services.errors import Busy, Refused
 from bot.services.runs import newest_runs, read_listing, read_run
 
-BUSY_SECONDS = 5
 _BUSY = re.compile(r"already running|from the current attempt|not been queued", re.I)
 
 
@@ -47,17 +45,13 @@ def _with_canceller(api: Api, run: Run, jobs: list[Job]) -> list[Job]:
     named = re.search(r"canceled by @([\w-]+(?:\[bot\])?)", " ".join(note.message or "" for note in notes))
     if not named or named[1].removesuffix("[bot]") == api.client.login().removesuffix("[bot]"):
         return jobs
-    return [
-        replace(job, builds=(*job.builds[:-1], replace(job.builds[-1], cancelled_by=named[1])))
-        if job in cancelled
-        else job
-        for job in jobs
-    ]
+    # On every job, since re-running one that passed would bring back the cancelled ones that need it.
+    return [replace(job, builds=(*job.builds[:-1], replace(job.builds[-1], cancelled_by=named[1]))) for job in jobs]
 
 
-def cancel_run(api: Api, run_id: int, now: float) -> None:
+def cancel_run(api: Api, run_id: int) -> None:
     try:
-        _post(api, f"actions/runs/{run_id}/cancel", now)
+        _post(api, f"actions/runs/{run_id}/cancel")
     except Refused as refusal:
         if refusal.status != 409:  # it has ended
             raise
@@ -67,19 +61,18 @@ def approve_run(api: Api, run_id: int) -> None:
     api.write("POST", f"actions/runs/{run_id}/approve")
 
 
-def _post(api: Api, path: str, now: float) -> None:
+def _post(api: Api, path: str) -> None:
     try:
         api.write("POST", path)
     except Refused as refusal:
         if _BUSY.search(str(refusal)):  # the run moved on between our look and our call
-            raise NotNow("the run is still going", now + BUSY_SECONDS) from None
+            raise Busy(str(refusal)) from None
         raise
 
 
 @dataclass
 class Actions:
     api: Api
-    clock: Callable[[], float]
     grace_seconds: float = GRACE_SECONDS
 
     def prepare(self, start: Start) -> int:
@@ -96,7 +89,7 @@ class Actions:
             "run": f"runs/{run.id}/rerun",
             "approve": f"runs/{run.id}/approve",
         }[start.call]
-        _post(self.api, f"actions/{path}", self.clock())
+        _post(self.api, f"actions/{path}")
         return "", Build("", Result.QUEUED, run.number, run.url, run.sha)
 
     def follow(self, item: Item) -> Build | None:
@@ -124,7 +117,7 @@ class Actions:
         return replace(run.as_build(), result=Result.SKIPPED) if never_ran else run.as_build()
 
     def cancel(self, item: Item) -> None:
-        cancel_run(self.api, item.target.run_id, self.clock())
+        cancel_run(self.api, item.target.run_id)
 
 
 def _has_begun(run: Run, item: Item) -> bool:

@@ -1,4 +1,4 @@
-"""The three ways in which a call can fail. Each message is Markdown that is safe to put in a reply."""
+"""The ways in which a call can fail. Each message is Markdown that is safe to put in a reply."""
 
 
 class ServiceError(Exception):
@@ -13,6 +13,10 @@ class Refused(ServiceError):
 
 class Unavailable(ServiceError):
     """It may work later. If the call was a write, it may also have taken effect."""
+
+
+class Busy(ServiceError):
+    """It had no effect, because the run is in a state that should pass, but sometimes doesn't."""
 
 
 class NotNow(ServiceError):

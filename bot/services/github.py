@@ -1,6 +1,7 @@
 """Pull requests, people and files on GitHub."""
 
 import base64
+import re
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -8,7 +9,7 @@ from bot.core import access, wording
 from bot.core.config import Config
 from bot.core.config_reader import MAX_BYTES, ConfigError, read_config
 from bot.core.facts import Pull, Status
-from bot.core.jobs import Check, Result
+from bot.core.jobs import Check, Result, Run
 from bot.core.runs import result_of
 from bot.services import shapes
 from bot.services.api import Api
@@ -81,6 +82,12 @@ def config_bytes(api: Api, absent_seconds: int = 0, **params: str) -> bytes | No
         return None
     # GitHub sends no content for a large file, which must not read as an empty one.
     return b" " * (MAX_BYTES + 1) if found.size > MAX_BYTES else base64.b64decode(found.content)
+
+
+def chains_jobs(api: Api, run: Run) -> bool:
+    """Whether its workflow may have a job that needs another."""
+    found = api.find(f"contents/.github/workflows/{quote(run.file, safe='')}", shapes.File, ref=run.sha)
+    return found is not None and re.search(rb"needs[\"']?\s*:", base64.b64decode(found.content)) is not None
 
 
 def read_role(api: Api, login: str) -> str:

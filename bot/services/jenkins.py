@@ -92,7 +92,7 @@ class Jenkins:
     clock: Callable[[], float]
     grace_seconds: float = GRACE_SECONDS
 
-    def look(self, job: Job, sha: str) -> Job:
+    def look(self, job: Job, sha: str, pushed_at: float) -> Job:
         """The job with its builds of this commit, whoever began them."""
         try:
             _, found = self._find(job.target)
@@ -101,7 +101,10 @@ class Jenkins:
             return replace(job, problem=str(error), problem_passes=isinstance(error, Unavailable), hidden=not absent)
         builds = self._builds(found, job.target)
         # With no commit, a build has not checked out yet, or failed before it could.
-        own = [b for b in builds if b.sha == sha or (not b.sha and b is builds[-1] and b.result is not Result.PASSED)]
+        own = [build for build in builds if build.sha == sha]
+        for last in builds[-1:]:
+            if not last.sha and (last.result.unfinished or (last.result.bad and (last.started_at or 0) >= pushed_at)):
+                own.append(last)
         queued = [self._waiting(found.queueItem)] if found.queueItem else []
         return replace(job, builds=(*own, *queued))
 

@@ -29,7 +29,7 @@ class _WholeRuns:
     def cancel(self, item: Item) -> None:
         if not (item.build and item.build.run_id):
             raise NotNow("its run has not appeared yet", self.clock() + GRACE_SECONDS)
-        cancel_run(self.api, item.build.run_id, self.clock())
+        cancel_run(self.api, item.build.run_id)
 
     def _since_sent(self, item: Item, **filters: str) -> Iterator[Run]:
         """Newest first."""

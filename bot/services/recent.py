@@ -10,6 +10,7 @@ from bot.services import github, shapes
 from bot.services.api import Api
 
 T = TypeVar("T")
+WEBHOOK_SECONDS = 30  # only a review's webhook can have it obeyed, so give that time to arrive
 
 
 def _since(pages: Iterator[list[T]], when: Callable[[T], datetime], since: float) -> list[T]:
@@ -45,6 +46,6 @@ def commands(api: Api, pulls: list[shapes.ListedPull], since: float, handle: str
     numbers = [pull.number for pull in pulls if pull.state == "open"]
     for number, reviews in zip(numbers, api.each(lambda n: github.list_reviews(api, n), numbers), strict=True):
         for review in reviews:
-            if review.submitted_at and review.submitted_at.timestamp() > since:
+            if review.submitted_at and since < review.submitted_at.timestamp() < now - WEBHOOK_SECONDS:
                 keep("review", number, review, review.submitted_at)
     return sorted(events, key=lambda event: event.at)

@@ -73,6 +73,11 @@ def commit(repo_id: int, sha: str) -> str:
     return f"runci:commit:{repo_id}:{sha}"
 
 
+def heads(repo_id: int, sha: str) -> str:
+    """Sorted set: pull request -> when we first set a status for it on this commit."""
+    return f"runci:heads:{repo_id}:{sha}"
+
+
 def cache(repo_id: int, question: str) -> str:
     """An ETag with the fields that we kept of its answer."""
     return f"runci:cache:{repo_id}:{_digest(question)}"

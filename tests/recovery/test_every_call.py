@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from bot.sandbox.server import DROPPED
 from tests.world import AUTHOR, MAINTAINER, bot_comments, rows, work_in_a_child
 
 CONFIG = """
@@ -24,8 +25,8 @@ CHILDREN.set_forkserver_preload(["__main__", "pytest", "tests.world"])
 class Saboteur:
     """Strikes once, at one moment of the nth call."""
 
-    def __init__(self, world, nth, when, how):
-        self.world, self.nth, self.when, self.how = world, nth, when, how
+    def __init__(self, world, nth, when, how, status):
+        self.world, self.nth, self.when, self.how, self.status = world, nth, when, how, status
         self.calls, self.lock, self.struck, self.child = itertools.count(), threading.Lock(), False, None
         world.gh.intercept = world.jenkins.intercept = self
 
@@ -36,7 +37,7 @@ class Saboteur:
             self.struck = True
             if self.child:
                 self.child.kill()
-            return 502 if self.how == "502" else 0
+            return self.status
 
     def work(self):
         self.world.deliver()
@@ -50,7 +51,7 @@ class Saboteur:
         self.world.settle()
 
 
-@pytest.mark.parametrize("how", ["kill", "502", "no answer"])
+@pytest.mark.parametrize("how", ["kill", "error"])
 @pytest.mark.parametrize("job", ["lint", "edge", "gpu", "benchmark"])
 def test_one_build_and_one_reply(new_world, job, how):
     world = new_world(enterprise=True, write_limits=False)  # Enterprise Server names no run in a dispatch's answer
@@ -81,7 +82,7 @@ def test_one_build_and_one_reply(new_world, job, how):
         project.discover(pull)
         command = world.write(pull, MAINTAINER, f"@bot run ci [{job}]")
         pull.comment(AUTHOR, f"Not the bot\n\n<!-- runci:comment-{command.id} -->")
-        saboteur = Saboteur(world, nth, when, how)
+        saboteur = Saboteur(world, nth, when, how, chance.choice([502, DROPPED]))
         saboteur.work()
         if saboteur.struck and chance.random() < 0.5:
             finish_builds(pull)  # before the bot can look, so that a repeat would be accepted

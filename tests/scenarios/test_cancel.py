@@ -1,3 +1,5 @@
+import pytest
+
 from tests.world import AUTHOR, MAINTAINER, rows
 
 
@@ -60,3 +62,23 @@ def test_a_cancel_from_the_web_page_is_a_maintainers(world):
     assert "maintainer approves" in rows(world.say(pull, AUTHOR, "@bot run ci"))["lint"]
     assert "CI triggered" in world.say(pull, MAINTAINER, "@bot run ci").body
     assert pull.run("CI").attempt == 2
+
+
+def test_a_cancel_that_github_keeps_refusing_ends_in_words(world):
+    pull = world.open()
+    world.gh.fail("POST", "/cancel", 409, times=None, message="Cannot cancel a run that has not been queued yet.")
+    reply = world.say(pull, AUTHOR, "@bot cancel")
+    world.wait(600)
+    assert "couldn't cancel it" in rows(reply)["lint"]
+    assert len(world.writes("cancel")) == 8
+
+
+@pytest.mark.parametrize("by_comment", [True, False])
+def test_a_job_that_a_maintainer_cancelled_does_not_come_back_as_a_dependent(world, by_comment):
+    world.repo.workflow("CI", "ci.yml", ["build", "gpu", "deploy"], needs={"gpu": ["build"], "deploy": ["gpu"]})
+    pull = world.open()
+    pull.job("build").finish()
+    world.say(pull, MAINTAINER, "@bot cancel") if by_comment else pull.run("CI").cancel(by=MAINTAINER)
+    reply = world.say(pull, AUTHOR, "@bot run ci [build, deploy]")
+    assert all("maintainer approves" in state for state in rows(reply).values())
+    assert pull.run("CI").attempt == 1

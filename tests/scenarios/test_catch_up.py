@@ -63,14 +63,17 @@ def test_edited_and_old_comments_are_left_alone(world):
     assert world.writes("actions") == []
 
 
-def test_a_lost_review_is_answered_but_not_obeyed(world):
+def test_a_lost_review_is_answered_but_obeyed_only_if_its_webhook_comes(world):
     pull = world.open(failed=["lint"])
-    world.lose_webhooks()
     world.clock.now += 2
     pull.review(MAINTAINER, "commented", "@bot run ci")
-    world.wait(ROUND)
-    assert "Please comment anew" in bot_comments(pull)[-1].body
+    late = world.gh.outbox.pop()
+    world.wait(2 * ROUND)
+    assert ["Please comment anew" in comment.body for comment in bot_comments(pull)] == [False, True]
     assert world.writes("actions") == []
+    world.gh.send(late)
+    world.settle()
+    assert pull.run("CI").attempt == 2
 
 
 def test_a_wiped_redis_repeats_nothing(world):

@@ -218,3 +218,13 @@ def test_a_jobs_history_is_bounded(world):
     record = Record(world.redis, world.repo.id)
     [job] = record.jobs()
     assert {outcome.sha for outcome in record.outcomes(job)} == {run.head_sha for run in world.repo.runs[5:]}
+
+
+def test_builds_with_the_same_id_on_two_servers_are_both_retried(new_world):
+    world = new_world(servers=("main", "ibm"))
+    world.configure("greeting: false\nretries: {automatic: 1}\njobs: {a: {jenkins: p}, b: {jenkins: p, server: ibm}}")
+    pull = world.open()
+    for server in world.servers.values():
+        server.project("p", world.repo).discover(pull).run("FAILURE", log=NETWORK)
+    world.wait(61)
+    assert list(rows(pull.comments[0])) == ["a", "b"]

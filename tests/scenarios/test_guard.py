@@ -91,3 +91,14 @@ def test_with_the_guard_off_only_what_the_bot_started_is_cancelled(unruly):
     unruly.wait(31)
     assert conclusions(*old) == ["cancelled", None]
     assert "superseded by" in rows(reply)["lint"]
+
+
+def test_a_push_also_cancels_the_dependents_of_what_the_bot_started(world):
+    world.repo.workflow("CI", "ci.yml", ["build", "gpu"], needs={"gpu": ["build"]})
+    pull = world.open(failed=["build"])
+    run = pull.run("CI")
+    world.say(pull, AUTHOR, "@bot run ci")
+    pull.job("build").finish()
+    world.settle()
+    world.push(pull)
+    assert run.conclusion == "cancelled"

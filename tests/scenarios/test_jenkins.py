@@ -237,3 +237,24 @@ def test_notify_posts_the_finished_reply_anew(world, notify, result, anew):
     [last] = [comment for comment in bot_comments(pull) if "CI triggered" in comment.body]
     assert (last.id != first.id) == anew
     assert " after 1 min" in last.body
+
+
+def test_a_failure_before_checkout_belongs_to_the_commit_of_its_time(world):
+    pull, job = edge(world, result=None)
+    job.start(checkout=False).finish("FAILURE")
+    assert rows(world.say(pull, AUTHOR, "@bot status"))["edge"].startswith("❌")
+    world.push(pull)
+    assert rows(world.say(pull, AUTHOR, "@bot status"))["edge"] == "➖ not run"
+
+
+def test_a_request_on_the_new_head_is_not_cancelled_with_the_old_queue_item(world):
+    pull, job = edge(world)
+    world.say(pull, MAINTAINER, "@bot run ci")
+    pull.push()
+    world.gh.outbox.clear()
+    reply = world.say(pull, MAINTAINER, f"@bot ok to test {pull.head}\n@bot run ci [edge]")
+    world.wait(5)
+    assert job.run().sha == pull.head
+    world.wait(31)
+    assert rows(reply)["edge"].startswith("✅")
+    assert job.requests == 2

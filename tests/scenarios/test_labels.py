@@ -93,3 +93,19 @@ def test_jenkins_counts_and_its_outage_changes_nothing(world):
     world.jenkins.close()
     world.wait(120)
     assert label_of(world, pull) == WIP
+
+
+@pytest.mark.parametrize(("links_its_run", "moves"), [(True, 1), (False, 21)])
+def test_a_status_from_a_run_that_our_label_caused_makes_no_loop(world, links_its_run, moves):
+    world.configure("labels: {status: true}")
+    world.repo.workflow("Labelled", "labelled.yml", ["check"], on=["labeled"])
+    pull = world.open(failed=[])
+    for _ in range(12):
+        run = pull.run("Labelled")
+        url = f"https://github.example.org/acme/widget/actions/runs/{run.id}" if links_its_run else None
+        for state in ("pending", "success"):
+            pull.set_status("label-check", state, target_url=url)
+            world.wait(4)
+        pull.finish()
+    assert len(world.writes("POST.*labels")) == moves
+    assert pull.labels == [REVIEW]

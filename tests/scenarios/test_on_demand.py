@@ -184,3 +184,54 @@ def test_a_dispatch_of_a_forks_code_needs_approval_whatever_the_file_says(new_wo
     answers = rows(world.say(world.open(failed=[]), AUTHOR, "@bot run ci [gpu, benchmark]"))
     assert (len(started(world, "GPU")), len(started(world, "Bench"))) == (1, 0)
     assert "maintainer approves" in answers["benchmark"]
+
+
+@pytest.mark.parametrize("second", ["run ci [gpu]", "cancel"])
+def test_rows_that_joined_a_label_with_no_run_end_too(world, second):
+    workflow = world.repo.workflows["gpu.yml"]
+    pull, workflow.on = world.open(failed=[]), set()
+    world.say(pull, MAINTAINER, "@bot run ci [gpu]")
+    reply = world.say(pull, MAINTAINER, f"@bot {second}")
+    world.wait(700)
+    assert "the label started no run" in reply.body
+    workflow.on = {"labeled"}
+    world.say(pull, MAINTAINER, "@bot run ci [gpu]")
+    assert len(started(world, "GPU")) == 1
+
+
+def test_an_outsider_starts_nothing_on_the_repositorys_own_branch(new_world):
+    world = set_up(new_world(), "allow: {author: run}")
+    reply = world.say(world.open(fork=False), AUTHOR, "@bot run ci [gpu, benchmark]")
+    assert all("refused" in state for state in rows(reply).values())
+    assert started(world, "GPU") == started(world, "Bench") == []
+
+
+def test_a_held_request_outlasts_a_mistake_in_the_file(world):
+    pull = world.open(failed=[])
+    reply = world.say(pull, AUTHOR, "@bot run ci [gpu]")
+    world.configure(CONFIG + "oops: 1")
+    world.wait(60)
+    assert "is mended" in rows(reply)["gpu"]
+    world.configure(CONFIG)
+    world.say(pull, MAINTAINER, "@bot ok to test")
+    assert "CI triggered" in reply.body
+
+
+def test_repeating_a_held_request_counts_against_the_authors_replies(world):
+    pull = world.open(failed=[])
+    asked = [world.write(pull, AUTHOR, "@bot run ci [gpu]") for _ in range(25)]
+    world.settle()
+    assert sum(reply_to(comment) is not None for comment in asked) == 21
+
+
+def test_a_dispatched_run_that_is_rerun_on_the_web_is_read_again(world):
+    pull = world.open(failed=[])
+    world.say(pull, MAINTAINER, "@bot run ci [benchmark]")
+    [run] = started(world, "Bench")
+    run.finish(failed=["measure"])
+    world.wait(31)
+    run.rerun()
+    assert rows(world.say(pull, AUTHOR, "@bot status"))["benchmark"].startswith("⏳")
+    run.finish()
+    world.wait(31)
+    assert pull.statuses["runci/job/benchmark"].state == "success"

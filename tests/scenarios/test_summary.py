@@ -2,15 +2,15 @@
 
 import pytest
 
-from tests.world import AUTHOR, bot_comments
+from tests.world import AUTHOR, STRANGER, bot_comments
 
 CONFIG = "summary: {required: [Build, Training], optional: [Format Check]}\n"
 
 
-def open_pull(world, config=CONFIG):
+def open_pull(world, config=CONFIG, needs=None):
     world.configure(config)
     jobs = ["Build", "Training", "Format Check", "Docs"]
-    world.repo.workflow("CI", "ci.yml", jobs, needs={"Training": ["Build"]})
+    world.repo.workflow("CI", "ci.yml", jobs, needs=needs)
     return world.open()
 
 
@@ -100,3 +100,35 @@ def test_the_template_status_follows_edits_and_pushes(unruly):
     unruly.push(pull)
     assert pull.statuses["runci/template"].state == "success"
     assert len(unruly.writes("statuses")) == 3
+
+
+def test_a_job_that_is_not_listed_yet_keeps_it_pending(world):
+    pull = open_pull(world, needs={"Docs": ["Format Check"]})
+    for name in ("Build", "Training"):
+        pull.job(name).finish()
+    assert summary(world, pull) == "pending"
+    pull.finish()
+    assert summary(world, pull) == "success"
+
+
+def test_a_skipped_matrix_is_replaced_by_its_legs(world):
+    world.configure("summary: {required: [test]}")
+    workflow = world.repo.workflow("CI", "ci.yml", ["build", "test"], needs={"test": ["build"]})
+    pull = world.open(failed=["build"])
+    world.say(pull, AUTHOR, "@bot run ci")
+    workflow.jobs, workflow.needs = ["build", "test (a)", "test (b)"], {"test (a)": ["build"], "test (b)": ["build"]}
+    pull.finish()
+    assert summary(world, pull) == "success"
+    assert "[test (a)]" in world.say(pull, AUTHOR, "@bot run ci [test]").body
+
+
+def test_a_second_pull_request_from_the_same_commit_cannot_turn_it_green(world):
+    pull = open_pull(world)
+    pull.finish(failed=["Build"])
+    copy = world.open(author=STRANGER)
+    world.push(copy, sha=pull.head)
+    copy.finish()
+    assert summary(world, pull) == "failure"
+    written = world.writes("statuses")
+    world.wait(300)
+    assert world.writes("statuses") == written

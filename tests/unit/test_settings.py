@@ -127,7 +127,8 @@ raise RuntimeError(" ".join(secrets))
 
 
 def test_logs_are_json_lines_with_no_secret(load):
-    load(REQUIRED | JENKINS | {"RUNCI_ADMIN_TOKEN": 'hush"\\é', "REDIS_URL": "redis://:hush%40redis@127.0.0.1"})
+    more = {"RUNCI_ADMIN_TOKEN": 'hush"\\é', "RUNCI_OLD_WEBHOOK_SECRET": "hush-old"}
+    load(REQUIRED | JENKINS | more | {"REDIS_URL": "redis://:hush%40redis@127.0.0.1"})
     output = subprocess.run([sys.executable, "-c", LEAKY_PROGRAM], capture_output=True, text=True).stderr
     ours, theirs, crash = map(json.loads, output.splitlines())
     assert (ours["event"], ours["pull"], theirs["logger"]) == ("ours", 7, "rq.worker")

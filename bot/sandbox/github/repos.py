@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -82,7 +83,8 @@ class Repo:
         id = self.workflows[file].id if file in self.workflows else self.gh.next_id()
         workflow = Workflow(id, name, file, list(jobs), set(on), needs or {}, label, set(inputs), run_name)
         self.workflows[file] = workflow
-        self.write_file(f".github/workflows/{file}", f"name: {name}\n")
+        graph = {job: {"needs": list(workflow.needs[job])} if job in workflow.needs else {} for job in workflow.jobs}
+        self.write_file(f".github/workflows/{file}", f"name: {name}\njobs: {json.dumps(graph)}\n")
         return workflow
 
     @atomic
