@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 # .ci/ensure-redis puts a server from conda-forge here.
 export PATH := $(PATH):$(CURDIR)/.venv/redis/bin
 
-.PHONY: demo test lint contract bench chaos redis
+.PHONY: demo test lint contract browser bench chaos redis
 
 demo: redis
 	@$(BIN)/runci demo
@@ -22,6 +22,11 @@ lint: $(INSTALLED)
 contract: $(INSTALLED)
 	@command -v npm >/dev/null || { echo "make contract needs npm, to fetch GitHub's API descriptions." >&2; exit 1; }
 	$(BIN)/pytest tests/contract
+
+browser: redis
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || { \
+		echo "make browser needs chromium on PATH." >&2; exit 1; }
+	$(BIN)/pytest tests/browser
 
 bench: redis
 	$(BIN)/python -m tests.benchmarks

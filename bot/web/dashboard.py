@@ -107,7 +107,8 @@ def _flakiness(redis: Redis, repo: Repo, whole: bool) -> Flakiness:
             rerun_seconds += job.rerun_seconds
             if job.flaky_commits:
                 flaky.append(replace(job, recent=job.recent[-BUILDS_SHOWN:]))
-    flaky.sort(key=lambda job: (-job.flake_rate, -job.rerun_seconds, job.title))
+    # Counting ten clean commits more keeps one flake in one commit from leading the list.
+    flaky.sort(key=lambda job: (-job.flaky_commits / (job.commits + 10), -job.rerun_seconds, job.title))
     return Flakiness(repo.name, len(names), jobs_read, rerun_seconds, flaky)
 
 

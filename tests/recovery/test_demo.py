@@ -1,6 +1,10 @@
 import os
+import re
 import subprocess
 import sys
+import time
+
+import requests
 
 
 def demo(folder, typed):
@@ -20,3 +24,18 @@ def test_with_no_input_it_plays_the_sample_and_reads_no_settings(tmp_path):
 
 def test_it_takes_comments_from_its_input(tmp_path):
     assert "for @maintainer: [lint]" in demo(tmp_path, "maintainer: @bot run ci [lint]\n")
+
+
+def test_its_dashboard_opens_as_it_says_and_has_a_history(tmp_path):
+    command, pipe = [sys.executable, "-m", "bot.cli", "demo"], subprocess.PIPE
+    with subprocess.Popen(command, cwd=tmp_path, stdin=pipe, stdout=pipe, text=True) as process:
+        try:
+            url = next(line.strip() for line in process.stdout if "/dashboard" in line)
+            password = re.search(r"password (\w+)", process.stdout.readline())[1]
+            deadline = time.monotonic() + 60
+            while "4 of 14 commits" not in (page := requests.get(url, auth=("me", password), timeout=30).text):
+                assert time.monotonic() < deadline, page
+                time.sleep(0.2)
+            assert "test_redirect" in page
+        finally:
+            process.terminate()

@@ -1,6 +1,7 @@
 """Play a sample conversation, and take typed comments."""
 
 import re
+import secrets
 import select
 import signal
 import sys
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 
 import click
 
+from bot.cli.demo.past import play_past
 from bot.cli.demo.project import AUTHOR, COMPILER_LOG, MAINTAINER, NETWORK_LOG, Project
 from bot.cli.demo.screen import Screen
 from bot.cli.demo.service import serving
@@ -55,37 +57,49 @@ class Stage:
 
 def play() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    screen = Screen()
+    screen, password = Screen(), secrets.token_hex(8)
     screen.narrate("Starting Redis, the webhook server and two workers, beside stand-ins for GitHub and Jenkins…")
-    with suppress(KeyboardInterrupt), GitHub() as github, Jenkins() as jenkins, serving(github, jenkins):
+    with (
+        suppress(KeyboardInterrupt),
+        GitHub() as github,
+        Jenkins() as jenkins,
+        serving(github, jenkins, password) as url,
+    ):
         project = Project(github, jenkins)
+        play_past(project.repo)
+        github.deliver_in_background()
+        screen.point_to_dashboard(url, password)
         stage = Stage(project, screen, project.open_pull())
         piped = [] if sys.stdin.isatty() else [line for line in sys.stdin.read().splitlines() if line.strip()]
+        screen.narrate("A contributor with no write access opens a pull request.")
+        stage.until_bot_says("Thank you")
         if not piped:
             _sample(stage)
         for line in piped:
             _say_and_wait(stage, line)
         if sys.stdin.isatty():
+            screen.point_to_dashboard(url, password)
             _converse(stage)
+        else:
+            screen.narrate("That is the end. Run the demo in a terminal to type comments and browse the dashboard.")
 
 
 def _sample(stage: Stage) -> None:
-    stage.screen.narrate("A contributor with no write access opens a pull request.")
-    stage.until_bot_says("Thank you")
-    stage.screen.narrate("Its unix-cpu failed on Actions, and its edge on Jenkins.")
+    stage.screen.narrate("Two jobs fail: unix-cpu on GitHub Actions, and edge on Jenkins. One comment re-runs both.")
     stage.ask(AUTHOR, "Flaky again. @bot run ci [unix-cpu, edge, window-cpu]", "passed")
-    stage.screen.narrate("Someone else may look, but not start anything.")
+    stage.screen.narrate("A passer-by may look, but not start anything.")
     stage.ask("passer-by", "@bot run ci [all]", "may start")
     stage.screen.narrate("After a push, windows-cpu fails six times on the network. Nobody has to comment.")
     stage.project.coming_failures = {"windows-cpu": [NETWORK_LOG] * 6}
     stage.pull.push()
     stage.until(lambda: stage.pull.run("CI").attempt == 7, "the sixth retry", quietly=True)
     stage.until_bot_says("passed after 12 min 11 sec (attempt 7)")
-    stage.screen.narrate("The next push doesn't compile. That is never retried.")
+    stage.screen.narrate("The next push doesn't compile. The bot never retries that, but shows what broke.")
     stage.project.coming_failures = {"unix-cpu": [COMPILER_LOG] * 2}
     stage.pull.push()
     stage.until(lambda: stage.pull.run("CI").status == "completed", "the build to fail")
     stage.ask(AUTHOR, "@bot why", "was not declared")
+    stage.screen.narrate("The contributor hopes for a flake. When it fails the same way again, the bot says so.")
     stage.ask(AUTHOR, "@bot run ci", "likely this change")
 
 

@@ -5,7 +5,7 @@ import time
 from bot.sandbox.github import GitHub, Pull
 from bot.sandbox.jenkins import Jenkins
 
-BUILD_SECONDS = 1.0
+BUILD_SECONDS = 0.6
 AUTHOR, MAINTAINER = "contributor", "maintainer"
 CONFIG = """
 jobs:
@@ -48,8 +48,8 @@ class Project:
         with self.repo.gh.lock:
             for job in [job for run in self.repo.runs for job in run.jobs if job.status != "completed"]:
                 job.start()
-                if self._is_due(job):
-                    logs = self.coming_failures.get(job.name)
+                logs = self.coming_failures.get(job.name)
+                if (logs and logs[-1] == NETWORK_LOG) or self._is_due(job):  # nobody wants to sit through six of these
                     job.finish("failure" if logs else "success", seconds=731, log=logs.pop() if logs else "")
         for jenkins_job in self.edge.jobs.values():
             if jenkins_job.queued:

@@ -21,8 +21,8 @@ START_SECONDS = 60
 
 
 @contextmanager
-def serving(github: GitHub, jenkins: Jenkins) -> Iterator[str]:
-    """Gives the service's address once it is ready and GitHub's webhooks reach it."""
+def serving(github: GitHub, jenkins: Jenkins, password: str) -> Iterator[str]:
+    """Gives the service's address once it is ready for GitHub's webhooks."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     secret, url = secrets.token_hex(16), f"http://127.0.0.1:{port}"
@@ -30,6 +30,7 @@ def serving(github: GitHub, jenkins: Jenkins) -> Iterator[str]:
     env |= {
         "RUNCI_NAME": "bot",
         "RUNCI_WEBHOOK_SECRET": secret,
+        "RUNCI_ADMIN_TOKEN": password,
         "RUNCI_GITHUB_TOKEN": github.token,
         "RUNCI_GITHUB_URL": github.url,
         "RUNCI_JENKINS__MAIN__URL": jenkins.url,
@@ -50,7 +51,6 @@ def serving(github: GitHub, jenkins: Jenkins) -> Iterator[str]:
         try:
             _wait_until_ready(server, url, Path(log.name))
             github.connect(f"{url}/webhook", secret)
-            github.deliver_in_background()
             yield url
         finally:
             server.terminate()

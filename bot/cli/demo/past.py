@@ -1,0 +1,64 @@
+"""Earlier builds for the dashboard to show. The bot learns of them as of any others: by webhook, then by the API."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from bot.cli.demo.project import MAINTAINER, NETWORK_LOG
+from bot.sandbox.github import GitHub, Pull
+from bot.sandbox.github.repos import Repo
+
+HOURS_APART = 7
+RACE_LOG = "FAILED tests/test_cache.py::test_concurrent_eviction - TimeoutError: lock not released\n"
+DISK_LOG = "OSError: [Errno 28] No space left on device\n"
+LOGIN_LOG = "FAILED tests/test_login.py::test_redirect - AssertionError: still on the sign-in page\n"
+
+
+@dataclass(frozen=True)
+class Habit:
+    job: str
+    seconds: int
+    log: str = ""
+    fails_on: tuple[int, ...] = ()  # which commits, counting from 0; twice for two failures in a row
+
+
+WIDGET = (
+    Habit("lint", 48),
+    Habit("unix-cpu", 754, RACE_LOG, (2, 7, 8, 13, 13, 18)),
+    Habit("windows-cpu", 1310, NETWORK_LOG, (5, 15)),
+)
+GADGET = (Habit("browser", 1085, LOGIN_LOG, (1, 5, 6, 11)), Habit("package", 320, DISK_LOG, (8,)))
+
+
+def play_past(widget: Repo) -> None:
+    """Call this before webhooks begin to flow: it sets the sandbox's clock back."""
+    github = widget.gh
+    gadget = github.repo("acme/gadget")
+    gadget.workflow("CI", "ci.yml", [habit.job for habit in GADGET])
+    _play_pulls(github, gadget, GADGET, commits=14)
+    _play_pulls(github, widget, WIDGET, commits=20)
+    # Only each run's passing is sent, which leads the bot to all its attempts. The rest would only slow the start.
+    github.outbox[:] = [
+        hook for hook in github.outbox if hook.payload.get("workflow_run", {}).get("conclusion") == "success"
+    ]
+
+
+def _play_pulls(github: GitHub, repo: Repo, habits: tuple[Habit, ...], commits: int) -> None:
+    for commit in range(commits):
+        then = time.time() - (commits - commit) * HOURS_APART * 3600
+        github.clock = partial(float, then)
+        pull = repo.open_pull(MAINTAINER, fork=False)
+        _build_until_green(pull, habits, commit)
+        pull.merge(MAINTAINER)
+    github.clock = time.time
+
+
+def _build_until_green(pull: Pull, habits: tuple[Habit, ...], commit: int) -> None:
+    run = pull.run("CI")
+    while habits:
+        failing = tuple(habit for habit in habits if habit.fails_on.count(commit) >= run.attempt)
+        for habit in habits:
+            conclusion, log = ("failure", habit.log) if habit in failing else ("success", "")
+            run.job(habit.job).finish(conclusion, habit.seconds, log)
+        if habits := failing:
+            run.rerun(MAINTAINER, [habit.job for habit in failing])

@@ -1,0 +1,104 @@
+"""The dashboard as real Chromium draws it."""
+
+import threading
+
+import pytest
+from werkzeug.serving import make_server
+
+from bot.store import liveness
+from bot.store.limits import Limits
+from bot.web.app import create_app
+from tests.browser.chromium import running_chromium
+from tests.world import MAINTAINER
+
+TOKEN = "the-admin-token-of-these-tests"
+HOSTILE = "\"'><img src=/x onerror=document.title=1><script>document.title=1</script>{{7*7}}"
+LONG = "W" * 39
+
+
+@pytest.fixture(scope="session")
+def tab(tmp_path_factory):
+    with running_chromium(tmp_path_factory.mktemp("profile")) as tab:
+        yield tab
+
+
+@pytest.fixture
+def world(new_world):
+    return new_world(admin_token=TOKEN)
+
+
+@pytest.fixture
+def address(world):
+    """The world's own server has one thread, which a browser's spare connection would hold for good."""
+    server = make_server("127.0.0.1", 0, create_app(world.settings, clock=world.clock), threaded=True)
+    threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+    yield f"http://anyone:{TOKEN}@127.0.0.1:{server.port}/dashboard"
+    server.shutdown()
+
+
+def flake(world, repo="acme/widget", job="unix-cpu", author="ann", error="too slow", times=1):
+    repo = world.gh.repo(repo)
+    repo.grant(MAINTAINER, "write")
+    repo.workflow("CI", "ci.yml", [job])
+    for _ in range(times):
+        pull = repo.open_pull(author)
+        pull.finish(failed=[job], log=f"FAILED tests/test_pool.py::test_shutdown - AssertionError: {error}\n")
+        pull.run("CI").rerun()
+        pull.finish()
+    world.say(pull, author, f'@bot status ["{job}"]')
+    world.wait(4)
+
+
+@pytest.mark.parametrize("width", [360, 820, 1100])
+def test_long_names_never_scroll_sideways(tab, world, address, width):
+    flake(world, f"{LONG}/{'W' * 100}", LONG * 3, LONG, LONG * 4, times=16)
+    Limits(world.redis, 0, paced=True).block(world.clock() + 300)
+    tab.open(address, width)
+    for _page in ("the front", "one repository's"):
+        tab.each("details", "it.open = true")
+        assert len(tab.each(".strip .build", "1")) == 30
+        assert tab.each(".who", "it.innerText") == [LONG]
+        assert tab.value("document.documentElement.scrollWidth") <= width
+        assert tab.each(".card", "it.scrollWidth > it.clientWidth").count(True) == 0
+        tab.follow("h3 a")
+
+
+def test_the_empty_page_fits_a_phone_and_says_what_to_do(tab, world, address):
+    liveness.beat(world.redis, "worker", world.clock())
+    tab.open(address, 360)
+    assert tab.value("document.documentElement.scrollWidth") == 360
+    assert all(words in tab.value("document.body.innerText") for words in ("Healthy", "@bot help"))
+
+
+def test_dark_is_light_on_dark(tab, address):
+    def brightness(part):
+        return sum(map(int, tab.value(f"getComputedStyle(document.body).{part}.match(/\\d+/g)")))
+
+    tab.open(address, scheme="light")
+    assert brightness("backgroundColor") > 600 > 150 > brightness("color")
+    tab.open(address, scheme="dark")
+    assert brightness("color") > 600 > 150 > brightness("backgroundColor")
+
+
+def test_the_strip_reads_without_colour(tab, world, address):
+    flake(world)
+    tab.open(address)
+    failed, passed = tab.each(".strip .build", "parseFloat(getComputedStyle(it, '::before').height)")
+    assert failed > 2 * passed > 0
+
+
+def test_hostile_names_stay_text_and_no_request_leaves_the_page(tab, world, address):
+    flake(world, job=HOSTILE, error=HOSTILE)
+    tab.open(address)
+    assert tab.each(".job h4", "it.innerText") == [f"CI / {HOSTILE}"]
+    assert tab.each("script, img, [onerror]", "it.outerHTML") == []
+    assert tab.value("document.title").endswith("runci")
+    requested = {event["request"]["url"] for event in tab.events("Network.requestWillBeSent")}
+    assert requested == {address}
+    assert tab.events("Log.entryAdded") == []
+
+
+def test_the_policy_stops_a_script_that_got_in(tab, address):
+    tab.open(address)
+    tab.value("document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = true'}))")
+    assert tab.value("window.ran") is None

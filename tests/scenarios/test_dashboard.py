@@ -1,0 +1,131 @@
+"""What the dashboard says. tests/browser has how it looks."""
+
+import html
+import re
+
+import pytest
+import requests
+
+from bot.core.events import Event, Repo
+from bot.core.history import Origin, Outcome
+from bot.core.jobs import Result
+from bot.store import dead, liveness
+from bot.store.limits import Limits
+from bot.store.record import Record
+from tests.world import AUTHOR, MAINTAINER, STRANGER
+
+TOKEN = "the-admin-token-of-these-tests"
+LOG = "FAILED tests/test_pool.py::test_shutdown - AssertionError: assert 1 == 0\n"
+
+
+@pytest.fixture
+def world(new_world):
+    world = new_world(admin_token=TOKEN)
+    world.repo.workflow("CI", "ci.yml", ["lint", "unix-cpu"])
+    return world
+
+
+def get(world, **query):
+    return requests.get(f"{world.url}/dashboard", query, auth=("", TOKEN), timeout=30)
+
+
+def read(world, worker=True, **query):
+    if worker:
+        liveness.beat(world.redis, "worker", world.clock())
+    response = get(world, **query)
+    assert response.status_code == 200
+    return " ".join(html.unescape(re.sub(r"(?s)<style.*</style>|<[^>]*>", " ", response.text)).split())
+
+
+def record(world, job, results, url=""):
+    """Two builds to a commit."""
+    outcomes = [
+        Outcome(str(n), job, f"{n // 2:040}", Origin("here"), result, n, n, 60, 1 + n % 2, url)
+        for n, result in enumerate(results)
+    ]
+    world.clock.now += 1
+    Record(world.redis, world.repo.id).add_outcomes(job, outcomes, world.clock())
+
+
+def test_when_empty_it_says_what_will_come(world):
+    assert all(words in read(world) for words in ("Healthy", "No commands yet", "No repository has been heard from"))
+    headers = get(world).headers
+    assert headers["Cache-Control"] == "no-store"
+    assert headers["Content-Security-Policy"].startswith("default-src 'none'; style-src 'nonce-")
+
+
+def test_no_workers_and_an_old_backlog_stand_out(world):
+    world.repo.open_pull(AUTHOR)
+    world.deliver()
+    assert "No worker is running" in read(world, worker=False)
+    assert "Healthy" in read(world)
+    world.clock.now += 200
+    assert "Needs attention" in read(world)
+    assert "Work has waited 3 min" in read(world)
+
+
+def test_what_was_set_aside_stands_out(world):
+    pull = world.open(failed=["lint"])
+    event = Event("comment-1", "changed", Repo(world.repo.id, "acme/widget"), pull.number, 0, 0, "delivery")
+    dead.add(world.redis, dead.Dead(event, "GitHub kept failing", world.clock()))
+    assert "1 event kept failing and was set aside. See why with runci dead" in read(world)
+
+
+def test_quota_and_throttling(world):
+    world.gh.quota_remaining = 400
+    world.open()
+    assert f"{world.gh.quota_remaining} of 5,000" in read(world)
+    assert "Quota is running out" in read(world)
+    Limits(world.redis, 0, paced=True).block(world.clock() + 120)
+    assert "GitHub is throttling the token. Work resumes by itself in 2 min" in read(world)
+    world.clock.now += 3601
+    world.settle()
+    assert "Healthy" in read(world)
+
+
+def test_commands_and_flakes(world):
+    world.open(failed=[])
+    pull = world.open()
+    pull.finish(failed=["unix-cpu"], log=LOG)
+    world.say(pull, AUTHOR, "@bot run ci [unix-cpu]")
+    pull.finish(seconds=600)
+    world.say(pull, STRANGER, "@bot cancel")
+    world.wait(90)
+    page = read(world)
+    assert re.search(
+        rf"1 min ago stranger acme/widget#2 cancel .*refused "
+        rf"1 min ago author acme/widget#2 run ci \[unix-cpu\] {pull.head[:7]} ✓ passed",
+        page,
+    )
+    assert "acme/widget 10 min of machine time lost" in page
+    assert re.search(r"CI / unix-cpu .*test_shutdown.* 50% flaky 1 of 2 commits 10 min in re-runs", page)
+    assert "CI / lint" not in page
+
+
+@pytest.mark.parametrize(("url", "linked"), [("https://ci.example/1", True), ("javascript:alert(1)", False)])
+def test_only_web_addresses_become_links(world, url, linked):
+    world.open()
+    record(world, "edge", [Result.FAILED, Result.PASSED], url)
+    assert "100% flaky" in read(world)
+    assert (url in get(world).text) == linked
+
+
+def test_the_front_page_has_the_latest_repositories_and_offers_the_rest(world):
+    for number in range(5):
+        repo = world.gh.repo(f"acme/part-{number}")
+        repo.grant(MAINTAINER, "write")
+        world.say(repo.open_pull(AUTHOR), f"asker-{number}", "@bot help")
+    assert re.findall(r"<h3>.*>acme/(.*)</a>", get(world).text) == ["part-4", "part-3", "part-2"]
+    assert 'href="?repo=acme/part-0"' in get(world).text
+    assert re.findall(r"asker-\d", read(world, repo="ACME/part-0")) == ["asker-0"]
+    assert get(world, repo="acme/none").status_code == 404
+
+
+def test_the_front_page_reads_only_so_much_and_says_so(world):
+    world.open()
+    record(world, "old-flake", [Result.FAILED, Result.PASSED])
+    for number in range(30):
+        record(world, f"steady-{number}", [Result.PASSED] * 200)
+    assert "in the 25 jobs that ran last · read all 31" in read(world)
+    assert "old-flake" not in read(world)
+    assert "old-flake" in read(world, repo="acme/widget")
