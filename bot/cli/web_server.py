@@ -19,9 +19,8 @@ from bot.logs import configure_logs
 from bot.settings import Settings
 
 _APP_FACTORY = "bot.web.app:app_from_environment"
-# A request mostly waits for Redis to sync. With a thread each, concurrent ones share a sync, and when Redis is
-# away they all get their 503 in time and leave threads over for /healthz.
-_THREADS = 32
+# A request partly waits for Redis to sync, and concurrent ones share a sync. More threads only contend for the GIL.
+_THREADS = 8
 _STOP_SECONDS = 5
 
 

@@ -38,6 +38,6 @@ def outcome(request: Request) -> str:
         return "failed"
     if Result.CANCELLED in results:
         return "cancelled"
-    if results and all(result is Result.PASSED for result in results) and not request.misses:
+    if results and all(result is Result.PASSED for result in results):
         return "passed"
     return "not started" if rows or request.misses else "answered"

@@ -43,7 +43,7 @@ def write(redis: Redis, entry: Entry, trigger_seconds: float | None) -> None:
 def recent(redis: Redis, count: int) -> list[Entry]:
     """Newest first."""
     entries = (_ENTRY.validate_json(stored) for stored in redis.hvals(keys.AUDIT))
-    return sorted(entries, key=lambda entry: -entry.at)[:count]
+    return sorted(entries, key=lambda entry: (entry.at, entry.id), reverse=True)[:count]
 
 
 def add_counts(redis: Redis, counts: Mapping[str, int]) -> None:

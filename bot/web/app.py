@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable
 
 import structlog
-from flask import Flask, Response, request
+from flask import Flask, Response, abort, request
 from flask.typing import ResponseReturnValue
 from redis import RedisError
+from redis import TimeoutError as RedisTimeout
 from werkzeug.exceptions import HTTPException
 
 from bot.logs import configure_logs
@@ -17,6 +18,8 @@ from bot.store.queue import open_queue
 from bot.web import admin, dashboard, metrics, webhook
 from bot.web.tally import Tally
 
+HUNG_SECONDS = 1
+REDIS_AWAY = "Redis is not answering"
 _REFUSALS = {400: "malformed", 401: "bad_signature", 413: "too_large", 503: "unavailable"}
 
 log = structlog.get_logger()
@@ -29,6 +32,14 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
     tally = Tally(redis)
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = webhook.MAX_BYTES
+
+    hung_at = float("-inf")
+
+    @app.before_request
+    def spare_the_threads() -> None:
+        # Requests that queued behind those that timed out would otherwise each wait their own turn.
+        if request.endpoint != "healthz" and time.monotonic() < hung_at + HUNG_SECONDS:
+            abort(503, REDIS_AWAY)
 
     @app.post("/webhook")
     def receive() -> ResponseReturnValue:
@@ -67,8 +78,11 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
 
     @app.errorhandler(RedisError)
     def redis_is_away(error: RedisError) -> ResponseReturnValue:
+        nonlocal hung_at
+        if isinstance(error, RedisTimeout):
+            hung_at = time.monotonic()
         log.warning("redis is away", error=str(error))
-        return {"error": "Redis is not answering"}, 503
+        return {"error": REDIS_AWAY}, 503
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> ResponseReturnValue:

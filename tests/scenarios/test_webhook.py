@@ -84,9 +84,9 @@ def test_without_redis_the_process_is_up_but_takes_nothing(world, listening):
             away.listen()
         url = f"redis://127.0.0.1:{away.getsockname()[1]}"
         client = create_app(Settings(name="bot", webhook_secret=SECRET, redis_url=url)).test_client()
+        assert client.post("/webhook", data=body, headers=signed(body)).status_code == 503
         assert client.get("/healthz").status_code == 200
         assert client.get("/readyz").status_code == 503
-        assert client.post("/webhook", data=body, headers=signed(body)).status_code == 503
 
 
 def test_under_serve_ready_needs_a_worker(world):
