@@ -1,15 +1,35 @@
-"""The door to the operator's pages."""
+"""The operator's pages, behind the admin token."""
 
 import hmac
+from collections.abc import Callable
 
-from flask import abort, request
+from flask import Blueprint, Response, abort, request
+from redis import Redis
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from bot.settings import Settings
+from bot.web import dashboard, metrics
+from bot.web.tally import Tally
 
 
-def require_token(settings: Settings) -> None:
+def pages(settings: Settings, redis: Redis, tally: Tally, clock: Callable[[], float]) -> Blueprint:
+    blueprint = Blueprint("admin", __name__)
+    blueprint.before_request(lambda: _require_token(settings))
+
+    @blueprint.get("/metrics")
+    def show_metrics() -> Response:
+        tally.flush()
+        return metrics.page(redis, clock())
+
+    @blueprint.get("/dashboard")
+    def show_dashboard() -> Response:
+        return dashboard.page(redis, settings, clock())
+
+    return blueprint
+
+
+def _require_token(settings: Settings) -> None:
     if settings.admin_token is None:
         abort(404)
     credentials = request.authorization

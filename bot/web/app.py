@@ -15,7 +15,7 @@ from bot.logs import configure_logs
 from bot.settings import Settings, load_settings
 from bot.store import connect, liveness
 from bot.store.queue import open_queue
-from bot.web import admin, dashboard, metrics, webhook
+from bot.web import admin, webhook
 from bot.web.tally import Tally
 
 HUNG_SECONDS = 1
@@ -55,16 +55,7 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
             tally.count(outcome)
         return response
 
-    @app.get("/metrics")
-    def show_metrics() -> ResponseReturnValue:
-        admin.require_token(settings)
-        tally.flush()
-        return metrics.page(redis, clock())
-
-    @app.get("/dashboard")
-    def show_dashboard() -> ResponseReturnValue:
-        admin.require_token(settings)
-        return dashboard.page(redis, settings, clock())
+    app.register_blueprint(admin.pages(settings, redis, tally, clock))
 
     @app.get("/healthz")
     def healthz() -> ResponseReturnValue:
