@@ -6,6 +6,7 @@ import structlog
 
 from bot.core import access, decide, wording
 from bot.core.commands import Command, Verb
+from bot.core.draft import chosen
 from bot.core.events import GHOST, Comment, Event
 from bot.core.facts import Asker, Facts
 from bot.core.parse import parse
@@ -94,6 +95,6 @@ def _facts_for(visit: Visit, commands: tuple[Command, ...]) -> Facts:
     naming = [command for command in commands if command.names]
     if any(job.paths for job in facts.jobs) and any(command.verb is Verb.RUN for command in naming):
         facts = replace(facts, files=github.read_files(visit.api, visit.number))
-    if any(decide.chosen(command, facts).misses for command in naming):
+    if any(chosen(command, facts).misses for command in naming):
         facts = replace(facts, checks=github.read_checks(visit.api, facts.pull.head))
     return facts

@@ -1,45 +1,21 @@
 """Turn one comment's commands into a request. Nothing starts here: `plan` does that, from fresh facts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bot.core import access, replies, retries, wording
+from bot.core.cancel import cancel
 from bot.core.commands import Command, Verb
+from bot.core.draft import Draft, chosen, new_item, with_misses
 from bot.core.events import Event
 from bot.core.facts import Asker, Facts
 from bot.core.head import arrived_after, known_before
 from bot.core.jobs import Job, Result
-from bot.core.plan import follow_existing, same_work
-from bot.core.selection import Selection, select
-from bot.core.state import UNSEEN, Item, Request, State
+from bot.core.selection import Selection
+from bot.core.state import Request, State
 
 MAX_ACTIVE_REQUESTS = 50
 MAX_AUDITED = 300
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A request as its commands build it up, with the state as they leave it."""
-
-    state: State
-    request: Request
-    asker: Asker
-    facts: Facts
-    written_at: float
-
-    def say(self, note: str) -> "Draft":
-        notes = tuple(dict.fromkeys((*self.request.notes, note)))
-        return replace(self, request=replace(self.request, notes=notes))
-
-    def refuse(self, why: str) -> "Draft":
-        return replace(self, request=replace(self.request, refused=True)).say(why)
-
-    def add(self, item: Item) -> "Draft":
-        items = self.request.items
-        if any(old.target.key == item.target.key and old.cancels == item.cancels and old.active for old in items):
-            return self
-        item = replace(item, id=f"{self.request.id}-{len(items)}")
-        return replace(self, request=replace(self.request, items=(*items, item)))
 
 
 def new_request(event: Event, sha: str, now: float, *notes: str) -> Request:
@@ -55,11 +31,6 @@ def describe(commands: Sequence[Command]) -> str:
         listed = f"[{', '.join(command.names)}]" if command.names else command.sha
         said.append(f"{words.get(command.verb, command.verb.name.lower())} {listed}".strip())
     return "; ".join(said)[:MAX_AUDITED]
-
-
-def new_item(job: Job, facts: Facts) -> Item:
-    seen = next((build.ref for build in reversed(job.builds) if not build.result.unfinished), "")
-    return Item("", job.title, job.target, facts.pull.head, facts.now, seen=UNSEEN if job.hidden else seen)
 
 
 def decide(
@@ -84,18 +55,6 @@ def is_idle(before: State, after: State, request: Request) -> bool:
     return repeats and before.requests == after.requests
 
 
-def chosen(command: Command, facts: Facts) -> Selection:
-    default = "all" if command.verb is Verb.CANCEL else "failed"
-    return select(
-        (default,) if command.names is None else command.names,
-        facts.jobs,
-        groups=facts.config.groups,
-        checks=facts.checks,
-        files=facts.files if command.verb is Verb.RUN else None,
-        loose=command.loose,
-    )
-
-
 def _obstacle(draft: Draft, command: Command) -> str:
     facts = draft.facts
     if facts.config_error:
@@ -115,14 +74,6 @@ def _obstacle(draft: Draft, command: Command) -> str:
     return ""
 
 
-def _with_misses(draft: Draft, selection: Selection) -> Draft:
-    misses = {**dict(draft.request.misses), **{miss.name: wording.miss(miss) for miss in selection.misses}}
-    draft = replace(draft, request=replace(draft.request, misses=tuple(misses.items())))
-    if any(not miss.foreign and not miss.nearest for miss in selection.misses):
-        draft = draft.say(wording.job_list(draft.facts.jobs))
-    return draft
-
-
 def _run(draft: Draft, command: Command) -> Draft:
     facts = draft.facts
     if arrived_after(draft.state, facts, draft.written_at):
@@ -131,7 +82,7 @@ def _run(draft: Draft, command: Command) -> Draft:
     if sum(not request.finished for request in draft.state.requests) >= limit:
         return draft.refuse(wording.too_many_requests(limit))
     selection = chosen(command, facts)
-    draft = _with_misses(draft, selection)
+    draft = with_misses(draft, selection)
     allowed: list[Job] = []
     for job in selection.jobs:
         draft, accepted = _ask_for(draft, job)
@@ -162,7 +113,7 @@ def _ask_for(draft: Draft, job: Job) -> tuple[Draft, bool]:
 
 def _why(draft: Draft, command: Command) -> Draft:
     selection = chosen(command, draft.facts)
-    draft = _with_misses(draft, selection)
+    draft = with_misses(draft, selection)
     for job in selection.jobs:
         # While a re-run is going, the question is about the failure before it.
         build = next((build for build in reversed(job.builds) if not build.result.unfinished), None)
@@ -180,68 +131,6 @@ def _with_unread(draft: Draft, command: Command, selection: Selection) -> Draft:
 
 def _asks_for_failed(command: Command) -> bool:
     return command.names is None or "failed" in (name.casefold() for name in command.names)
-
-
-def _cancel(draft: Draft, command: Command) -> Draft:
-    facts, selection = draft.facts, chosen(command, draft.facts)
-    draft = _with_misses(draft, selection)
-    everything = command.names is None or "all" in (name.casefold() for name in command.names)
-    named = facts.jobs if everything else selection.jobs
-    stopping = [job for job in named if not access.refusal(draft.asker, job, facts)]
-    # An earlier `run ci` may yet arrive, if its webhook was late or lost.
-    cancels = draft.state.head.cancels | {job.target.key: draft.written_at for job in stopping}
-    draft = replace(draft, state=replace(draft.state, head=replace(draft.state.head, cancels=cancels)))
-    running = [job for job in stopping if _is_running(job, draft)]
-    # Actions can only cancel a whole run.
-    collateral = [
-        job
-        for job in facts.jobs
-        if job not in running and _is_running(job, draft) and any(same_work(job.target, o.target) for o in running)
-    ]
-    stopped = []
-    for job in (*named, *collateral):
-        row = replace(new_item(job, facts), cancels=True)
-        if not _is_running(job, draft) and not _open_items(job, draft):
-            draft = draft if everything and not job.hidden else draft.add(row.ended(_why_not_stopped(job)))
-        elif refusal := access.refusal(draft.asker, job, facts):
-            draft = draft.add(row.refuse(refusal))
-        else:
-            draft = _stop(draft, job, row)
-            stopped.append(job)
-    if collateral:
-        draft = draft.say(wording.takes_with_it(collateral))
-    if not draft.request.items and not selection.misses:
-        draft = draft.say(wording.NOTHING_TO_CANCEL)
-    return replace(draft, state=access.withdraw(draft.state, stopped)) if draft.asker.maintainer else draft
-
-
-def _why_not_stopped(job: Job) -> str:
-    return wording.not_cancelled(job.problem) if job.hidden else wording.NOT_RUNNING
-
-
-def _open_items(job: Job, draft: Draft) -> list[Item]:
-    items = (*draft.state.items(), *draft.request.items)
-    return [i for i in items if i.active and i.sha == draft.facts.pull.head and i.target.key == job.target.key]
-
-
-def _is_running(job: Job, draft: Draft) -> bool:
-    """Our own call may be newer than anything that CI lists yet."""
-    listed = job.result is not None and job.result.unfinished
-    return listed or any(item.in_flight and item.build is None for item in _open_items(job, draft))
-
-
-def _stop(draft: Draft, job: Job, row: Item) -> Draft:
-    items, note = _open_items(job, draft), wording.cancelled_before_start(draft.asker.login)
-    flying = next((item for item in items if item.in_flight), None)
-    if flying:
-        row = replace(flying, cancels=True, stop=True, accepted=False, note="")
-    elif job.result is not None and job.result.unfinished:
-        row = replace(follow_existing(row, job), stop=True)
-    else:
-        row = row.ended(note)
-    changed = {item.id: replace(item, stop=True) if item.in_flight else item.ended(note) for item in items}
-    request = replace(draft.request, items=tuple(changed.get(item.id, item) for item in draft.request.items))
-    return replace(draft, state=draft.state.with_items(*changed.values()), request=request).add(row)
 
 
 def _approve(draft: Draft, command: Command) -> Draft:
@@ -269,7 +158,7 @@ def _help(draft: Draft, command: Command) -> Draft:
 
 _DECISIONS: dict[Verb, Callable[[Draft, Command], Draft]] = {
     Verb.RUN: _run,
-    Verb.CANCEL: _cancel,
+    Verb.CANCEL: cancel,
     Verb.APPROVE: _approve,
     Verb.STATUS: _status,
     Verb.WHY: _why,

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from bot.core.events import GHOST, Comment, Event, Nudge, Repo, may_be_command
-from bot.core.jobs import Result, Run
-from bot.core.runs import PULL_EVENTS, result_of, workflow_file
+from bot.core.events import Comment, Event, Nudge, Repo, may_be_command
+from bot.core.jobs import Result
+from bot.core.run_json import RunJson, User
+from bot.core.runs import PULL_EVENTS
 
 MAX_COMMENT = 65_536  # GitHub's own limit
 
@@ -16,11 +17,6 @@ Id = Annotated[int, Field(gt=0, lt=2**63)]
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 # JSON can carry half of a surrogate pair, which no store or reply can.
 Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
-
-
-class _User(BaseModel):
-    login: str = GHOST
-    type: str = "User"
 
 
 class _Numbered(BaseModel):
@@ -42,7 +38,7 @@ class _Envelope(BaseModel):
 
 class _Comment(_Numbered):
     body: Text | None = None
-    user: _User | None = None
+    user: User | None = None
     created_at: datetime | None = None
     submitted_at: datetime | None = None
     state: str = ""  # of a review
@@ -50,7 +46,7 @@ class _Comment(_Numbered):
 
 class _Thread(BaseModel):
     number: Id
-    user: _User | None = None
+    user: User | None = None
     pull_request: dict[str, Any] | None = None
 
 
@@ -90,25 +86,8 @@ class _Work(BaseModel):
     started_at: datetime | None = None
 
 
-class _Fork(_Numbered):
-    full_name: str = ""
-
-
-class _Run(_Work):
-    id: Id
-    name: Text | None = None
-    path: str = ""
-    event: str = ""
-    conclusion: str | None = None
-    run_number: int = 0
-    run_attempt: int = 1
-    head_branch: Text | None = None
-    head_repository: _Fork | None = None
-    actor: _User | None = None
-
-
 class _RunPayload(_Envelope):
-    workflow_run: _Run
+    workflow_run: _Work
 
 
 class _JobPayload(_Envelope):
@@ -167,7 +146,7 @@ def read_payload(delivery: Delivery, payload: dict[str, Any], handle: str) -> li
         case "pull_request":
             return _pull(delivery, _PullPayload.model_validate(payload))
         case "workflow_run":
-            return _run(delivery, _RunPayload.model_validate(payload), action == "completed")
+            return _run(delivery, payload)
         case "workflow_job":
             return _job(_JobPayload.model_validate(payload), action == "completed")
         case "status":
@@ -184,7 +163,7 @@ def read_payload(delivery: Delivery, payload: dict[str, Any], handle: str) -> li
 def _command(
     delivery: Delivery, repo: Repo, thread: _Thread, comment: _Comment, kind: str, handle: str, on_pull: bool = True
 ) -> list[Event | Nudge]:
-    user = comment.user or _User()
+    user = comment.user or User()
     if not may_be_command(comment.body, user.type, handle):
         return []
     written = comment.submitted_at or comment.created_at
@@ -220,29 +199,19 @@ def _pull(delivery: Delivery, payload: _PullPayload) -> list[Event | Nudge]:
     return [Event(delivery.id, kind, payload.repo, pull.number, at, delivery.received_at, delivery.id, pull.head.sha)]
 
 
-def _run(delivery: Delivery, payload: _RunPayload, finished: bool) -> list[Event | Nudge]:
-    found, now = payload.workflow_run, delivery.received_at
-    news = Nudge(payload.repository.id, found.head_sha, finished)
-    result = result_of("completed", found.conclusion)
-    if not finished or found.event not in ("push", *PULL_EVENTS) or result in (Result.SKIPPED, Result.UNAPPROVED):
-        return [news]
-    fork, file = found.head_repository, workflow_file(found.path)
-    run = Run(
-        id=found.id,
-        number=found.run_number,
-        attempt=found.run_attempt,
-        workflow=found.name or file,
-        file=file,
-        event=found.event,
-        result=result,
-        sha=found.head_sha,
-        branch=found.head_branch or "",
-        head_repo_id=fork.id if fork else None,
-        head_owner=fork.full_name.partition("/")[0] if fork else "",
-        created_at=found.created_at.timestamp() if found.created_at else now,
-        actor=found.actor.login if found.actor else "",
+def _run(delivery: Delivery, payload: dict[str, Any]) -> list[Event | Nudge]:
+    brief, finished, now = (
+        _RunPayload.model_validate(payload),
+        payload.get("action") == "completed",
+        delivery.received_at,
     )
-    return [news, Event(run.as_build().ref, "run", payload.repo, 0, now, now, delivery.id, run=run)]
+    news = Nudge(brief.repository.id, brief.workflow_run.head_sha, finished)
+    if not finished or payload["workflow_run"].get("event") not in ("push", *PULL_EVENTS):
+        return [news]
+    run = RunJson.model_validate(payload["workflow_run"]).as_run()
+    if run.result in (Result.SKIPPED, Result.UNAPPROVED):
+        return [news]
+    return [news, Event(run.as_build().ref, "run", brief.repo, 0, now, now, delivery.id, run=run)]
 
 
 def _job(payload: _JobPayload, finished: bool) -> list[Event | Nudge]:

@@ -8,27 +8,6 @@ from bot.core.facts import Pull
 from bot.core.jobs import Build, Job, Result, Run, Target
 
 PULL_EVENTS = ("pull_request", "pull_request_target")
-_CONCLUSIONS = {
-    "success": Result.PASSED,
-    "neutral": Result.SKIPPED,
-    "skipped": Result.SKIPPED,
-    "cancelled": Result.CANCELLED,
-    "stale": Result.CANCELLED,
-    "timed_out": Result.TIMED_OUT,
-    "action_required": Result.UNAPPROVED,
-}
-
-
-def result_of(status: str | None, conclusion: str | None) -> Result:
-    if status == "action_required":
-        return Result.UNAPPROVED
-    if status != "completed":
-        return Result.RUNNING if status == "in_progress" else Result.QUEUED
-    return _CONCLUSIONS.get(conclusion or "", Result.FAILED)
-
-
-def workflow_file(path: str) -> str:
-    return path.partition("@")[0].rpartition("/")[2]
 
 
 @dataclass(frozen=True)

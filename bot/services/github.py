@@ -10,7 +10,7 @@ from bot.core.config import Config
 from bot.core.config_reader import MAX_BYTES, ConfigError, read_config
 from bot.core.facts import Pull, Status
 from bot.core.jobs import Check, Result, Run
-from bot.core.runs import result_of
+from bot.core.run_json import User, result_of
 from bot.services import shapes
 from bot.services.api import Api
 
@@ -26,7 +26,7 @@ def read_pull(api: Api, number: int) -> Pull:
     found = api.get(f"pulls/{number}", shapes.Pull)
     if found.base.repo and found.base.repo.full_name and found.base.repo.id == api.repo.id:
         api.repo = replace(api.repo, name=found.base.repo.full_name)  # GitHub redirects only reads after a rename
-    author, updated = found.user or shapes.User(), found.updated_at or found.created_at
+    author, updated = found.user or User(), found.updated_at or found.created_at
     return Pull(
         number=found.number,
         repo_id=api.repo.id,
@@ -35,7 +35,7 @@ def read_pull(api: Api, number: int) -> Pull:
         head=found.head.sha,
         branch=found.head.ref,
         head_repo_id=found.head.repo.id if found.head.repo else None,
-        head_owner=found.head.repo.full_name.partition("/")[0] if found.head.repo else "",
+        head_owner=found.head.repo.owner_login if found.head.repo else "",
         base=found.base.ref,
         default_branch=(found.base.repo and found.base.repo.default_branch) or found.base.ref,
         created_at=found.created_at.timestamp(),

@@ -6,16 +6,25 @@ from itertools import takewhile
 from typing import TypeVar
 
 from bot.core.events import Comment, Event, may_be_command
+from bot.core.run_json import User
 from bot.services import github, shapes
 from bot.services.api import Api
 
 T = TypeVar("T")
+REVIEWS_AT_ONCE = 3
 WEBHOOK_SECONDS = 30  # only a review's webhook can have it obeyed, so give that time to arrive
 
 
 def _since(pages: Iterator[list[T]], when: Callable[[T], datetime], since: float) -> list[T]:
     """Oldest first, from pages that come newest first."""
     return list(takewhile(lambda one: when(one).timestamp() > since, (one for page in pages for one in page)))[::-1]
+
+
+def _reviews(api: Api, numbers: list[int]) -> Iterator[tuple[int, list[shapes.Review]]]:
+    """A few at a time: each thread of the pool keeps its connections, and their memory, for good."""
+    for start in range(0, len(numbers), REVIEWS_AT_ONCE):
+        batch = numbers[start : start + REVIEWS_AT_ONCE]
+        yield from zip(batch, api.each(lambda number: github.list_reviews(api, number), batch), strict=True)
 
 
 def changed_pulls(api: Api, since: float) -> list[shapes.ListedPull]:
@@ -29,7 +38,7 @@ def commands(api: Api, pulls: list[shapes.ListedPull], since: float, handle: str
     events = []
 
     def keep(kind: str, number: int, found: shapes.Written, at: datetime, on_pull: bool = True) -> None:
-        user = found.user or shapes.User()
+        user = found.user or User()
         if may_be_command(found.body, user.type, handle) and user.login != api.client.login():
             by_author = authors.get(number) == user.login
             comment = Comment(user.login, found.body or "", on_pull, by_author, maybe_edited=kind == "review")
@@ -44,7 +53,7 @@ def commands(api: Api, pulls: list[shapes.ListedPull], since: float, handle: str
                 on_pull = kind == "diff" or number in authors or f"/pull/{number}#" in found.html_url
                 keep(kind, number, found, found.created_at, on_pull)
     numbers = [pull.number for pull in pulls if pull.state == "open"]
-    for number, reviews in zip(numbers, api.each(lambda n: github.list_reviews(api, n), numbers), strict=True):
+    for number, reviews in _reviews(api, numbers):
         for review in reviews:
             if review.submitted_at and since < review.submitted_at.timestamp() < now - WEBHOOK_SECONDS:
                 keep("review", number, review, review.submitted_at)

@@ -4,18 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from bot.core.events import GHOST
-
-
-class User(BaseModel):
-    login: str = GHOST
-    type: str = "User"
-
-
-class Repository(BaseModel):
-    id: int
-    full_name: str = ""
-    default_branch: str = ""
+from bot.core.run_json import Repository, RunJson, User
 
 
 class Side(BaseModel):
@@ -66,7 +55,6 @@ class File(BaseModel):
 class ChangedFile(BaseModel):
     filename: str
     previous_filename: str | None = None
-    status: str = ""
 
 
 class Comparison(BaseModel):
@@ -132,34 +120,8 @@ class Annotation(BaseModel):
     message: str | None = None
 
 
-class PullLink(BaseModel):
-    number: int
-
-
-class Run(BaseModel):
-    id: int
-    name: str | None = None
-    path: str
-    display_title: str = ""
-    run_number: int = 0
-    run_attempt: int = 1
-    event: str
-    status: str | None = None
-    conclusion: str | None = None
-    head_sha: str
-    head_branch: str | None = None
-    head_repository: Repository | None = None
-    pull_requests: list[PullLink] | None = None
-    actor: User | None = None
-    triggering_actor: User | None = None
-    html_url: str = ""
-    created_at: datetime
-    run_started_at: datetime | None = None
-    updated_at: datetime | None = None
-
-
 class Runs(BaseModel):
-    workflow_runs: list[Run]
+    workflow_runs: list[RunJson]
 
 
 class Job(BaseModel):

@@ -24,6 +24,7 @@ class Outcome:
     seconds: float
     lost: int
     doubled: int
+    resent: int
     redis_mb: float
     memory: list[dict[str, float]]  # each process's MB when idle, and then at even steps of the work
 
@@ -38,15 +39,18 @@ def run_burst(commands, repos, workers, latency=0):
                 ask(pull)
             pids = processes_of(serve)
             memory, empty = [resident(pids)], _used_mb(stack.redis)
-            began = time.monotonic()
+            began, refusals = time.monotonic(), []
             for delivery in take_webhooks(gh):
-                senders.submit(gh.send, delivery)
+                senders.submit(_send_until_stored, gh, delivery, refusals)
             for done in _play_ci(gh, pulls, senders):
                 if due := int(done * SAMPLES) + 1 - len(memory):
                     memory += [resident(pids)] * due
             seconds = time.monotonic() - began
             senders.shutdown(cancel_futures=True)
             lost = sum(not has_final_reply(pull) or not _starts(pull) for pull in pulls)
+            for pull in [pull for pull in pulls if not has_final_reply(pull)][:3]:
+                subject = keys.Subject(pull.repo.id, pull.number)
+                note(f"  lost {subject}: {[c.body for c in pull.comments]} {stack.redis.get(keys.state(subject))}")
             if not lost:  # a second build or reply could still be on its way
                 wait_for(lambda: _at_rest(stack.redis), "the workers to rest", STALL_SECONDS)
             redis_mb = _used_mb(stack.redis) - empty
@@ -54,7 +58,21 @@ def run_burst(commands, repos, workers, latency=0):
         refused = sum(call.status >= 400 for call in reruns(gh.calls))
         doubled = refused + sum(_starts(pull) > 1 or len(bot_comments(pull)) > 1 for pull in pulls)
     note(f"  {commands:,} commands, {workers} worker(s): {seconds:.1f} s, {len(gh.calls):,} calls to GitHub")
-    return Outcome(seconds, lost, doubled, redis_mb, memory)
+    note(f"  worker-1, MB: {', '.join(format(sample['worker-1'], '.1f') for sample in memory[::5])}")
+    return Outcome(seconds, lost, doubled, len(refusals), redis_mb, memory)
+
+
+def _send_until_stored(gh, delivery, refusals):
+    """These comments predate the bot's knowing their repositories, so catch-up must not find a refused one."""
+
+    def stored():
+        status = gh.send(delivery)
+        if status not in (200, 202):
+            refusals.append(status)
+            note(f"  a command's webhook got {status}; sending it again")
+        return status in (200, 202)
+
+    wait_for(stored, "a webhook to be stored")
 
 
 def _play_ci(gh, pulls, senders):

@@ -4,7 +4,7 @@ from collections import Counter
 
 from bot.sandbox.github.webhooks import Delivery
 from bot.store.queue import open_queue
-from tests.benchmarks.project import ask, failed_pulls, take_webhooks
+from tests.benchmarks.project import JOB, ask, failed_pulls, take_webhooks
 from tests.benchmarks.report import Row, note
 from tests.benchmarks.stack import connect, new_stack, our_web
 
@@ -44,7 +44,8 @@ def _bustle(pull):
     pull.set_status("docs", "success")
     pull.set_check("coverage", "success")
     pull.runs[0].rerun()
-    pull.finish()
+    pull.job(JOB).start()
+    pull.job(JOB).finish()  # the end of a whole run would be of interest, for the record
 
 
 def _writes(redis):

@@ -24,7 +24,8 @@ def _burst_row(size, outcome):
     return Row(
         f"{size:,} commands on as many pull requests in {REPOS} repositories",
         "none lost or doubled",
-        f"{outcome.lost} lost, {outcome.doubled} doubled; {outcome.seconds:.0f} s; {outcome.redis_mb:.1f} MB in Redis",
+        f"{outcome.lost} lost, {outcome.doubled} doubled, {outcome.resent} webhooks resent; "
+        f"{outcome.seconds:.0f} s; {outcome.redis_mb:.1f} MB in Redis",
         not outcome.lost and not outcome.doubled,
         lost_or_doubled=outcome.lost + outcome.doubled,
     )
