@@ -12,7 +12,7 @@ from bot.services.errors import NotNow, ServiceError
 from bot.store.keys import Subject
 from bot.store.lease import Lease, LeaseLost, NewerFormat
 from bot.store.limits import Priority
-from bot.store.queue import enqueue_all
+from bot.store.queue import hasten
 from workers import answers, builds, care, config_check, findings, guard, on_demand
 from workers.catch_up import catch_up
 from workers.fold import fold
@@ -76,7 +76,7 @@ def _take_turn(runtime: Runtime, lease: Lease) -> None:
         _schedule(visit)
         visit.api.keep_what_was_learned()
     if lease.release(runtime.clock(), visit.wake_at):
-        enqueue_all(runtime.queue, [lease.subject])
+        hasten(runtime.queue, [lease.subject])
 
 
 def _work(visit: Visit) -> None:

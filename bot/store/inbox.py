@@ -9,7 +9,7 @@ from rq import Queue
 from bot.core.events import Event, Nudge, Repo
 from bot.store import keys
 from bot.store.keys import Subject
-from bot.store.queue import SWEEP_BATCH, enqueue_all
+from bot.store.queue import hasten
 
 EVENT = TypeAdapter(Event)
 REPO = TypeAdapter(Repo)
@@ -75,9 +75,8 @@ def accept(queue: Queue, event: Event, now: float, catch_up_at: float, revived: 
         now if event.number else now + RECORD_DELAY_SECONDS,
     )
     outcome, queued = queue.connection.eval(_ACCEPT, len(touched) + 2, *touched, queue.key, keys.REPOS, *values)
-    # In a backlog the sweep enqueues the oldest first, and a job made now would only wait.
-    if outcome == Accepted.STORED and event.number and queued < SWEEP_BATCH:
-        enqueue_all(queue, [subject])
+    if outcome == Accepted.STORED and event.number:
+        hasten(queue, [subject], queued)
     return Accepted(outcome)
 
 
@@ -89,5 +88,5 @@ def unseen(redis: Redis, events: list[Event]) -> list[Event]:
 def nudge(queue: Queue, news: Nudge, now: float) -> bool:
     """Writes nothing unless a pull request waits on the commit."""
     woken = queue.connection.eval(_NUDGE, 2, keys.commit(news.repo_id, news.sha), keys.DUE, now, int(news.finished))
-    enqueue_all(queue, [Subject.parse(subject.decode()) for subject in woken])
+    hasten(queue, [Subject.parse(subject.decode()) for subject in woken])
     return bool(woken)

@@ -1,7 +1,7 @@
 """What happens when GitHub's webhook never arrives."""
 
 from bot.store.keys import Subject
-from bot.store.queue import SWEEP_BATCH, enqueue_all, sweep
+from bot.store.queue import SWEEP_BATCH, sweep
 from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows
 
 ROUND = 121
@@ -97,10 +97,13 @@ def test_a_command_that_is_found_after_its_cancel_starts_nothing(world):
     assert "a later comment cancelled it" in rows(reply_to(comment))["lint"]
 
 
-def test_a_backlog_does_not_starve_what_is_due(world):
+def test_a_backlog_neither_swells_the_queue_nor_starves_timed_work(world):
     world.open(failed=[])
     world.clock.now += ROUND
     queue = world.runtime.queue
-    enqueue_all(queue, [Subject(world.repo.id, number) for number in range(100, 100 + SWEEP_BATCH)])
+    for _ in range(SWEEP_BATCH + 10):
+        world.repo.issue(AUTHOR).comment(AUTHOR, "@bot is great")
+    world.deliver()
     sweep(queue, world.clock())
-    assert Subject(world.repo.id, 0) in map(Subject.parse, queue.get_job_ids(0, 2))
+    assert queue.count == SWEEP_BATCH
+    assert Subject(world.repo.id, 0) in map(Subject.parse, queue.get_job_ids())
