@@ -11,7 +11,7 @@ demo: redis
 	@$(BIN)/runci demo
 
 test: lint redis
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -8,6 +8,8 @@ import threading
 import pytest
 
 from bot.sandbox.server import DROPPED
+from bot.store import keys
+from bot.store.keys import Subject
 from tests.world import AUTHOR, MAINTAINER, bot_comments, rows, work_in_a_child
 
 CONFIG = """
@@ -60,6 +62,8 @@ def test_one_build_and_one_reply(new_world, job, how):
     world.repo.workflow("GPU", "gpu.yml", ["cuda"], on=["labeled"], label="ci/gpu")
     inputs = ["runci_pr", "runci_sha", "runci_id"]
     world.repo.workflow("Bench", "benchmark.yml", ["run"], ["workflow_dispatch"], inputs=inputs, run_name="{runci_id}")
+    # The record of finished runs, like the catch-up that is put off below, is the repository's work and no command's.
+    world.shuffle = lambda hooks: [hook for hook in hooks if hook.event in ("issue_comment", "pull_request")]
     project, chance = world.jenkins.project("edge", world.repo), random.Random(f"{job} {how}")
 
     def builds(pull):
@@ -80,6 +84,7 @@ def test_one_build_and_one_reply(new_world, job, how):
         world.gh.intercept = world.jenkins.intercept = None
         pull = world.open(failed=["lint"])
         project.discover(pull)
+        world.redis.zrem(keys.DUE, str(Subject(world.repo.id, 0)))
         command = world.write(pull, MAINTAINER, f"@bot run ci [{job}]")
         pull.comment(AUTHOR, f"Not the bot\n\n<!-- runci:comment-{command.id} -->")
         saboteur = Saboteur(world, nth, when, how, chance.choice([502, DROPPED]))
@@ -97,7 +102,5 @@ def test_one_build_and_one_reply(new_world, job, how):
         assert rows(reply)[job].startswith("✅ passed"), (nth, when)
         assert "CI triggered" in reply.body
         if not saboteur.struck:
-            assert nth >= 10
+            assert nth >= 9
             return
-        # Keep the repository's catch-up out of the count of calls.
-        world.redis.zrem("runci:due", f"{world.repo.id}-0")
