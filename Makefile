@@ -11,7 +11,7 @@ demo: redis
 	@$(BIN)/runci demo
 
 test: lint redis
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
