@@ -8,14 +8,8 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
+from dotenv import dotenv_values
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
-from pydantic_settings import (
-    BaseSettings,
-    DotEnvSettingsSource,
-    EnvSettingsSource,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-)
 
 _UNPREFIXED = {"redis_url": "REDIS_URL", "port": "PORT"}
 _SECRETS = ("webhook_secret", "github_token", "app_key", "redis_url", "admin_token", "old_webhook_secret")
@@ -104,10 +98,10 @@ class JenkinsServer(BaseModel):
     excerpts: bool = True  # off where the logs are private and the pull requests are not
 
 
-class Settings(BaseSettings):
+class Settings(BaseModel):
     """`Settings(name=..., webhook_secret=...)` takes only its arguments; `load_settings` reads the environment."""
 
-    model_config = SettingsConfigDict(frozen=True, hide_input_in_errors=True, env_ignore_empty=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     name: Annotated[str, AfterValidator(_handle)]
     webhook_secret: SecretStr = Field(min_length=1)
@@ -133,17 +127,6 @@ class Settings(BaseSettings):
     @property
     def catch_up_seconds(self) -> float:
         return 4 * self.poll_seconds
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return (init_settings,)
 
 
 def load_settings() -> Settings:
@@ -174,7 +157,7 @@ def _variable(field: str) -> str:
 def _variables(problems: dict[str, str]) -> dict[str, str]:
     """Every variable that is set, with secrets' files read. The environment wins over `.env`."""
     variables: dict[str, str] = {}
-    for source in (_dotenv(), EnvSettingsSource(Settings).env_vars):
+    for source in (_dotenv(), os.environ):
         layer = {name.upper(): value.strip() for name, value in source.items() if value and value.strip()}
         for name in filter(_is_secret, [name.removesuffix("_FILE") for name in layer if name.endswith("_FILE")]):
             if name in layer:
@@ -202,7 +185,7 @@ def _dotenv() -> Mapping[str, str | None]:
         if not path.is_file():
             return {}
         encoding = json.detect_encoding(path.read_bytes())  # by its BOM: PowerShell writes UTF-16
-        return DotEnvSettingsSource(Settings, env_file=path, env_file_encoding=encoding).env_vars
+        return dotenv_values(path, encoding=encoding)
     except OSError as error:
         raise SettingsError(f".env can't be read: {error.strerror}") from None
     except UnicodeError:
