@@ -25,6 +25,7 @@ class Subject(NamedTuple):
 DUE = "runci:due"  # sorted set: subject -> when to look at it; removed when a worker takes it
 LEASES = "runci:leases"  # sorted set: subject -> when its lease ends; removed on release
 HOLDERS = "runci:holders"  # hash: subject -> the holder's token; removed on release
+SWEEPING = "runci:sweeping"  # set while a worker fills the rq queue; expires in seconds
 WORKERS = "runci:workers"  # sorted set: worker -> its last sign of life; trimmed by each beat
 DEAD = "runci:dead"  # hash: id -> what was set aside
 REPOS = "runci:repos"  # sorted set: repository -> its last event; trimmed by each event

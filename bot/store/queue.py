@@ -4,6 +4,7 @@ import secrets
 
 from redis import Redis
 from rq import Queue
+from rq.queue import EnqueueData
 from rq.serializers import JSONSerializer
 
 from bot.store import keys
@@ -13,12 +14,23 @@ JOB_FUNCTION = "workers.job.look_at"
 JOB_SECONDS = 600
 SWEEP_BATCH = 200
 BACKLOG = 100  # less than a batch, so that webhooks always leave the sweep room for timed work
+SWEEP_SECONDS = 2  # how long a sweeper that dies holds up the others
 
-_OWED = """
-local owed = redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', ARGV[1], 'LIMIT', 0, ARGV[2])
-for _, subject in ipairs(redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', ARGV[1], 'LIMIT', 0, ARGV[2])) do
-  if not redis.call('ZSCORE', KEYS[2], subject) then owed[#owed + 1] = subject end
+# One sweeper at a time, or in a backlog each would enqueue the same subjects. An idle sweep writes nothing.
+_CLAIM = f"""
+local due, leases, queue, sweeping = unpack(KEYS)
+local room = {SWEEP_BATCH} - redis.call('LLEN', queue)
+if room <= 0 or redis.call('EXISTS', sweeping) == 1 then return {{}} end
+local taken, owed = {{}}, {{}}
+for _, job in ipairs(redis.call('LRANGE', queue, 0, -1)) do taken[string.match(job, '^%d+%-%d+') or job] = true end
+for _, key in ipairs({{leases, due}}) do
+  for _, subject in ipairs(redis.call('ZRANGEBYSCORE', key, '-inf', ARGV[1], 'LIMIT', 0, {SWEEP_BATCH})) do
+    if #owed < room and not taken[subject] and (key == leases or not redis.call('ZSCORE', leases, subject)) then
+      owed[#owed + 1] = subject
+    end
+  end
 end
+if #owed > 0 then redis.call('SET', sweeping, 1, 'EX', {SWEEP_SECONDS}) end
 return owed
 """
 
@@ -30,32 +42,26 @@ def open_queue(redis: Redis) -> Queue:
 def hasten(queue: Queue, subjects: list[Subject], queued: int | None = None) -> None:
     """Spare subjects that are due the wait for the next sweep. In a backlog, they wait their turn there instead."""
     if subjects and (queue.count if queued is None else queued) < BACKLOG:
-        _enqueue(queue, subjects)
+        queue.enqueue_many([_job(subject) for subject in subjects])
 
 
 def sweep(queue: Queue, now: float) -> None:
     """Top the queue up with what has been due longest, or whose worker died."""
-    queued = queue.get_job_ids(0, SWEEP_BATCH)
-    if len(queued) < SWEEP_BATCH:
-        owed = queue.connection.eval(_OWED, 2, keys.DUE, keys.LEASES, now, SWEEP_BATCH)
-        waiting = {Subject.parse(job_id) for job_id in queued}
-        subjects = [subject for subject in (Subject.parse(text.decode()) for text in owed) if subject not in waiting]
-        _enqueue(queue, subjects[: SWEEP_BATCH - len(queued)])
+    if owed := queue.connection.eval(_CLAIM, 4, keys.DUE, keys.LEASES, queue.key, keys.SWEEPING, now):
+        with queue.connection.pipeline() as pipeline:
+            queue.enqueue_many([_job(Subject.parse(subject.decode())) for subject in owed], pipeline=pipeline)
+            pipeline.delete(keys.SWEEPING)
+            pipeline.execute()
 
 
-def _enqueue(queue: Queue, subjects: list[Subject]) -> None:
-    jobs = [
-        Queue.prepare_data(
-            JOB_FUNCTION,
-            args=tuple(subject),
-            job_id=f"{subject}-{secrets.token_hex(6)}",
-            description=str(subject),
-            timeout=JOB_SECONDS,
-            result_ttl=0,
-            ttl=keys.DAY,
-            failure_ttl=keys.HOUR,
-        )
-        for subject in subjects
-    ]
-    if jobs:
-        queue.enqueue_many(jobs)
+def _job(subject: Subject) -> EnqueueData:
+    return Queue.prepare_data(
+        JOB_FUNCTION,
+        args=tuple(subject),
+        job_id=f"{subject}-{secrets.token_hex(6)}",
+        description=str(subject),
+        timeout=JOB_SECONDS,
+        result_ttl=0,
+        ttl=keys.DAY,
+        failure_ttl=keys.HOUR,
+    )
