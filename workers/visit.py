@@ -1,7 +1,8 @@
 """One worker's turn at one pull request: its lease, its state, and what it has read so far."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bot.core import configured, head, retries
 from bot.core.events import Event
@@ -25,6 +26,21 @@ FENCE_SECONDS = 1
 NEWS_SECONDS = 3  # a burst of CI news makes one look in this time
 
 
+@dataclass
+class Fence:
+    """Apart from `Visit`, or the two would form a cycle with `Api` that keeps all their reads in memory."""
+
+    lease: Lease
+    now: Callable[[], float]
+    held_at: float
+
+    def check(self) -> None:
+        """Raises `LeaseLost` if this worker stalled and another took over, before a write can do harm."""
+        if self.now() - self.held_at > FENCE_SECONDS:
+            self.held_at = self.now()
+            self.lease.save(self.held_at)
+
+
 class Visit:
     def __init__(self, runtime: Runtime, lease: Lease, known: KnownRepo) -> None:
         self.runtime = runtime
@@ -36,27 +52,21 @@ class Visit:
         self.state = read_state(runtime.redis, lease.subject)
         installation = (self.settings.app_id and known.repo.installation) or 0
         limits = Limits(runtime.redis, installation, self.settings.write_limits)
-        self.api = Api(runtime.client, limits, runtime.pool, known.repo, self.fence)
+        self.fence = Fence(lease, self.now, self.now())
+        self.api = Api(runtime.client, limits, runtime.pool, known.repo, self.fence.check)
         self.wake_at: float | None = None
         self.follows_ci = self.state.watched  # until the automatic features say otherwise
         self.commits = {self.state.head.sha, *(item.sha for item in self.state.items())} - {""}
         self._saved = self.state
-        self._held_at = self.now()
         self._outline: Facts | None = None
         self._facts: Facts | None = None
 
     def save(self, state: State, handled: Event | None = None) -> None:
         state = retries.tally(configured.remember(state))
         if state != self._saved or handled:
-            self._held_at = self.now()
-            self.lease.save(self._held_at, state, handled)
+            self.fence.held_at = self.now()
+            self.lease.save(self.fence.held_at, state, handled)
         self.state = self._saved = state
-
-    def fence(self) -> None:
-        """Raises `LeaseLost` if this worker stalled and another took over, before a write can do harm."""
-        if self.now() - self._held_at > FENCE_SECONDS:
-            self._held_at = self.now()
-            self.lease.save(self._held_at)
 
     def wake(self, at: float | None) -> None:
         if at is not None:

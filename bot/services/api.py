@@ -3,29 +3,38 @@
 import contextvars
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache as memoized
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from bot.core.events import Repo
 from bot.services.client import RATE_LIMITED, Answer, Client
 from bot.services.errors import NotNow, Refused, Unavailable
 from bot.store import cache
+from bot.store.codec import codec
 from bot.store.limits import Limits, Priority, Quota
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 PAGE_SIZE = 100
-MAX_PAGES = 30
+SKIM_SIZE = 25
+MAX_LISTED = 3000
 ABSENT = cache.Cached("", "")
 
 
-@memoized
-def _adapter(shape: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+def _question(path: str, params: dict[str, str | int]) -> str:
+    return f"{path}?{urlencode(params)}"
+
+
+def _walk(read: Callable[[dict[str, int]], tuple[T, bool]], size: int) -> Iterator[T]:
+    # By number, since URLs in answers are never called.
+    for number in range(1, MAX_LISTED // size + 1):
+        page, more = read({"per_page": size, "page": number})
+        yield page
+        if not more:
+            return
 
 
 class Api:
@@ -77,12 +86,11 @@ class Api:
         return None
 
     def pages(self, path: str, shape: type[T], **params: str | int) -> Iterator[T]:
-        # By number, since URLs in answers are never called.
-        for number in range(1, MAX_PAGES + 1):
-            page, more = self._page(path, shape, {**params, "per_page": PAGE_SIZE, "page": number})
-            yield page
-            if not more:
-                return
+        return _walk(lambda paging: self._page(path, shape, params | paging), PAGE_SIZE)
+
+    def skim(self, path: str, shape: type[T], **params: str | int) -> Iterator[T]:
+        """Small pages that aren't kept for the visit, from a long list of which only the top is likely wanted."""
+        return _walk(lambda paging: self._ask(path, shape, params | paging), SKIM_SIZE)
 
     def write(self, method: str, path: str, body: object = None) -> Answer:
         self._before_write()
@@ -130,12 +138,13 @@ class Api:
             cache.forget(self._redis, self.repo.id, note)
 
     def _page(self, path: str, shape: type[T], params: dict[str, str | int]) -> tuple[T, bool]:
-        question, read = f"{path}?{urlencode(params)}", self._read
+        question, read = _question(path, params), self._read
         if question not in read:
-            read[question] = self._ask(question, path, _adapter(shape), params)  # type: ignore[arg-type]
+            read[question] = self._ask(path, shape, params)
         return read[question]
 
-    def _ask(self, question: str, path: str, shape: TypeAdapter[T], params: dict[str, str | int]) -> tuple[T, bool]:
+    def _ask(self, path: str, shape: type[T], params: dict[str, str | int]) -> tuple[T, bool]:
+        question, adapter = _question(path, params), codec(shape)
         known = self._answers.get(question) or cache.read(self._redis, self.repo.id, question)
         etag = known.etag if known else ""
         try:
@@ -146,11 +155,11 @@ class Api:
             answer = self.call("GET", path, params, etag=etag)  # one more try: a look is many reads, and needs them all
         try:
             if answer.status == 304 and known:
-                return shape.validate_json(known.body), known.more
-            value, more = shape.validate_json(answer.text), 'rel="next"' in answer.headers.get("link", "")
+                return adapter.validate_json(known.body), known.more
+            value, more = adapter.validate_json(answer.text), 'rel="next"' in answer.headers.get("link", "")
         except ValidationError:
             cache.forget(self._redis, self.repo.id, question)
             raise Unavailable("GitHub's answer was not in the form that I know") from None
         if etag := answer.headers.get("etag", ""):
-            self._answers[question] = cache.Cached(etag, shape.dump_json(value).decode(), more)
+            self._answers[question] = cache.Cached(etag, adapter.dump_json(value).decode(), more)
         return value, more

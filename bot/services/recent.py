@@ -15,9 +15,9 @@ REVIEWS_AT_ONCE = 3
 WEBHOOK_SECONDS = 30  # only a review's webhook can have it obeyed, so give that time to arrive
 
 
-def _since(pages: Iterator[list[T]], when: Callable[[T], datetime], since: float) -> list[T]:
-    """Oldest first, from pages that come newest first."""
-    return list(takewhile(lambda one: when(one).timestamp() > since, (one for page in pages for one in page)))[::-1]
+def _since(pages: Iterator[list[T]], when: Callable[[T], datetime], since: float) -> Iterator[T]:
+    """From pages that come newest first."""
+    return takewhile(lambda one: when(one).timestamp() > since, (one for page in pages for one in page))
 
 
 def _reviews(api: Api, numbers: list[int]) -> Iterator[tuple[int, list[shapes.Review]]]:
@@ -28,8 +28,8 @@ def _reviews(api: Api, numbers: list[int]) -> Iterator[tuple[int, list[shapes.Re
 
 
 def changed_pulls(api: Api, since: float) -> list[shapes.ListedPull]:
-    pages = api.pages("pulls", list[shapes.ListedPull], state="all", sort="updated", direction="desc")
-    return _since(pages, lambda pull: pull.updated_at, since)
+    pages = api.skim("pulls", list[shapes.ListedPull], state="all", sort="updated", direction="desc")
+    return list(_since(pages, lambda pull: pull.updated_at, since))[::-1]
 
 
 def commands(api: Api, pulls: list[shapes.ListedPull], since: float, handle: str, now: float) -> list[Event]:
@@ -46,12 +46,13 @@ def commands(api: Api, pulls: list[shapes.ListedPull], since: float, handle: str
             events.append(Event(event_id, "comment", api.repo, number, at.timestamp(), now, event_id, comment=comment))
 
     for kind, path in (("comment", "issues/comments"), ("diff", "pulls/comments")):
-        pages = api.pages(path, list[shapes.ListedComment], sort="created", direction="desc")
+        pages = api.skim(path, list[shapes.ListedComment], sort="created", direction="desc")
         for found in _since(pages, lambda comment: comment.created_at, since):
             if found.updated_at == found.created_at:
                 number = int((found.issue_url or found.pull_request_url).rpartition("/")[2])
                 on_pull = kind == "diff" or number in authors or f"/pull/{number}#" in found.html_url
                 keep(kind, number, found, found.created_at, on_pull)
+    events.reverse()  # so that the sort leaves those of one second in the order in which they were written
     numbers = [pull.number for pull in pulls if pull.state == "open"]
     for number, reviews in _reviews(api, numbers):
         for review in reviews:

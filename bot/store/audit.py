@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from pydantic import TypeAdapter
 from redis import Redis
 
 from bot.core.audit import FINAL, Entry
 from bot.store import keys
+from bot.store.codec import codec
 
 TRIGGER_BUCKETS = (1, 2, 5, 10, 30, 60, 300, 1800)
-_ENTRY = TypeAdapter(Entry)
+_ENTRY = codec(Entry)
 
 # The marks make a repeat after a crash count nothing twice.
 _WRITE = f"""

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
 from redis import Redis
 
 from bot.store import keys
+from bot.store.codec import codec
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Cached:
     more: bool = False  # there is a next page
 
 
-_CACHED = TypeAdapter(Cached)
+_CACHED = codec(Cached)
 
 
 def read(redis: Redis, repo_id: int, question: str) -> Cached | None:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
 from redis import Redis
 from rq import Queue
 
 from bot.core.events import Event
 from bot.store import inbox, keys
+from bot.store.codec import codec
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Dead:
         return f"{self.event.repo.id}-{self.event.number}-{self.event.id}"
 
 
-_DEAD = TypeAdapter(Dead)
+_DEAD = codec(Dead)
 
 
 def add(redis: Redis, dead: Dead) -> None:

@@ -2,17 +2,17 @@
 
 from enum import IntEnum
 
-from pydantic import TypeAdapter
 from redis import Redis
 from rq import Queue
 
 from bot.core.events import Event, Nudge, Repo
 from bot.store import keys
+from bot.store.codec import codec
 from bot.store.keys import Subject
 from bot.store.queue import hasten
 
-EVENT = TypeAdapter(Event)
-REPO = TypeAdapter(Repo)
+EVENT = codec(Event)
+REPO = codec(Repo)
 RECORD_DELAY_SECONDS = 1  # the replies that wait on a run go before its record
 
 

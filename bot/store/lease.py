@@ -5,17 +5,18 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 from redis import Redis
 
 from bot.core.events import Event, Repo
 from bot.core.state import FORMAT_VERSION, State
 from bot.store import keys
+from bot.store.codec import codec
 from bot.store.inbox import EVENT, REPO
 from bot.store.keys import Subject
 
 LEASE_SECONDS = 15
-STATE = TypeAdapter(State)
+STATE = codec(State)
 
 
 class LeaseLost(Exception):

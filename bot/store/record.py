@@ -10,9 +10,10 @@ from redis import Redis
 from bot.core.history import Outcome, Witness
 from bot.core.triage import Failure
 from bot.store import keys
+from bot.store.codec import codec
 
 T = TypeVar("T")
-_OUTCOME, _WITNESS, _FAILURE = TypeAdapter(Outcome), TypeAdapter(Witness), TypeAdapter(Failure)
+_OUTCOME, _WITNESS, _FAILURE = codec(Outcome), codec(Witness), codec(Failure)
 
 
 @dataclass(frozen=True)

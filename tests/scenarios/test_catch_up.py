@@ -1,7 +1,6 @@
 """What happens when GitHub's webhook never arrives."""
 
-from bot.store.keys import Subject
-from bot.store.queue import SWEEP_BATCH, sweep
+from bot.services.api import SKIM_SIZE
 from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows
 
 ROUND = 121
@@ -97,13 +96,13 @@ def test_a_command_that_is_found_after_its_cancel_starts_nothing(world):
     assert "a later comment cancelled it" in rows(reply_to(comment))["lint"]
 
 
-def test_a_backlog_neither_swells_the_queue_nor_starves_timed_work(world):
-    world.open(failed=[])
-    world.clock.now += ROUND
-    queue = world.runtime.queue
-    for _ in range(SWEEP_BATCH + 10):
-        world.repo.issue(AUTHOR).comment(AUTHOR, "@bot is great")
-    world.deliver()
-    sweep(queue, world.clock())
-    assert queue.count == SWEEP_BATCH
-    assert Subject(world.repo.id, 0) in map(Subject.parse, queue.get_job_ids())
+def test_lost_commands_of_one_second_keep_their_order_across_pages(world):
+    pull = world.open(failed=["lint"])
+    first = world.write(pull, AUTHOR, "@bot status")
+    for _ in range(2 * SKIM_SIZE):
+        pull.comment(AUTHOR, "Still thinking.")
+    second = pull.comment(AUTHOR, "@bot run ci")
+    world.gh.outbox.clear()
+    world.wait(ROUND)
+    assert reply_to(first).id < reply_to(second).id
+    assert pull.run("CI").attempt == 2
