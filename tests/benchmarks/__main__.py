@@ -8,26 +8,21 @@ import click
 from tests.benchmarks import calls, ignored, intake, latency, scale, speedup
 from tests.benchmarks.report import markdown, note
 
-SECTIONS = {
-    "latency": latency.measure,
-    "calls": calls.measure,
-    "intake": intake.measure,
-    "ignored": ignored.measure,
-    "scale": scale.measure,
-    "speedup": speedup.measure,
-}
+SECTIONS = {"latency": latency.measure, "calls": calls.measure, "intake": intake.measure, "ignored": ignored.measure}
+BURSTS = {"scale": scale.measure, "speedup": speedup.measure}
 
 
 @click.command()
-@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
-def main(sections):
+@click.argument("sections", nargs=-1, type=click.Choice([*SECTIONS, *BURSTS]))
+@click.option("--commands", default=1000, type=click.IntRange(1), help="The size of a burst, for a quicker run.")
+def main(sections, commands):
     """Measure runci beside its baselines. Only a lost or doubled command is a failure, since timings vary."""
     rows = []
     try:
-        for name in sections or SECTIONS:
+        for name in sections or (*SECTIONS, *BURSTS):
             note(f"{name}:")
             began = time.monotonic()
-            rows += SECTIONS[name]()
+            rows += BURSTS[name](commands) if name in BURSTS else SECTIONS[name]()
             note(f"  took {time.monotonic() - began:.0f} s")
     finally:  # a section that breaks shouldn't cost the figures before it
         click.echo(markdown(rows))

@@ -5,66 +5,82 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from bot.store import keys
-from bot.store.queue import open_queue
-from tests.benchmarks.memory import processes_of, resident
-from tests.benchmarks.project import JOB, ask, failed_pulls, has_final_reply, reruns, take_webhooks
+from bot.store.keys import Subject
+from bot.store.lease import read_state
+from tests.benchmarks.memory import Watch
+from tests.benchmarks.project import JOB, ask, failed_pulls, has_final_reply, reruns, take_webhooks, wait_for_reply
 from tests.benchmarks.report import note
 from tests.benchmarks.stack import new_stack, our_bot
 from tests.processes import wait_for
 from tests.world import bot_comments
 
+REPOS = 50
 SENDERS = 4
 TICK_SECONDS = 0.1
-SAMPLES = 50
-STALL_SECONDS = 90  # three polls: what hasn't moved by then is lost
+STALL_SECONDS = 180  # longer than a round of catch-up: what hasn't moved by then is lost
 
 
 @dataclass(frozen=True)
 class Outcome:
-    seconds: float
+    edited_seconds: float
+    recorded_seconds: float
     lost: int
     doubled: int
     resent: int
     redis_mb: float
-    memory: list[dict[str, float]]  # each process's MB when idle, and then at even steps of the work
+    memory: Watch
 
 
-def run_burst(commands, repos, workers, latency=0):
+def run_burst(commands, workers, latency=0, settle=True):
+    """With `settle`, go on until every run is recorded and catch-up has read every command again."""
     with new_stack() as stack:
-        gh = stack.gh
-        pulls = failed_pulls(gh, commands, repos)
-        gh.latency = latency
+        gh, redis = stack.gh, stack.redis
+        opened = failed_pulls(gh, REPOS + commands, REPOS)
+        firsts, pulls = opened[:REPOS], opened[REPOS:]
+        repos = [Subject(pull.repo.id, 0) for pull in firsts]
         with our_bot(stack, workers) as serve, ThreadPoolExecutor(SENDERS) as senders:
+            memory = Watch(serve)
+            _introduce(gh, firsts)
             for pull in pulls:
                 ask(pull)
-            pids = processes_of(serve)
-            memory, empty = [resident(pids)], _used_mb(stack.redis)
-            began, refusals = time.monotonic(), []
+            gh.latency, empty, refusals, began = latency, _used_mb(redis), [], time.monotonic()
             for delivery in take_webhooks(gh):
                 senders.submit(_send_until_stored, gh, delivery, refusals)
-            for done in _play_ci(gh, pulls, senders):
-                if due := int(done * SAMPLES) + 1 - len(memory):
-                    memory += [resident(pids)] * due
-            seconds = time.monotonic() - began
-            senders.shutdown(cancel_futures=True)
-            lost = sum(not has_final_reply(pull) or not _starts(pull) for pull in pulls)
-            for pull in [pull for pull in pulls if not has_final_reply(pull)][:3]:
-                subject = keys.Subject(pull.repo.id, pull.number)
-                note(f"  lost {subject}: {[c.body for c in pull.comments]} {stack.redis.get(keys.state(subject))}")
-            if not lost:  # a second build or reply could still be on its way
-                wait_for(lambda: _at_rest(stack.redis), "the workers to rest", STALL_SECONDS)
-            redis_mb = _used_mb(stack.redis) - empty
+            ci = _Ci(gh, set(pulls), set(pulls), senders)
+            _count_down(lambda: ci.play(memory, commands), lambda: _unrecorded(redis, repos), memory)
+            edited = recorded = time.monotonic() - began
+            senders.shutdown()
+            if settle:
+                _settle(lambda: _unrecorded(redis, repos), memory)
+                recorded, now = time.monotonic() - began, time.time()
+                _settle(lambda: sum(read_state(redis, repo).caught_up_at < now for repo in repos), memory)
+                _settle(lambda: len(redis.keys("runci:inbox:*")) + redis.zcard(keys.LEASES), memory)
+            memory.sample()
+            redis_mb = _used_mb(redis) - empty
+            lost = [pull for pull in pulls if not has_final_reply(pull) or not _starts(pull)]
+            for pull in lost[:3]:
+                subject = Subject(pull.repo.id, pull.number)
+                note(f"  lost {subject}: {[c.body for c in pull.comments]} {redis.get(keys.state(subject))}")
         # GitHub refuses a second re-run while the first is going, but the bot did ask for it.
         refused = sum(call.status >= 400 for call in reruns(gh.calls))
         doubled = refused + sum(_starts(pull) > 1 or len(bot_comments(pull)) > 1 for pull in pulls)
-    note(f"  {commands:,} commands, {workers} worker(s): {seconds:.1f} s, {len(gh.calls):,} calls to GitHub")
-    note(f"  worker-1, MB: {', '.join(format(sample['worker-1'], '.1f') for sample in memory[::5])}")
-    return Outcome(seconds, lost, doubled, len(refusals), redis_mb, memory)
+    note(f"  {commands:,} commands, {workers} worker(s): {edited:.1f} s, {len(gh.calls):,} calls to GitHub")
+    return Outcome(edited, recorded, len(lost), doubled, len(refusals), redis_mb, memory)
+
+
+def _introduce(gh, pulls):
+    """Catch-up reads only comments that are newer than the bot's first sight of their repository."""
+    for pull in pulls:
+        pull.comment(pull.author, "@bot help")
+    gh.deliver()
+    for pull in pulls:
+        wait_for_reply(pull)
+    next_second = int(time.time()) + 1  # GitHub's times are whole seconds
+    wait_for(lambda: time.time() > next_second, "the next second")
+    take_webhooks(gh)
 
 
 def _send_until_stored(gh, delivery, refusals):
-    """These comments predate the bot's knowing their repositories, so catch-up must not find a refused one."""
-
     def stored():
         status = gh.send(delivery)
         if status not in (200, 202):
@@ -75,35 +91,56 @@ def _send_until_stored(gh, delivery, refusals):
     wait_for(stored, "a webhook to be stored")
 
 
-def _play_ci(gh, pulls, senders):
-    """Pass each build once it has its reply. Yields the share of the replies and final edits that are done."""
-    unanswered, unedited = set(pulls), set(pulls)
-    left, moved_at = 2 * len(pulls), time.monotonic()
-    while left and time.monotonic() < moved_at + STALL_SECONDS:
-        time.sleep(TICK_SECONDS)
+@dataclass(frozen=True)
+class _Ci:
+    gh: object
+    unanswered: set
+    unedited: set
+    senders: ThreadPoolExecutor
+
+    def play(self, memory, commands):
+        """Pass each build once it has its reply. Gives the number of replies and final edits still to come."""
         # Webhooks say what is new. Scanning every pull request would hold up the sandbox, which shares this process.
-        for delivery in take_webhooks(gh):
+        for delivery in take_webhooks(self.gh):
             payload = delivery.payload
             if delivery.event == "workflow_run" and payload["action"] == "completed":
-                senders.submit(gh.send, delivery)
+                self.senders.submit(self.gh.send, delivery)
             elif delivery.event == "issue_comment":
-                pull = gh.repo(payload["repository"]["full_name"]).pulls[payload["issue"]["number"]]
-                if pull in unanswered:
-                    unanswered.remove(pull)
+                pull = self.gh.repo(payload["repository"]["full_name"]).pulls[payload["issue"]["number"]]
+                if pull in self.unanswered:
+                    self.unanswered.remove(pull)
                     pull.finish()
                 if has_final_reply(pull):
-                    unedited.discard(pull)
-        if (now_left := len(unanswered) + len(unedited)) < left:
-            left, moved_at = now_left, time.monotonic()
-            yield 1 - left / (2 * len(pulls))
+                    self.unedited.discard(pull)
+        if len(self.unanswered) <= 0.9 * commands:
+            memory.mark_warm()
+        return len(self.unanswered) + len(self.unedited)
+
+
+def _count_down(left, other_work, memory):
+    """Until `left()` is zero, or neither it nor `other_work()` has changed for a long time. Gives what is left."""
+    last, moved_at = None, time.monotonic()
+    while (count := left()) and time.monotonic() < moved_at + STALL_SECONDS:
+        if (now := (count, other_work())) != last:
+            last, moved_at = now, time.monotonic()
+        memory.sample_if_due()
+        time.sleep(TICK_SECONDS)
+    return count
+
+
+def _settle(left, memory):
+    assert not _count_down(left, lambda: 0, memory), "the workers have stopped with work left"
+
+
+def _unrecorded(redis, repos):
+    with redis.pipeline(transaction=False) as pipeline:
+        for repo in repos:
+            pipeline.llen(keys.inbox(repo))
+        return sum(pipeline.execute())
 
 
 def _starts(pull):
     return pull.runs[0].executions(JOB) - 1
-
-
-def _at_rest(redis):
-    return not open_queue(redis).count and not redis.zcard(keys.LEASES)
 
 
 def _used_mb(redis):

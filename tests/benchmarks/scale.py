@@ -1,22 +1,20 @@
 """A burst of commands, and then one ten times as large."""
 
-from tests.benchmarks.burst import run_burst
-from tests.benchmarks.memory import memory_rows
+from tests.benchmarks.burst import REPOS, run_burst
 from tests.benchmarks.report import Row
 
-SIZES = (1000, 10_000)
-REPOS = 50
 WORKERS = 4
 LINEAR = 12  # ten times the commands, and a fifth for noise
 
 
-def measure():
-    small, large = outcomes = [run_burst(size, REPOS, WORKERS) for size in SIZES]
+def measure(commands):
+    small, large = (run_burst(size, WORKERS) for size in (commands, 10 * commands))
     return [
-        *(_burst_row(size, outcome) for size, outcome in zip(SIZES, outcomes, strict=True)),
-        _growth_row("Time", large.seconds / small.seconds),
+        _burst_row(commands, small),
+        _burst_row(10 * commands, large),
+        _growth_row("Time", large.recorded_seconds / small.recorded_seconds),
         _growth_row("Redis memory", large.redis_mb / small.redis_mb),
-        *memory_rows(large.memory),
+        *large.memory.rows(),
     ]
 
 
@@ -25,7 +23,8 @@ def _burst_row(size, outcome):
         f"{size:,} commands on as many pull requests in {REPOS} repositories",
         "none lost or doubled",
         f"{outcome.lost} lost, {outcome.doubled} doubled, {outcome.resent} webhooks resent; "
-        f"{outcome.seconds:.0f} s; {outcome.redis_mb:.1f} MB in Redis",
+        f"answered in {outcome.edited_seconds:.0f} s, recorded in {outcome.recorded_seconds:.0f} s; "
+        f"{outcome.redis_mb:.1f} MB in Redis",
         not outcome.lost and not outcome.doubled,
         lost_or_doubled=outcome.lost + outcome.doubled,
     )
