@@ -135,7 +135,8 @@ def _settings() -> "Settings":
     try:
         return load_settings()
     except SettingsError as error:
-        raise click.ClickException(str(error)) from None
+        hint = "" if Path(".env").exists() else "\nThere is no .env here. `runci setup` creates the App and writes one."
+        raise click.ClickException(f"{error}{hint}") from None
 
 
 def _start_service() -> "Settings":

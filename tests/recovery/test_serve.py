@@ -92,7 +92,7 @@ def test_a_port_in_use_is_one_message(tmp_path):
     [
         ("web", {}, "REDIS_URL is not set"),
         ("worker", {}, "REDIS_URL is not set"),
-        ("serve", {"RUNCI_NAME": ""}, "RUNCI_NAME is not set"),
+        ("serve", {"RUNCI_NAME": ""}, "RUNCI_NAME is not set\nThere is no .env here. `runci setup`"),
         ("serve", {"PATH": "/nonexistent"}, "apt-get install redis-server"),
         ("serve", {"RUNCI_DATA_DIR": "/dev/null/data"}, "RUNCI_DATA_DIR"),
     ],
