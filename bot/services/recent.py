@@ -9,6 +9,7 @@ from bot.core.events import Comment, Event, may_be_command
 from bot.core.run_json import User
 from bot.services import github, shapes
 from bot.services.api import Api
+from bot.services.errors import Refused
 
 T = TypeVar("T")
 REVIEWS_AT_ONCE = 3
@@ -20,11 +21,18 @@ def _since(pages: Iterator[list[T]], when: Callable[[T], datetime], since: float
     return takewhile(lambda one: when(one).timestamp() > since, (one for page in pages for one in page))
 
 
+def _reviews_of(api: Api, number: int) -> list[shapes.Review]:
+    try:
+        return github.list_reviews(api, number)
+    except Refused:  # GitHub has removed or hidden this pull request, which says nothing of the others
+        return []
+
+
 def _reviews(api: Api, numbers: list[int]) -> Iterator[tuple[int, list[shapes.Review]]]:
     """A few at a time: each thread of the pool keeps its connections, and their memory, for good."""
     for start in range(0, len(numbers), REVIEWS_AT_ONCE):
         batch = numbers[start : start + REVIEWS_AT_ONCE]
-        yield from zip(batch, api.each(lambda number: github.list_reviews(api, number), batch), strict=True)
+        yield from zip(batch, api.each(lambda number: _reviews_of(api, number), batch), strict=True)
 
 
 def changed_pulls(api: Api, since: float) -> list[shapes.ListedPull]:

@@ -106,3 +106,13 @@ def test_lost_commands_of_one_second_keep_their_order_across_pages(world):
     world.wait(ROUND)
     assert reply_to(first).id < reply_to(second).id
     assert pull.run("CI").attempt == 2
+
+
+def test_a_pull_request_that_vanishes_during_a_round_hides_no_other_command(world):
+    gone, pull = world.open(failed=["lint"]), world.open(failed=["lint"])
+    world.write(gone, AUTHOR, "Spam, which GitHub is about to remove")
+    comment = world.write(pull, AUTHOR, "@bot run ci")
+    world.gh.outbox.clear()
+    world.gh.intercept = lambda _method, path, _when: 404 if f"/pulls/{gone.number}/" in path else None
+    world.wait(ROUND)
+    assert "CI triggered" in reply_to(comment).body
