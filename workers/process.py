@@ -1,12 +1,14 @@
 """The worker process: rq's loop, and beside it a thread that sweeps and shows signs of life."""
 
 import contextlib
+import ctypes
 import signal
 import threading
 from types import FrameType
 
 import structlog
 from redis import RedisError
+from redis.client import Pipeline
 from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 
@@ -20,6 +22,7 @@ from workers.runtime import Runtime, current
 
 TICK_SECONDS = 0.25
 WORKER_TTL_SECONDS = 20  # rq then waits 5 s at a time for a job
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 log = structlog.get_logger()
 
@@ -32,6 +35,15 @@ class Worker(SimpleWorker):
 
     def subscribe(self) -> None:
         """We send workers no commands, and rq's listener for them can stall a shutdown for a minute."""
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
+        """rq sends its three writes singly, before every job, and each would wait for the disk."""
+        if pipeline is not None:
+            super().heartbeat(timeout, pipeline)
+            return
+        with self.connection.pipeline() as together:
+            super().heartbeat(timeout, together)
+            together.execute()
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         self.asked_to_stop = True
@@ -51,9 +63,16 @@ def new_worker(runtime: Runtime) -> Worker:
 
 def main(settings: Settings) -> None:
     configure_logs(settings)
+    _share_one_heap()
     runtime = Runtime(settings)
     while not _work_until_stopped(runtime):
         log.warning("Redis at REDIS_URL is not answering; trying again")
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, which under the GIL buys no speed and costs memory."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
 
 
 def _work_until_stopped(runtime: Runtime) -> bool:
