@@ -134,6 +134,7 @@ def _feature_steps(state: State) -> tuple[tuple[Step, Priority], ...]:
         (showing(greeting.begin), Priority.COSMETIC),
         (showing(greeting.label_outsider), Priority.COSMETIC),
         (showing(status_label.show), Priority.AUTOMATIC),
+        (failures.explain_in_summary, Priority.COSMETIC),
         (showing(overview.show), Priority.COSMETIC),
         (guard.stop_server_builds, Priority.AUTOMATIC),  # last, since a server may be slow to answer
     )

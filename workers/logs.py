@@ -9,6 +9,7 @@ import structlog
 from redis import RedisError
 
 from bot.core.jobs import Build, Job
+from bot.core.state import FORMAT_VERSION
 from bot.core.triage import Failure, diagnose
 from bot.services.ci.driver import Context
 from bot.services.ci.drivers import driver_for
@@ -36,7 +37,8 @@ def failure_of(reader: Reader, job: Job, build: Build) -> Failure:
     """The answer is kept in Redis, so that each log is downloaded once."""
     redis, subject, api = reader.runtime.redis, reader.lease.subject, reader.api
     patterns = pulls.read_repo_config(api)[0].retries.patterns
-    reading = repr((job.target.server, job.target.project, build.ref, build.url, patterns))
+    # With the format in it, since an earlier release read logs less well.
+    reading = repr((FORMAT_VERSION, job.target.server, job.target.project, build.ref, build.url, patterns))
     if failure := Record(redis, subject.repo_id).failure(reading):
         return failure
     if error := log_errors.read(redis, subject, reading):

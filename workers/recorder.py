@@ -6,6 +6,8 @@ from dataclasses import replace
 from bot.core import history
 from bot.core.history import Origin, Outcome, Witness
 from bot.core.jobs import Build, Job, Run
+from bot.core.triage import Failure
+from bot.core.triage.evidence import WITNESS_SECONDS
 from bot.services.errors import Refused
 from bot.services.github import people, pulls
 from bot.services.github.jobs import jobs_in
@@ -43,21 +45,20 @@ def record_job(reader: Reader, job: Job, origin: Origin, read_logs: bool = True)
         build for build in job.builds if history.is_conclusive(build) and (build.ref in known or not build.inherited)
     ]
     readable = [build for build in builds if build.result.broke][-LOGS_A_JOB:] if read_logs else []
-    unsigned = [build for build in readable if build.ref not in known or not known[build.ref].signature]
-    signatures = dict(zip(unsigned, logs.each(lambda build: _signature(reader, job, build), unsigned), strict=True))
+    unsigned = [build for build in readable if build.ref not in known or not known[build.ref].faults]
+    failures = dict(zip(unsigned, logs.each(lambda build: _failure(reader, job, build), unsigned), strict=True))
     new = []
     for build in builds:
         old = known.get(build.ref)
-        if old is None or build in signatures:
-            outcome = _outcome(job, build, builds, origin, signatures.get(build, ""), reader.runtime.clock())
+        if old is None or build in failures:
+            outcome = _outcome(job, build, builds, origin, reader.runtime.clock())
+            outcome = _with_failure(outcome, failures.get(build, Failure()))
             known[build.ref] = replace(outcome, caught=old is not None and old.caught)
             new += [known[build.ref]] if known[build.ref] != old else []
     if new:
         # Witnesses are saved first. After a crash in between, the outcomes still count as new, and we come here again.
         for build in history.went_away(builds):
-            if signature := known[build.ref].signature:
-                witness = Witness(origin, build.sha, known[build.ref].at, build.url, _is_trusted(reader, origin))
-                record.add_witness(signature, witness)
+            _witness(reader, known[build.ref], origin)
         record.add_outcomes(job_id, new, reader.runtime.clock())
 
 
@@ -67,27 +68,53 @@ def record_catch(reader: Reader, job: Job, ref: str, origin: Origin) -> None:
     record, job_id = record_of(reader), history.job_id(job.target)
     for outcome in record.outcomes(job_id):
         if outcome.ref == ref and not outcome.caught:
-            if outcome.signature:
-                witness = Witness(origin, outcome.sha, outcome.at, outcome.url, _is_trusted(reader, origin))
-                record.add_witness(outcome.signature, witness)
+            _witness(reader, outcome, origin)
             record.add_outcomes(job_id, [replace(outcome, caught=True)], reader.runtime.clock())
 
 
-def _signature(reader: Reader, job: Job, build: Build) -> str:
+def reread_old_flakes(reader: Reader, job: Job) -> None:
+    """The first release kept one signature for a log, which was often not of the test. Learn its flakes by test.
+
+    Only an Actions log can be fetched by what the record has of its build.
+    """
+    record, job_id, now = record_of(reader), history.job_id(job.target), reader.runtime.clock()
+    flakes = history.flakes_in(record.outcomes(job_id)) if job.target.traits.shares_run else []
+    old = [one for one in flakes if one.signature and not one.faults and one.at > now - WITNESS_SECONDS][-LOGS_A_RUN:]
+    failures = logs.each(lambda one: _failure(reader, job, Build(one.ref, one.result, url=one.url)), old)
+    for outcome, failure in zip(old, failures, strict=True):
+        for witness in (one for one in record.witnesses(outcome.signature) if one.sha == outcome.sha):
+            for fault in failure.faults:
+                record.add_witness(fault.id, witness)
+    if old:
+        record.add_outcomes(job_id, list(map(_with_failure, old, failures)), now)
+
+
+def _witness(reader: Reader, outcome: Outcome, origin: Origin) -> None:
+    if names := list(filter(None, (outcome.signature, *outcome.faults))):
+        witness = Witness(origin, outcome.sha, outcome.at, outcome.url, _is_trusted(reader, origin))
+        for name in names:
+            record_of(reader).add_witness(name, witness)
+
+
+def _failure(reader: Reader, job: Job, build: Build) -> Failure:
     try:
-        return logs.failure_of(reader, job, build).signature
+        return logs.failure_of(reader, job, build)
     except Refused:  # the log has expired, or we may not read it
-        return ""
+        return Failure()
 
 
-def _outcome(job: Job, build: Build, builds: Sequence[Build], origin: Origin, signature: str, now: float) -> Outcome:
+def _with_failure(outcome: Outcome, failure: Failure) -> Outcome:
+    tests = tuple(dict.fromkeys(fault.title for fault in failure.faults if fault.is_test))
+    named = tests if len(tests) <= history.MAX_NAMED_TESTS else ()
+    return replace(outcome, signature=failure.signature, faults=tuple(one.id for one in failure.faults), tests=named)
+
+
+def _outcome(job: Job, build: Build, builds: Sequence[Build], origin: Origin, now: float) -> Outcome:
     within = job.run.workflow if job.run and not job.target.whole_run else job.target.pipeline
     title = " / ".join(filter(None, (within, job.target.stage, job.target.name)))
     first_at = job.run.created_at if job.run else next(b.started_at or now for b in builds if b.sha == build.sha)
     at, seconds = build.started_at or now, build.seconds or 0
-    return Outcome(
-        build.ref, title, build.sha, origin, build.result, first_at, at, seconds, build.attempt, build.url, signature
-    )
+    return Outcome(build.ref, title, build.sha, origin, build.result, first_at, at, seconds, build.attempt, build.url)
 
 
 def _is_trusted(reader: Reader, origin: Origin) -> bool:

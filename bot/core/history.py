@@ -1,11 +1,13 @@
 """The record of how each job has ended, and what can be read from it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.core.facts import Pull
 from bot.core.jobs import Build, Result, Run, Target
+
+MAX_NAMED_TESTS = 10
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Outcome:
     url: str
     signature: str = ""
     caught: bool = False  # by `repeat`: it failed straight after the same code had passed
+    faults: tuple[str, ...] = ()  # their ids; the first release kept none
+    tests: tuple[str, ...] = ()  # the failed ones' names, unless so many failed that it says nothing of any one
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,15 @@ class JobRecord:
     @property
     def flake_rate(self) -> float:
         return self.flaky_commits / self.commits
+
+
+@dataclass(frozen=True)
+class FlakyTest:
+    name: str
+    times: int
+    jobs: tuple[str, ...]  # where it is flaky most often first
+    last: Outcome
+    lost_seconds: float
 
 
 def job_id(target: Target) -> str:
@@ -97,12 +110,41 @@ def went_away(builds: Sequence[Build]) -> list[Build]:
     ]
 
 
-def summarize(outcomes: Iterable[Outcome]) -> JobRecord:
-    """Sum up a job's record. There must be at least one outcome."""
-    ordered = sorted(outcomes, key=lambda outcome: (outcome.at, outcome.attempt))
+def flakes_in(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """A job's failures that `repeat` caught, or that a pass on the same commit followed. Oldest first."""
+    ordered = _in_order(outcomes)
     last_pass = {one.sha: index for index, one in enumerate(ordered) if one.result is Result.PASSED}
     failures = ((index, one) for index, one in enumerate(ordered) if one.result.broke)
-    flakes = [one for index, one in failures if one.caught or index < last_pass.get(one.sha, 0)]
+    return [one for index, one in failures if one.caught or index < last_pass.get(one.sha, 0)]
+
+
+def _in_order(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    return sorted(outcomes, key=lambda outcome: (outcome.at, outcome.attempt))
+
+
+def flaky_tests(flakes: Iterable[Outcome]) -> list[FlakyTest]:
+    """The flakiest first. A failed build's time is shared among the tests that failed in it."""
+    by_name: dict[str, list[Outcome]] = defaultdict(list)
+    for flake in _in_order(flakes):
+        for name in flake.tests:
+            by_name[name].append(flake)
+    tests = (
+        FlakyTest(
+            name,
+            len(own),
+            tuple(title for title, _ in Counter(one.title for one in own).most_common()),
+            own[-1],
+            sum(one.seconds / len(one.tests) for one in own),
+        )
+        for name, own in by_name.items()
+    )
+    return sorted(tests, key=lambda test: (-test.times, -test.lost_seconds, test.name))
+
+
+def summarize(outcomes: Iterable[Outcome]) -> JobRecord:
+    """Sum up a job's record. There must be at least one outcome."""
+    ordered = _in_order(outcomes)
+    flakes = flakes_in(ordered)
     signatures = Counter(one.signature for one in flakes if one.signature)
     return JobRecord(
         title=ordered[-1].title,

@@ -203,6 +203,11 @@ class Job:
     def result(self) -> Result | None:
         return self.builds[-1].result if self.builds else None
 
+    @property
+    def mark(self) -> str:
+        """Names its latest build. The job is part of it, since two servers can give their builds the same id."""
+        return f"{self.target.key}:{self.builds[-1].ref}"
+
     def with_args(self, args: Args) -> "Job":
         """The job as it would be if these were its only arguments."""
         if not (args or self.target.declared):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bot.core.events import Event
 from bot.core.jobs import Args, Build
-from bot.core.tasks.task import Budget, Done, Following, InFlight, Intent, Sending, Task, Waiting
+from bot.core.tasks.task import Budget, Done, Explanation, Following, InFlight, Intent, Sending, Task, Waiting
 
 FORMAT_VERSION = 2
 EVERYTHING = "*"
@@ -78,6 +78,15 @@ class Override:
 
 
 @dataclass(frozen=True)
+class Causes:
+    """What the summary's comment says of the failed jobs."""
+
+    basis: str = ""  # a digest of how CI stood when they were explained
+    by_build: dict[str, Explanation] = field(default_factory=dict)
+    awaited_since: float = 0  # set while logs are being read
+
+
+@dataclass(frozen=True)
 class Head:
     """What is known of the head commit. A push replaces all of it."""
 
@@ -96,6 +105,7 @@ class Head:
     label_moves: int = 0  # how often the status label has changed
     config_check: Literal["", "due", "done"] = ""  # of the `runci.yml` that this commit proposes
     green: bool = False  # the summary that we last set
+    causes: Causes = field(default_factory=Causes)
     unrecorded: bool = False  # polled builds wait for their logs before they go into the record
     judged: tuple[str, ...] = ()  # failed builds that have been weighed for an automatic retry
     released_runs: tuple[int, ...] = ()  # that GitHub held, and that we have approved because of `allow.label`

@@ -159,12 +159,12 @@ def history(repo_id: int, job: str) -> str:
 
 
 def witnesses(repo_id: int, signature: str) -> str:
-    """Hash: the places where this failure went away by itself."""
+    """Hash: the places where this failure, or the fault with this id, went away by itself."""
     return f"runci:witnesses:{repo_id}:{_digest(signature)}"
 
 
 def failure(repo_id: int, reading: str) -> str:
-    """The excerpt and signature of one log."""
+    """The excerpt, signature and faults of one log."""
     return f"runci:failure:{repo_id}:{_digest(reading)}"
 
 

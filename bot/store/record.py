@@ -1,4 +1,4 @@
-"""Each job's recent outcomes, each signature's witnesses, and what was read from each log."""
+"""Each job's recent outcomes, each failure's witnesses, and what was read from each log."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,6 +34,16 @@ class Record:
 
     def witnesses(self, signature: str) -> list[Witness]:
         return formats.load_all(Witness, self.redis.hvals(keys.witnesses(self.repo_id, signature)))
+
+    def witnesses_of(self, failure: Failure) -> dict[str, list[Witness]]:
+        """By each fault's id. The first release kept a witness only under the signature of a whole log."""
+        with self.redis.pipeline(transaction=False) as pipeline:
+            for name in (failure.signature, *(name for one in failure.faults for name in (one.id, one.signature))):
+                pipeline.hvals(keys.witnesses(self.repo_id, name))
+            whole, *own = (formats.load_all(Witness, stored) for stored in pipeline.execute())
+        return {
+            one.id: whole + by_id + alone for one, by_id, alone in zip(failure.faults, own[::2], own[1::2], strict=True)
+        }
 
     def add_witness(self, signature: str, witness: Witness) -> None:
         # Each outsider has one entry, so that none can crowd out the rest.

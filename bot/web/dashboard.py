@@ -1,5 +1,6 @@
-"""The operator's page: health, quota, the audit trail and the flakiest jobs. It only reads."""
+"""The operator's page: health, quota, the audit trail and the flakiest tests and jobs. It only reads."""
 
+import re
 import secrets
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -8,7 +9,9 @@ from flask import Response, abort, render_template, request
 from redis import Redis
 
 from bot.core.events import Repo
-from bot.core.history import JobRecord, summarize
+from bot.core.history import FlakyTest, JobRecord, flakes_in, flaky_tests, summarize
+from bot.core.triage.rules.wrappers import WRAPPER
+from bot.core.triage.signature import without_digest
 from bot.settings import Settings
 from bot.store import audit, overview
 from bot.store.keys import AUDIT_LIMIT, DAY, HOUR
@@ -35,6 +38,7 @@ class Flakiness:
     jobs_read: int
     rerun_seconds: float
     flaky: list[JobRecord]  # worst first
+    tests: list[FlakyTest]
 
 
 def page(redis: Redis, settings: Settings, now: float) -> Response:
@@ -61,6 +65,7 @@ def page(redis: Redis, settings: Settings, now: float) -> Response:
         chosen=chosen,
         records=[_flakiness(redis, repo, whole=bool(chosen)) for repo in ([chosen] if chosen else repos[:REPOS_SHOWN])],
         jobs_shown=JOBS_SHOWN * (10 if chosen else 1),
+        cause=_cause,
         span=_span,
         utc=_utc,
     )
@@ -85,7 +90,7 @@ def _problems(health: Health, installations: list[InstallationQuota], now: float
 def _flakiness(redis: Redis, repo: Repo, whole: bool) -> Flakiness:
     record = Record(redis, repo.id)
     names = record.jobs()
-    flaky, jobs_read, outcomes_read, rerun_seconds = [], 0, 0, 0.0
+    flaky, flakes, jobs_read, outcomes_read, rerun_seconds = [], [], 0, 0, 0.0
     for name in reversed(names):
         if outcomes_read >= OUTCOMES_A_REPO and not whole:
             break
@@ -95,10 +100,17 @@ def _flakiness(redis: Redis, repo: Repo, whole: bool) -> Flakiness:
             outcomes_read += len(outcomes)
             rerun_seconds += job.rerun_seconds
             if job.flaky_commits:
+                flakes += flakes_in(outcomes)
                 flaky.append(replace(job, recent=job.recent[-BUILDS_SHOWN:]))
     # Counting ten clean commits more keeps one flake in one commit from leading the list.
     flaky.sort(key=lambda job: (-job.flaky_commits / (job.commits + 10), -job.rerun_seconds, job.title))
-    return Flakiness(repo.name, len(names), jobs_read, rerun_seconds, flaky)
+    return Flakiness(repo.name, len(names), jobs_read, rerun_seconds, flaky, flaky_tests(flakes))
+
+
+def _cause(signature: str) -> str:
+    """In words that a person can use, if it has any. A signature has "N" in the place of each number."""
+    words = without_digest(signature)
+    return "" if WRAPPER.match(re.sub(r"\bN\b", "1", words)) else words
 
 
 def _site(api_url: str) -> str:

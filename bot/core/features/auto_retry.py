@@ -18,7 +18,7 @@ def candidates(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
     return [
         job
         for job in ci.jobs
-        if job.build and job.build.result.broke and _mark(job) not in judged
+        if job.build and job.build.result.broke and job.mark not in judged
         if not (job.build.follows or job.build.inherited or job.build.of_branch)
         if facts.config.only(job) is None  # the bot is not among them
         if job.target.key not in busy and budget.used(state, job, "automatic") < facts.config.retries.automatic
@@ -32,7 +32,7 @@ def candidates(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
 
 def judge(state: State, job: Job, cause: Explanation | None, facts: PullFacts) -> State:
     """Mark the failure as judged and, if it has a `cause`, retry it. All retries share one request and comment."""
-    state = state.with_head(judged=(*state.head.judged, _mark(job)))
+    state = state.with_head(judged=(*state.head.judged, job.mark))
     return _retry(state, job, cause, facts) if cause else state
 
 
@@ -53,7 +53,7 @@ def bring_back_cancelled(state: State, facts: PullFacts, ci: CiFacts) -> State:
 def _retry(state: State, job: Job, cause: Explanation, facts: PullFacts) -> State:
     sha, target = state.head.sha, replace(job.target, args=job.builds[-1].args)
     retry = Retry(budget.used(state, job, "automatic") + 1, facts.config.retries.automatic, cause)
-    ask = Ask(f"{REQUEST_ID}-{_mark(job)}", job.title, target, sha, facts.now, seen=job.builds[-1].ref)
+    ask = Ask(f"{REQUEST_ID}-{job.mark}", job.title, target, sha, facts.now, seen=job.builds[-1].ref)
     request = state.request(REQUEST_ID) or Request(REQUEST_ID, "", sha, facts.now, kind="automatic")
     kept = (
         old
@@ -62,8 +62,3 @@ def _retry(state: State, job: Job, cause: Explanation, facts: PullFacts) -> Stat
     )
     task = Waiting(replace(ask, budget="automatic", retry=retry))
     return state.with_request(replace(request, sha=sha, tasks=(*kept, task)))
-
-
-def _mark(job: Job) -> str:
-    """Names one failed build. The job is part of it, since two servers can give their builds the same id."""
-    return f"{job.target.key}:{job.builds[-1].ref}"

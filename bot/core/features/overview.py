@@ -1,7 +1,7 @@
 """The one comment that holds the greeting, the summary's table, or both."""
 
 from bot.core.facts import Lookups, PullFacts
-from bot.core.features import greeting, summary
+from bot.core.features import causes, greeting, summary
 from bot.core.features.shown import PutComment, Shown
 from bot.core.replies import layout
 from bot.core.state import Post, State
@@ -19,9 +19,11 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
     jobs = ci.jobs
     if ci.arriving or (posted and not jobs and not rules) or (posted and summary.awaits_first_run(state, facts, ci)):
         return Shown()
+    if causes.hold_until(state, facts.now):
+        return Shown()
     welcome = greeting.text(facts, jobs) if state.greeting.at else ""
-    table, stage = summary.table_of(state, facts, lookups) if rules and (jobs or posted) else ("", "")
-    if not (parts := list(filter(None, (welcome, table)))):
+    table, stage = summary.table_of(state, facts, lookups) if rules and (jobs or posted) else ([], "")
+    if not (parts := list(filter(None, (welcome, *table)))):
         return Shown()
     stage += welcome if stage and greeting.is_unsettled(state, facts) else ""
     is_result = bool(table) and not stage

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from bot.core import absence, standing
 from bot.core.facts import CiFacts, Lookups, PullFacts, Status
+from bot.core.features import causes
 from bot.core.features.shown import SetStatus, Shown
 from bot.core.jobs import Result
 from bot.core.replies import layout, reasons, stock
@@ -38,8 +39,8 @@ def awaits_first_run(state: State, facts: PullFacts, ci: CiFacts) -> bool:
 def failures(lines: Sequence[Standing]) -> tuple[Status, ...]:
     """A status for each job that could be blamed. One that only follows from another isn't, if there is a choice."""
     failing = [line for line in lines if line.fails and line.build]
-    causes = [line for line in failing if line.build and not line.build.follows]
-    return tuple(map(_blame, causes or failing))
+    own = [line for line in failing if line.build and not line.build.follows]
+    return tuple(map(_blame, own or failing))
 
 
 def failure(lines: Sequence[Standing]) -> Status | None:
@@ -109,13 +110,13 @@ def _why_missing(missing: Sequence[Standing], state: State, lookups: Lookups) ->
     return f"No result yet for {', '.join(line.title for line in missing)}"
 
 
-def table_of(state: State, facts: PullFacts, lookups: Lookups) -> tuple[str, str]:
-    """The table, empty if there is nothing to show yet; and its stage, which is empty once all has ended.
+def table_of(state: State, facts: PullFacts, lookups: Lookups) -> tuple[list[str], str]:
+    """The table with its paragraphs, none if there is nothing to show yet; and its stage, which is empty once all has ended.
 
     An edit for each job would use up GitHub's writes, so there is one only when the stage changes.
     """
     if not (lines := standing.on_pull(state, facts.config, facts.pull, lookups)):
-        return "", ""
+        return [], ""
     overall = _status(lines, state, facts, lookups).state
     verdict = {"success": "✅ passed", "failure": "❌ failed"}.get(overall, "⏳ not finished")
     swept = [line.job for line in lines if line.job and reasons.was_swept_along(line.job)]
@@ -124,13 +125,15 @@ def table_of(state: State, facts: PullFacts, lookups: Lookups) -> tuple[str, str
     header = ("Job", "Result", "Blocking", "Duration", "Link")
     heading = f"**CI summary** on {stock.short(facts.pull.head)}: {verdict}"
     parts = [heading, table(header, rows, layout.MAX_TABLE), *reasons.swept_along(swept)]
+    parts += causes.paragraphs(state, lines, facts.handle)
     results = {line.build.result for line in lines if line.build}
     if not any(one.unfinished for one in (*results, *(run.result for run in lookups.ci(state).runs))):
-        return "\n\n".join(parts), ""
+        return parts, ""
     parts.append(
         f"This table changes at the first failure and at the end. In between, ask {code(f'@{facts.handle} status')}."
     )
-    return "\n\n".join(parts), f"{heading} {any(result.bad for result in results)}{state.head.overrides or ''}"
+    failed, told = any(result.bad for result in results), bool(state.head.causes.by_build)
+    return parts, f"{heading} {failed} {told}{state.head.overrides or ''}"
 
 
 def _row(line: Standing) -> tuple[str, ...]:

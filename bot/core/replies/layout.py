@@ -1,6 +1,7 @@
 """Lay out the bot's comments."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from bot.core.jobs import Build
 from bot.core.replies import reasons, stock
@@ -48,16 +49,21 @@ def unexplained(request: Request) -> list[Done]:
 
 
 def _explanations(request: Request) -> list[str]:
-    """Jobs that broke in the same way share one excerpt."""
-    alike: dict[Explanation, list[str]] = defaultdict(list)
-    for task in request.tasks:
-        own = task.explanation if isinstance(task, Done) else None
-        if explanation := own or (task.ask.retry and task.ask.retry.cause):
-            alike[explanation].append(plain(task.ask.title))
+    found = ((task, task.explanation if isinstance(task, Done) else None) for task in request.tasks)
+    either = ((task.ask.title, own or (task.ask.retry and task.ask.retry.cause)) for task, own in found)
+    return explanations((title, explanation) for title, explanation in either if explanation)
+
+
+def explanations(by_title: Iterable[tuple[str, Explanation]]) -> list[str]:
+    """Jobs with one cause are told once, although their logs differ in paths and times."""
+    alike: dict[object, list[tuple[str, Explanation]]] = defaultdict(list)
+    for title, one in by_title:
+        alike[(one.verdict, one.signature, bool(one.lines)) if one.signature else one].append((plain(title), one))
     return [
-        f"**{', '.join(titles)}: {explanation.verdict}.** {explanation.evidence}"
-        + (f"\n\n{folded('What broke', explanation.lines)}" if explanation.lines else "")
-        for explanation, titles in alike.items()
+        f"**{', '.join(title for title, _ in jobs)}: {first.verdict}.** {first.evidence}"
+        + (f"\n\n{folded('What broke', first.lines)}" if first.lines else "")
+        for jobs in alike.values()
+        for _, first in jobs[:1]
     ]
 
 

@@ -81,6 +81,7 @@ class Explanation:
     evidence: str  # Markdown
     transient: bool = False  # a re-run may cure it
     lines: tuple[str, ...] = ()
+    signature: str = ""  # of the failure, by which jobs with one cause are told once
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ _ESCAPES = re.compile(
 )
 _STAMP = re.compile(r"\ufeff?(?:(?:\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?|\d\d:\d\d:\d\d(?=  |$) ?)(?: |$))?")
 _BUILDKIT = re.compile(r"#\d{1,4} \d{1,5}\.\d{1,3}(?: |$)")
+# Ant's tasks and Compose's services.
+_LABEL = re.compile(r" {1,8}\[(?:exec|apply|java|javac|junit|testng)\](?: |$)|[\w.-]+[_-]\d++ ++\|(?: |$)")
 _UNUSUAL = re.compile(r"[^ -~]")
 
 
@@ -33,7 +35,7 @@ def _cleaned(raw: bytes) -> str:
     if len(line) > _LONGEST:
         # Half a token would get past the masks, so the cut falls between words.
         line = line[:_LONGEST].rpartition(" ")[0] + " …"
-    for prefix in (_STAMP, _BUILDKIT):
+    for prefix in (_STAMP, _BUILDKIT, _LABEL):
         if found := prefix.match(line):
             line = line[found.end() :]
     return visible(line).rstrip()

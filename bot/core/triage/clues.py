@@ -1,55 +1,137 @@
 """Applies the rules to a step's output."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
-from bot.core.triage.rules import RULES, Kind, Rule
+from bot.core.triage.rules import RULES
+from bot.core.triage.rules.base import DEEPER, FRAME, Kind, Rule
+from bot.core.triage.rules.wrappers import WRAPPER
 
+TESTS = (Kind.TEST, Kind.REPORT, Kind.SUITE)
+ERRORS = (Kind.ERROR, Kind.COMPLAINT)
+COUNTS = (Kind.COUNT, Kind.ROUGH_COUNT)
+# What counts wherever in a step it stands.
+FINDINGS = (*TESTS, *COUNTS, Kind.COMPILE, Kind.LINT, Kind.SANITIZER)
+
+_FINDING_RULES = [rule for rule in RULES if rule.kind in FINDINGS]
 _CARET = re.compile(r"[ ~]*+\^[ ~]*+$")
+_THEN_LINES = 8
+_THROUGH_LINES = {Kind.SANITIZER: 300, Kind.ERROR: 4}
 
 
 @dataclass(frozen=True)
 class Clue:
     kind: Kind
-    line: str  # the one that the rule matched
-    lead: list[str]
-    more: list[str]
-    end: int  # the index of the line after it
-    name: str = ""
+    at: int  # the index of the line that the rule matched
+    line: str
+    rule: Rule | None = None
+    groups: Mapping[str, str] = field(default_factory=dict)
+    lead: tuple[str, ...] = ()
+    title: tuple[str, ...] = ()  # the lines that the rule's `then` took
+    more: tuple[str, ...] = ()
+    output: tuple[str, ...] = ()
+    heading: str = ""
+    count: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.groups.get("name", "")
 
     @property
     def lines(self) -> list[str]:
-        return [*self.lead, self.line, *self.more]
+        return [*self.lead, self.line, *self.title, *self.more]
 
     @property
     def start(self) -> int:
-        return self.end - len(self.lines)
+        return self.at - len(self.lead)
 
-
-def _clue(rule: Rule, lines: list[str], index: int, floor: int, name: str) -> Clue:
-    start, end = index, index + 1
-    while rule.lead and start > floor and rule.lead.match(lines[start - 1]):
-        start -= 1
-    # Older versions of clang quote the source with no margin, so only the caret below gives it away.
-    if rule.kind is Kind.COMPILE and end + 1 < len(lines) and _CARET.match(lines[end + 1]):
-        end += 2
-    while rule.more and end < len(lines) and rule.more.match(lines[end]):
-        end += 1
-    return Clue(rule.kind, lines[index], lines[start:index], lines[index + 1 : end], end, name)
+    @property
+    def end(self) -> int:
+        """The index of the line after it."""
+        return self.at + 1 + len(self.title) + len(self.more)
 
 
 def clues_in(lines: list[str]) -> list[Clue]:
     clues: list[Clue] = []
     index = floor = 0
     while index < len(lines):
-        following = lines[index + 1] if index + 1 < len(lines) else ""
-        for rule in RULES:
-            if (found := rule.start.match(lines[index])) and (not rule.then or rule.then.match(following)):
-                clues.append(_clue(rule, lines, index, floor, found.groupdict().get("name", "")))
-                index = clues[-1].end
-                # A test's output may hold errors of its own, but never another test's report.
-                floor = index if rule.kind in (Kind.TEST, Kind.REPORT) or rule.lead else floor
+        clue = _first(RULES, lines, index, floor) or Clue(Kind.OUTPUT, index, lines[index])
+        if clue.kind in (*ERRORS, Kind.OUTPUT, Kind.MARK, Kind.CRASH) and _is_aftermath(clue):
+            clue = replace(clue, kind=Kind.AFTERMATH)
+        clues += [clue] if clue.kind is not Kind.OUTPUT else []
+        index = clue.end
+        # A test's output may hold errors of its own, but never another test's report.
+        floor = index if clue.kind in FINDINGS or (clue.rule and clue.rule.lead) else floor
+    return _with_output(_with_headings(clues, lines), lines)
+
+
+def _first(rules: Sequence[Rule], lines: list[str], index: int, floor: int) -> Clue | None:
+    clues = (_clue(rule, lines, index, floor) for rule in rules if rule.start.match(lines[index]))
+    return next(filter(None, clues), None)
+
+
+def _is_aftermath(clue: Clue) -> bool:
+    said = (line for line in clue.more if not FRAME.match(line))
+    return bool(WRAPPER.match(clue.line)) and all(map(WRAPPER.match, said))
+
+
+def _clue(rule: Rule, lines: list[str], index: int, floor: int) -> Clue | None:
+    found, start, body = rule.start.match(lines[index]), index, index + 1
+    assert found
+    groups = {name: text for name, text in found.groupdict().items() if text}
+    if rule.then:
+        if not (then := rule.then.match("\n".join(lines[body : body + _THEN_LINES]))):
+            return None
+        body += len(then[0].splitlines())
+        groups |= {name: " ".join(f"{groups.get(name, '')} {text}".split()) for name, text in then.groupdict().items()}
+    while rule.lead and start > floor and rule.lead.match(lines[start - 1]):
+        start -= 1
+    more = tuple(lines[body : _end(rule, lines, index, body)])
+    if rule.then and rule.more and rule.more.pattern == DEEPER and not more:
+        return None
+    count = sum(map(int, filter(None, found.groups()))) if rule.kind in COUNTS else 0
+    lead, title = tuple(lines[start:index]), tuple(lines[index + 1 : body])
+    return Clue(rule.kind, index, lines[index], rule, groups, lead, title, more, count=count)
+
+
+def _end(rule: Rule, lines: list[str], index: int, end: int) -> int:
+    # Some tools quote the source with no margin, so only the caret below gives it away.
+    if rule.kind in (Kind.COMPILE, Kind.LINT) and end + 1 < len(lines) and _CARET.match(lines[end + 1]):
+        end += 2
+    if rule.through:
+        ahead = takewhile(lambda line: not rule.start.match(line), lines[end : end + _THROUGH_LINES.get(rule.kind, 40)])
+        end += next((step for step, line in enumerate(ahead, 1) if rule.through.match(line)), 0)
+    if rule.more and not (rule.kind is Kind.COMPLAINT and WRAPPER.match(lines[index])):
+        margin = " " * (len(lines[index]) - len(lines[index].lstrip()) + 1)
+        more = re.compile(rule.more.pattern.replace(DEEPER, margin))
+        while end < len(lines) and more.match(lines[end]):
+            # An error that a passing test logs is followed by the runner's own lines, which are often indented too.
+            if rule.kind in (*ERRORS, Kind.MARK) and _first(_FINDING_RULES, lines, end, end):
                 break
-        else:
-            index += 1
-    return clues
+            end += 1
+    return end
+
+
+def _with_headings(clues: list[Clue], lines: list[str]) -> list[Clue]:
+    latest: dict[Rule, Clue] = {}  # so that no line is searched twice
+    headed = []
+    for clue in clues:
+        if clue.rule and clue.rule.under:
+            last = latest.get(clue.rule)
+            above = (lines[index] for index in range(clue.at - 1, last.end - 1 if last else -1, -1))
+            found = next(filter(None, map(clue.rule.under.match, above)), None)
+            clue = latest[clue.rule] = replace(clue, heading=found[1] if found else last.heading if last else "")
+        headed.append(clue)
+    return headed
+
+
+def _with_output(clues: list[Clue], lines: list[str]) -> list[Clue]:
+    limit, completed = len(lines), []
+    for clue in reversed(clues):
+        if clue.rule and clue.rule.output:
+            clue = replace(clue, output=tuple(takewhile(clue.rule.output.match, lines[clue.end : limit])))
+        limit = clue.start if clue.kind in FINDINGS else limit
+        completed.append(clue)
+    return completed[::-1]

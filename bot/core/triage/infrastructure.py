@@ -14,6 +14,9 @@ _RUNNER = re.compile(
     r"runner has received a shutdown signal|lost communication with the server|agent was removed|agent went offline"
     r"|channelclosedexception|closedchannelexception.*remoting|remoting\.requestabortedexception|removednodecause"
     r"|agentofflineexception|unexpected termination of the channel|seems to be removed or offline.*assuming"
+    r"|pod failed to come online|pod \S+ is unhealthy with phase status pending|timed out waiting for (?:the )?pod"
+    r"|the node was low on resource|pod was evicted|we stopped hearing from agent|\(agent lost\)"
+    r"|was not acquired by runner|hosted runner encountered an error|is offline; cannot locate"
 )
 _DISK = re.compile(
     r"no space left on device|enospc\b(?!: system limit)|not enough space on the disk|disk quota exceeded"
@@ -25,7 +28,8 @@ _RATE_LIMIT = re.compile(
 _LOOKUP = re.compile(
     r"could(?: not|n't) resolve (?:host|proxy)|temporary failure (?:in name resolution|resolving)|eai_again"
     r"|name or service not known|unknownhostexception|no such host|getaddrinfo (?:enotfound|failed)"
-    r"|unable to resolve host|network is unreachable|server misbehaving"
+    r"|unable to resolve host|network is unreachable|server misbehaving|nodename nor servname"
+    r"|getaddrinfo: (?:name or|temporary)|remotefetcher::unknownhosterror|failed to lookup address"
 )
 _TRANSFER = re.compile(
     r"connection (?:reset|timed out|was reset|broken|aborted)|econnreset|etimedout|socket hang up|read timed out"
@@ -33,8 +37,16 @@ _TRANSFER = re.compile(
     r"|curl: \((?:18|28|35|52|55|56|92)\)|gnutls recv error|remote end closed connection|incompleteread"
     r"|bad gateway|service (?:temporarily )?unavailable|gateway time-?out|too many 50[0234] error"
     r"|(?:returned error|http error|status(?: code)?|response(?: code)?|, got):? 50[0234]\b|client\.timeout exceeded"
+    r"|httpclient\.timeout of|download has timed out|failed to resolve action download info|operation timed out"
+    r"|(?:returned error|http error|status code|http response|server returned http response code|http):? 5[02]\d\b"
+    r"|remote: internal server error|500:? internal server error|gnutls_handshake\(\) failed|ssl_error_syscall"
+    r"|k?(?:ex|sh)_exchange_identification|connection closed by remote host|remote host (?:closed|terminated)"
+    r"|condahttperror: http 000|hash sum mismatch|mirror sync in progress|net::opentimeout|esockettimedout"
+    r"|trouble with your network connection|premature end of content-length|readtimeouterror|spurious network error"
+    r"|keyserver receive failed|stream error: stream id|https?://\S+ .{0,60}(?:unexpected eof|context deadline exceeded)"
+    r"|timeout was reached|connection was forcibly closed|server closed the connection|error: timeout after \d+ minutes"
 )
-_REFUSED = re.compile(r"connection refused|econnrefused|failed to connect to|couldn't connect to server")
+_REFUSED = re.compile(r"connection refused|econnrefused|failed to connect to|could(?:n't| not) connect to ")
 _LOOPBACK = re.compile(r"localhost|127\.\d+\.\d+\.\d++(?!:53\b)|::1\b(?!\]:53\b)|0\.0\.0\.0|unix:|\.sock\b|testserver")
 _REMOTE = re.compile(
     r"(?://|host='|host |connect(?:ion)? to |tcp |econn[a-z]{1,9} |etimedout )[a-z0-9-]++\.[a-z0-9]"

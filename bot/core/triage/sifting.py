@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 PAGE = 4096
 # Later stages pay by the line as well as by the byte.
 _LINE_COST = 60
-_TEST_CUES = (b"FAIL", "●".encode())
+_TEST_CUES = (b"FAIL", "●".encode(), b"not ok ", b"Sanitizer")
+# A runner's total, or the opening of its list of failures.
+_TOTAL = re.compile(rb"ail(?:(?<=[1-9] fail)|ures?:(?! 0)|ed: +[1-9]|(?<=[#\xb9] fail) +[1-9]|(?<=  Fail)ed )")
 _ENDINGS = (b"##[error]", b"skipped due to earlier failure", b"Declarative: Post Actions", b"Failed in branch")
 _ERROR = re.compile(rb"rror(?:[:\[\x1b]| [A-Z]{1,4}\d)")
 
@@ -100,4 +102,4 @@ def sift(chunks: Iterable[bytes]) -> Sifted:
 
 
 def _names_test(block: bytes) -> bool:
-    return any(cue in block for cue in _TEST_CUES)
+    return any(cue in block for cue in _TEST_CUES) or bool(_TOTAL.search(block))

@@ -1,6 +1,7 @@
 """Finds the output of the step that failed, in an Actions or Jenkins log."""
 
 import re
+from dataclasses import dataclass
 from itertools import pairwise
 
 _ERROR = "##[error]"
@@ -24,15 +25,21 @@ _TIDYING = re.compile(
 _DOCKER_FAILED = re.compile(r'#\d+ ERROR: (?:process "|executor failed)')
 
 
-def failed_steps(lines: list[str]) -> list[list[str]]:
-    """The output of the step that most likely failed the job, and then of other steps that may have failed."""
-    if any(line.startswith((_ERROR, _RUN)) for line in lines):
+@dataclass(frozen=True)
+class Step:
+    lines: list[str]
+    marked: bool  # the log says that it failed, which Jenkins's never does
+
+
+def failed_steps(lines: list[str]) -> list[Step]:
+    """The step that most likely failed the job, and then other steps that may have failed."""
+    if marked := any(line.startswith((_ERROR, _RUN)) for line in lines):
         steps = _actions(lines)
     elif any(line.startswith(("[Pipeline] ", "Build step '")) for line in lines):
         steps = _jenkins(lines)
     else:
         steps = [lines]
-    return [_without_docker_recap(step) for step in steps]
+    return [Step(_without_docker_recap(step), marked) for step in steps]
 
 
 def _echo_length(group: list[str]) -> int:

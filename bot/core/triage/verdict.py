@@ -1,75 +1,79 @@
-"""Is a failure worth another try? Each function gives its verdict with the evidence, or None."""
+"""Is a failure worth another try? The verdict on a job, from what is known of each of its faults."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from dataclasses import replace
+from itertools import groupby
 
-from bot.core.history import Origin, Outcome, Witness
 from bot.core.jobs import Build, Result
 from bot.core.tasks.task import Explanation
-from bot.core.text import code, first_few, link
-from bot.core.triage import Failure
+from bot.core.text import code, first_few
+from bot.core.triage.evidence import Finding, Ground
+from bot.core.triage.failure import Failure
+from bot.core.triage.fence import MAX_LINES
 
-WITNESS_SECONDS = 30 * 24 * 3600
+UNKNOWN = "unknown"
+NAMES_SHOWN = 3
 
-
-def infrastructure(failure: Failure) -> Explanation | None:
-    if not failure.infrastructure:
-        return None
-    return Explanation(
-        "infrastructure", f"The cause is {failure.infrastructure}, so a re-run is likely to help.", transient=True
-    )
-
-
-def known_flaky(witnesses: Sequence[Witness], origin: Origin, sha: str, now: float) -> Explanation | None:
-    # This pull request's own earlier commits are no evidence, since it may be what makes the test flaky.
-    elsewhere = [
-        witness
-        for witness in witnesses
-        if witness.sha != sha and (witness.origin.place != origin.place or origin.pushed_to)
-        if witness.at > now - WITNESS_SECONDS
-    ]
-    independent = any(
-        one.origin.fork_owner != other.origin.fork_owner and one.origin.actor != other.origin.actor
-        for one, other in combinations(elsewhere, 2)
-    )
-    if not independent and not any(witness.trusted for witness in elsewhere):
-        return None
-    links = first_few([link(one.sha[:7], one.url) for one in sorted(elsewhere, key=lambda one: -one.at)], 3)
-    return Explanation(
-        "known flaky",
-        f"The same failure went away with no change on {links}, so a re-run is likely to help.",
-        transient=True,
-    )
+_CHANGE = ("likely this change", ", so a re-run is unlikely to help.", "New")
+_BASE = "broken on the base branch"
+# For each ground: the verdict, what follows for a re-run, and the label of such faults among others.
+_WORDS = {
+    Ground.IN_DIFF: _CHANGE,
+    Ground.REPEATED: _CHANGE,
+    Ground.WIDESPREAD: _CHANGE,
+    Ground.NEW: (UNKNOWN, ", so I can't say whether a re-run will help.", "New"),
+    Ground.BASE_BROKEN: (_BASE, ", so a re-run won't help.", "Also on the base branch"),
+    Ground.BASE_FIXED: (
+        _BASE,
+        ". Update your branch, since a re-run may test the old base again.",
+        "Was on the base branch",
+    ),
+    Ground.FLAKY: ("known flaky", ", so a re-run is likely to help.", "Known flaky"),
+    Ground.OUTAGE: ("infrastructure", ", so a re-run is likely to help.", "Infrastructure"),
+}
 
 
-def broken_on_base(signature: str, history: Sequence[Outcome], base: str, first_at: float) -> Explanation | None:
-    """`first_at` is when the job first ran on this commit: the base as it was then is what it tested."""
-    on_base = sorted((one for one in history if one.origin.pushed_to == base), key=lambda one: (one.first_at, one.at))
-    finals = list({one.sha: one for one in on_base}.values())
-    alike = [one for one in finals if one.result.broke and one.signature == signature]
-    if not alike:
-        return None
-    where = f"{code(base)} ({link(alike[-1].sha[:7], alike[-1].url)})"
-    fix = next((one for one in finals[finals.index(alike[-1]) :] if one.result is Result.PASSED), None)
-    if fix is None:
-        return Explanation("broken on the base branch", f"It fails the same way on {where}, so a re-run won't help.")
-    if fix.first_at < first_at:
-        return None
-    return Explanation(
-        "broken on the base branch",
-        f"It failed the same way on {where}, which has since been fixed ({link(fix.sha[:7], fix.url)}). "
-        "Update your branch, since a re-run may test the old base again.",
-    )
+def on_job(failure: Failure, findings: Sequence[Finding], build: Build, private: bool) -> Explanation:
+    """`findings` has one for each fault. Nothing from a `private` log is quoted, not even a test's name."""
+    ordered = sorted(findings, key=lambda finding: finding.ground)
+    explanation = _verdict(failure, ordered[0] if ordered else None, build)
+    if private:
+        return replace(explanation, signature=failure.signature)
+    groups = [(label, list(own)) for label, own in groupby(ordered, key=lambda finding: _WORDS[finding.ground][2])]
+    named = [f"{label if groups[1:] else 'Failed'}: {_titles(own)}." for label, own in groups]
+    # The excerpt follows the log, where a flake could crowd out the failure that matters.
+    reordered = tuple(line for finding in ordered for line in finding.fault.lines)[:MAX_LINES]
+    lines = reordered if groups[1:] and ordered[0].fault.lines else failure.lines
+    evidence = " ".join([*named[:1], explanation.evidence, *named[1:]])
+    return replace(explanation, evidence=evidence, lines=lines, signature=failure.signature)
 
 
-def this_change(signature: str, history: Sequence[Outcome], build: Build, origin: Origin) -> Explanation | None:
-    here = [one for one in history if (one.sha, one.origin.place) == (build.sha, origin.place)]
-    times = len({one.ref for one in here if one.signature == signature} | {build.ref})
-    if times < 2:
-        return None
-    return Explanation(
-        "likely this change", f"It has failed this way {times} times on this commit, so a re-run is unlikely to help."
-    )
+def _verdict(failure: Failure, worst: Finding | None, build: Build) -> Explanation:
+    if worst and worst.ground < Ground.NEW:
+        return _from(worst)
+    if build.result is Result.TIMED_OUT and not failure.infrastructure:
+        same_on_base = worst and failure.signature and worst.ground in (Ground.BASE_BROKEN, Ground.BASE_FIXED)
+        if not same_on_base:
+            return Explanation("timed out", "It hit its time limit. The excerpt shows what was running.")
+    if worst is None:
+        return _unknown("The log shows me no specific cause")
+    if not failure.signature:
+        return _unknown("More went wrong than I can name from the log")
+    return _unknown("I have no other evidence about this failure") if worst.ground is Ground.NEW else _from(worst)
+
+
+def _from(finding: Finding) -> Explanation:
+    verdict, outlook, _ = _WORDS[finding.ground]
+    return Explanation(verdict, finding.words + outlook, transient=finding.ground >= Ground.FLAKY)
+
+
+def _unknown(why: str) -> Explanation:
+    return Explanation(UNKNOWN, why + _WORDS[Ground.NEW][1])
+
+
+def _titles(findings: Sequence[Finding]) -> str:
+    titles = list(dict.fromkeys(code(finding.fault.title) for finding in findings))
+    return first_few(titles, NAMES_SHOWN if findings[0].fault.is_test else 1)
 
 
 def caught(passes: int) -> Explanation:
@@ -82,22 +86,11 @@ def aftermath(causes: Sequence[str]) -> Explanation:
     return Explanation("follows from other jobs", f"It needs {names}, which didn't pass.")
 
 
-def timed_out(build: Build) -> Explanation | None:
-    if build.result is not Result.TIMED_OUT:
-        return None
-    return Explanation("timed out", "It hit its time limit. The excerpt shows what was running.")
-
-
-def unknown(failure: Failure) -> Explanation:
-    why = "I have no other evidence about this failure" if failure.signature else "The log shows me no specific cause"
-    return Explanation("unknown", f"{why}, so I can't say whether a re-run will help.")
-
-
 def unreadable(reason: str) -> Explanation:
-    return Explanation("unknown", f"I couldn't read the log: {reason}.")
+    return Explanation(UNKNOWN, f"I couldn't read the log: {reason}.")
 
 
 def too_many(failed: int, read: int) -> Explanation:
     return Explanation(
-        "unknown", f"{failed} jobs failed. A re-run may help the first {read}, but I read no more logs than that."
+        UNKNOWN, f"{failed} jobs failed. A re-run may help the first {read}, but I read no more logs than that."
     )

@@ -1,0 +1,62 @@
+"""What broke, for the summary's comment to tell before anyone asks."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.core import standing
+from bot.core.facts import Lookups, PullFacts
+from bot.core.jobs import Job
+from bot.core.replies import layout
+from bot.core.standing import Standing
+from bot.core.state import Causes, State
+from bot.core.tasks.task import Explanation
+from bot.core.text import code
+
+HOLD_SECONDS = 20  # an edit of the comment waits this long for the logs, which saves a second edit
+
+
+@dataclass(frozen=True)
+class Due:
+    jobs: list[Job]
+    basis: str
+
+
+def due(state: State, facts: PullFacts, lookups: Lookups) -> Due | None:
+    """All are explained anew when another job fails and when CI ends, since either can change a verdict."""
+    lines = standing.on_pull(state, facts.config, facts.pull, lookups)
+    jobs = _broken(lines)[: layout.MAX_EXPLAINED]
+    going = any(line.build and line.build.result.unfinished for line in lines)
+    basis = hashlib.sha256(repr((going, [job.mark for job in jobs])).encode()).hexdigest()[:16] if jobs else ""
+    return Due(jobs, basis) if basis != state.head.causes.basis or state.head.causes.awaited_since else None
+
+
+def awaited(state: State, now: float) -> State:
+    causes = state.head.causes
+    return state.with_head(causes=replace(causes, awaited_since=causes.awaited_since or now))
+
+
+def explained(state: State, asked: Due, found: Sequence[Explanation]) -> State:
+    by_build = {job.mark: one for job, one in zip(asked.jobs, found, strict=True)}
+    return state.with_head(causes=Causes(asked.basis, by_build))
+
+
+def hold_until(state: State, now: float) -> float | None:
+    since = state.head.causes.awaited_since
+    return since + HOLD_SECONDS if since and now < since + HOLD_SECONDS else None
+
+
+def paragraphs(state: State, lines: Sequence[Standing], handle: str) -> list[str]:
+    jobs, known = _broken(lines), state.head.causes.by_build
+    told = layout.explanations((job.title, known[job.mark]) for job in jobs if job.mark in known)
+    count = sum(job.mark not in known for job in jobs)
+    some = "failure is" if count == 1 else "failures are"
+    return told + [f"{count} {some} not explained here. Ask with {code(f'@{handle} why [job]')}."] * bool(count)
+
+
+def _broken(lines: Sequence[Standing]) -> list[Job]:
+    """A job that only follows from others has nothing to explain."""
+    failed = (
+        line for line in lines if line.fails and line.build and line.build.result.broke and not line.build.follows
+    )
+    return [line.job for line in failed if line.job]

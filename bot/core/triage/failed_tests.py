@@ -1,0 +1,183 @@
+"""Joins a step's failed tests with their suites and their reasons."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bot.core.triage.clues import ERRORS, Clue
+from bot.core.triage.counts import counted
+from bot.core.triage.failure import Cause, Fault
+from bot.core.triage.fence import MAX_LINES
+from bot.core.triage.infrastructure import cause_in
+from bot.core.triage.rules.base import EXCEPTION, FRAME, PASSED, TROUBLE, Kind
+from bot.core.triage.rules.wrappers import WRAPPER
+from bot.core.triage.signature import signature_of, steady, steady_name
+from bot.core.triage.tail import tail
+
+_ASSERTION = re.compile(r"assert|\bexpect(?:ed\b|\()|\bwant\b|comparisonfailure|did not raise", re.I)
+# Quoted source, and the labels of TAP's and Jasmine's reports.
+_FILLER = re.compile(
+    r" *+(?:(?:\d+ ?)?\||(?:=> )?(?<= )\d+:(?: |$)|(?:---|\.\.\.|Stack(?: Trace)?:|stacktrace:|error: \|-|stack: \|-|std\w+:)$"
+    r"|(?:duration_ms|location|failureType): |#\d+ 0x)"
+)
+_PLACE = re.compile(r".*: Failure$|thread '.*panicked at \S+$|.*: note: | *+\S+\.\w+:\d+(?:: FAILED:)?$")
+_PYTEST_PHASE = re.compile(r"ERROR (?:collecting|at \w+ of) ")
+_MOST_REASONS = 3
+
+
+@dataclass(frozen=True)
+class _Test:
+    name: str
+    at: int
+    heading: list[str]
+    details: list[str]
+    suite: str = ""
+    output: tuple[str, ...] = ()  # of a program in which no rule knows the failed tests
+
+    @cached_property
+    def reason(self) -> str:
+        said = _real(self.output)
+        trouble = list(filter(_sounds_bad, said))[:_MOST_REASONS]
+        return steady(" ".join(trouble) or _reason(self.details or said[-1:]))
+
+    @property
+    def lines(self) -> list[str]:
+        said = _real(self.output)
+        trouble = [
+            line for index, line in enumerate(said) if any(map(_sounds_bad, said[max(0, index - 2) : index + 1]))
+        ]
+        return [*self.heading, *self.details, *(trouble or said[-5:])]
+
+
+def _real(output: Sequence[str]) -> list[str]:
+    return [line for line in output if not (FRAME.match(line) or _FILLER.match(line) or WRAPPER.match(line))]
+
+
+def _sounds_bad(line: str) -> bool:
+    return not PASSED.match(line) and bool(TROUBLE.search(line) or _ASSERTION.search(line) or EXCEPTION.match(line))
+
+
+def failed_tests(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -> Cause | None:
+    found, complete = counted(clues)
+    suites = [clue for clue in found if clue.kind is Kind.SUITE]
+    tests = list(_within(_named(found), suites))
+    tests += _bare(suites, {test.suite for test in tests} | {test.name for test in tests}, clues)
+    if not tests:
+        return None if complete else Cause([], complete=False)
+    names = sorted({test.name for test in tests})
+    reasons = sorted({test.reason for test in tests} - {""})
+    headline = f"{names[0]} and {len(names) - 1} more" if names[1:] else ": ".join([names[0], *reasons[:1]])
+    parts = (*names, *(steady_name(suite.name) for suite in suites), *reasons)
+    # go also fails each test whose subtest has failed.
+    parents = {name.rpartition("/")[0] for name in names}
+    faults = (_fault(test, patterns) for test in tests if test.details or test.name not in parents)
+    marked = [index for clue in found if clue.kind is Kind.MARK for index in range(clue.at, clue.end)[:3]]
+    shown = tail(lines, clues, marked) if all(clue.kind is Kind.MARK for clue in found) else _excerpt(tests, suites)
+    return Cause(shown, headline, parts, tuple(faults), complete)
+
+
+def _fault(test: _Test, patterns: Sequence[str]) -> Fault:
+    reason = test.reason
+    signature = signature_of(": ".join(filter(None, (test.name, reason))), {test.name, test.suite, reason} - {""})
+    title = test.name if test.suite in test.name else f"{test.name} ({test.suite})"
+    return Fault(signature, title, True, "", _blame(test.details, patterns), tuple(test.lines[: len(test.heading) + 3]))
+
+
+def _excerpt(tests: list[_Test], suites: list[Clue]) -> list[str]:
+    distinct = list({(test.suite, test.name, test.reason): test for test in reversed(tests[:200])}.values())[::-1]
+    share = max(3, MAX_LINES // len(distinct))
+    lines = [line for test in distinct for line in test.lines[: max(share, len(test.heading) + 2)]]
+    return lines + [line for line in {suite.name: suite.line for suite in suites}.values() if line not in lines]
+
+
+def _named(found: list[Clue]) -> list[_Test]:
+    """One entry for each report, and one for each other test that is named."""
+    listed = {steady_name(clue.name): clue for clue in found if clue.kind is Kind.TEST}
+    with_output = {steady_name(clue.name): clue for clue in found if clue.output}
+    unclaimed: dict[str, list[str]] = {}
+    for name in listed:
+        unclaimed.setdefault(name.partition("::")[2].replace("::", ".") or name, []).append(name)
+    tests = []
+    for clue in (clue for clue in found if clue.kind in (Kind.REPORT, Kind.MARK)):
+        name, details = steady_name(f"{clue.heading} {clue.name}"), _details(clue)
+        if not name:
+            # pytest's headings leave out the file, which its summary has. Other tools draw such headings too.
+            short = steady_name(_PYTEST_PHASE.sub("", clue.line.strip("_ ")))
+            names = unclaimed.get(short, [])
+            if not names and not any(line.startswith(("E  ", '  File "')) for line in clue.more):
+                continue
+            name = (names.pop(0) if names[1:] else names[0]) if names else short
+        heading = [line for line in (clue.line, *clue.title) if line.strip("-.") and not _FILLER.match(line)]
+        tests.append(_Test(name, clue.at, [*filter(None, [clue.heading]), *heading], details))
+    reported = {test.name for test in tests}
+    for name, clue in listed.items():
+        if name not in reported:
+            why = [clue.groups["why"]] if "why" in clue.groups else []
+            tests.append(_Test(name, clue.at, [clue.line], why, output=with_output.get(name, clue).output))
+    return tests
+
+
+def _within(tests: list[_Test], suites: list[Clue]) -> Iterator[_Test]:
+    """Most runners name a suite before its tests, and go after them."""
+    late = [suite for suite in reversed(suites) if suite.rule and suite.rule.late]
+    early = [suite for suite in reversed(suites) if not (suite.rule and suite.rule.late)]
+    opened = ""
+    for test in sorted(tests, key=lambda test: test.at):
+        while late and late[-1].at < test.at:
+            late.pop()
+        while early and early[-1].at < test.at:
+            opened = early.pop().name
+        yield replace(test, suite=steady_name(late[-1].name if late else opened))
+
+
+def _bare(suites: list[Clue], explained: set[str], clues: list[Clue]) -> list[_Test]:
+    """A suite in which no failed test was found is itself the fault, and its output is all that there is to go by."""
+    errors_before, errors = {}, list[str]()
+    for clue in clues:
+        if clue.kind is Kind.SUITE:
+            errors_before[clue.at], errors = errors, []
+        elif clue.kind in (*ERRORS, Kind.CRASH):
+            errors.append(clue.line)
+    bare: dict[str, _Test] = {}
+    for suite in suites:
+        name, late = steady_name(suite.name), suite.rule and suite.rule.late
+        if name not in explained and (suite.output or name not in bare or not bare[name].output):
+            bare[name] = _Test(
+                name, suite.at, [suite.line], errors_before[suite.at][-1:] if late else [], "", suite.output
+            )
+    return list(bare.values())
+
+
+def _details(report: Clue) -> list[str]:
+    """The lines of a failed test's report that say why it failed."""
+    body = [*filter(None, [report.groups.get("why")]), *report.lead, *report.more]
+    if marked := [index for index, line in enumerate(body) if line.startswith("E  ")]:
+        # pytest marks every exception of a chain, and the last is the one that failed the test.
+        start = marked[-1]
+        while start and (body[start - 1] == "E" or body[start - 1].startswith(("E  ", ">  "))):
+            start -= 1
+        return [line for line in body[start : marked[-1] + 1] if line != "E"]
+    if frames := [index for index, line in enumerate(body) if line.startswith('  File "')]:
+        body = body[frames[-1] :]
+    elif failures := [index for index, line in enumerate(body) if line.endswith(": Failure")]:
+        body = body[failures[0] :]
+    return [line for line in body if not FRAME.match(line) and not _FILLER.match(line)]
+
+
+def _reason(details: list[str]) -> str:
+    telling = [line for line in details if not line.startswith(">") and not _PLACE.match(line)]
+    first = next((index for index, line in enumerate(telling) if EXCEPTION.match(line)), None)
+    if first is None:
+        return " ".join(telling[:2] if telling and telling[0].endswith(":") else telling[:1])
+    # RSpec puts an exception's message below its class.
+    only_class = telling[first].endswith(":") and " " not in telling[first].strip()
+    return " ".join(telling[first : first + 1 + only_class])
+
+
+def _blame(details: list[str], patterns: Sequence[str]) -> str:
+    said = [line for line in details if not line.startswith(">") and "Failure/Error: " not in line]
+    if any(map(_ASSERTION.search, said)):
+        return ""
+    said = said[:MAX_LINES]
+    return cause_in([_reason(said), *filter(EXCEPTION.match, said)], patterns, in_test=True)

@@ -1,0 +1,5 @@
+"""What each tool's failures look like. The first rule that matches a line wins."""
+
+from bot.core.triage.rules import checkers, errors, runners, wrappers
+
+RULES = (*runners.RULES, *checkers.RULES, *runners.GUESSES, *wrappers.RULES, *errors.RULES)

@@ -1,0 +1,89 @@
+"""What a rule is. Its patterns match from the start of a line."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    TEST = auto()  # names a failed test
+    REPORT = auto()  # heads the account of a failed test
+    SUITE = auto()  # names a failed file, package or program of tests
+    MARK = auto()  # looks like a failed test, and is believed only where a count calls for one
+    RECOVERED = auto()  # names a test that passed when its runner tried it again
+    COUNT = auto()  # a runner's total of failures: the sum of the pattern's groups
+    ROUGH_COUNT = auto()  # looks like one, but may be a running total or a second telling
+    COMPILE = auto()
+    LINT = auto()  # unlike a compile error, it may have been only advice
+    SANITIZER = auto()
+    LINK = auto()  # from a link checker
+    ERROR = auto()  # a known tool's
+    COMPLAINT = auto()  # any other line that calls itself an error
+    CRASH = auto()  # worth showing, but many different failures end this way
+    AFTERMATH = auto()  # follows from a failure and says nothing of its cause
+    HINT = auto()  # no rule knows it, but it sounds like trouble
+    OUTPUT = auto()  # any other line
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """`start` and `then` may have the groups `name`, `why`, `file`, and `n` for a runner's own numbering."""
+
+    kind: Kind
+    start: re.Pattern[str]
+    then: re.Pattern[str] | None  # what the next few lines, joined, must be
+    more: re.Pattern[str] | None  # following lines that belong to it; DEEPER stands for those indented further
+    through: re.Pattern[str] | None  # if such a line comes soon, all up to it belongs to it too
+    lead: re.Pattern[str] | None  # preceding lines that belong to it
+    under: re.Pattern[str] | None  # the nearest such line above is its heading, which names its suite or file
+    output: re.Pattern[str] | None  # following lines that explain it, as long as no rule knows them better
+    late: bool  # a suite that is named after its tests, or a count whose tests are yet to come
+
+
+def rule(
+    kind: Kind,
+    *starts: str,
+    then: str = "",
+    more: str = "",
+    through: str = "",
+    lead: str = "",
+    under: str = "",
+    output: str = "",
+    late: bool = False,
+) -> Rule:
+    def compiled(text: str) -> re.Pattern[str] | None:
+        return re.compile(text, re.M) if text else None
+
+    then_, more_, through_, lead_, under_, output_ = map(compiled, (then, more, through, lead, under, output))
+    return Rule(kind, re.compile("|".join(starts)), then_, more_, through_, lead_, under_, output_, late)
+
+
+DEEPER = "(?#deeper)"
+PATH = r"(?:[A-Za-z]:)?[^\s:]++"
+FILE = r"(?P<file>(?:[A-Za-z]:)?[^\s:(]+\.[A-Za-z]\w*+)"
+
+EXCEPTION_NAME = (
+    r"(?:[\w$]++(?:\.|::|\\))*+[\w$]++"
+    r"(?:(?<=Error)|(?<=Exception)|(?<=Timeout)|(?<=error)|(?<=Expired))(?: \[\w+\])?"
+)
+EXCEPTION = re.compile(rf"(?:E)? *+(?:Caused by: )?{EXCEPTION_NAME}(?::|$| at )")
+# Stacks in Java, JavaScript, Go, Ruby and PHP, and the lines that tools draw.
+FRAME = re.compile(
+    r" ++(?:at [\w<\[/]|\.\.\. \d+ more|[~^]++$|❯ |from \S+:\d+:in )|Traceback \(most|goroutine \d|[-=]{20,}$"
+    r"| *+(?:# )?\S+:\d+:in [`']|#\d+ (?:/|\{main\}|\[internal)|[\s─━⎯―✀│]++(?:\[\d+/\d+\]⎯)?$"
+)
+
+# For tools that no rule knows.
+TROUBLE = re.compile(
+    r"(?<![\w./=-])(?<!\b0 )(?<!\bno )(?:error|fail(?:ed|ure)|fatal|cannot|unable|could not)\b(?![./]\w|s?[:=] *0\b)",
+    re.I,
+)
+WARNING = re.compile(r"\W*+(?:npm )?warn|W: |\+ |\[(?:command|INFO)\]|.*?: warning\b", re.I)
+PASSED = re.compile(
+    r" *+(?:[✓✔√]|--- PASS|=== RUN|ok |PASS\b|\[ +(?:OK|RUN) +\])|.*(?:\bPASSED\b|\.\.\. ?(?:ok|Passed)$)"
+)
+# The job went on: another command began, something worked, or a test ran, whose name could say anything.
+PROGRESS = re.compile(
+    r"\++ (?!exit|echo|rm |return)|\[command\]|(?i:.*?(?<!not )(?<!not indicate )\bsucce(?:ss|eded))"
+    rf"| *+(?:(?:Running )?test_|\S+\.py::)|{PASSED.pattern}"
+)

@@ -1,0 +1,185 @@
+"""Gather the evidence on a failed build, asking GitHub and CI only for what its verdict depends on."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bot.core import history
+from bot.core.history import Origin, Outcome, Witness
+from bot.core.jobs import Build, Job, Target
+from bot.core.state import State
+from bot.core.tasks.task import Explanation
+from bot.core.triage import Failure, evidence, verdict
+from bot.core.triage.evidence import Finding, Ground
+from bot.core.triage.failure import Fault
+from bot.services.errors import NotNow, Refused, ServiceError
+from workers import logs, parts
+from workers.reader import Reader
+from workers.recorder import record_job, record_of, reread_old_flakes
+
+LOGS_A_BUILD = 20
+OTHER_JOBS = 10
+
+Parts = Sequence[tuple[Job, Build]]
+
+
+def when_asked(reader: Reader, state: State, target: Target, sha: str, build: Build) -> Explanation:
+    return _explain(reader, state, target, sha, lambda: parts.failed_parts(reader, target, build), asked=True)
+
+
+def unasked(reader: Reader, state: State, job: Job) -> Explanation:
+    """This goes by the record as webhooks have filled it, and so costs hardly a call."""
+    return _explain(reader, state, job.target, state.head.sha, lambda: parts.of_last_build(reader, job), asked=False)
+
+
+def cause_to_retry(reader: Reader, state: State, job: Job) -> Explanation | None:
+    try:
+        failed = parts.of_last_build(reader, job)
+        cases = [_Case(reader, state, job.target, state.head.sha, *part, failed) for part in failed]
+        found = logs.each(_Case.transient, cases)
+    except Refused:
+        return None
+    return found[0] if found and all(found) else None
+
+
+def _explain(
+    reader: Reader, state: State, target: Target, sha: str, read_parts: Callable[[], Parts], asked: bool
+) -> Explanation:
+    """If the build has several failed jobs, the first that a re-run won't cure gives the verdict."""
+    found = []
+    try:
+        failed = read_parts()
+        for job, build in failed[:LOGS_A_BUILD]:
+            if build.follows:
+                return verdict.aftermath(build.follows)
+            found.append(_Case(reader, state, target, sha, job, build, failed, asked).explanation())
+            if not found[-1].transient:
+                return found[-1]
+    except ServiceError as error:
+        if isinstance(error, NotNow) and (target.server or not asked):  # a CI server's limit lifts within a minute
+            raise
+        return verdict.unreadable(str(error))
+    if len(failed) > LOGS_A_BUILD:
+        return verdict.too_many(len(failed), LOGS_A_BUILD)
+    return found[0] if found else verdict.unreadable("no job of the run failed")
+
+
+@dataclass(frozen=True)
+class _Case:
+    """One job's failed build. Each piece of evidence is read when a fault first needs it."""
+
+    reader: Reader
+    state: State
+    target: Target  # what was asked about: the job itself, or the run or pipeline that it is in
+    sha: str
+    job: Job
+    build: Build
+    beside: Parts
+    asked: bool = False
+
+    def transient(self) -> Explanation | None:
+        findings = list(filter(None, map(self._passing, self._failure.faults)))
+        explanation = self._verdict(findings) if len(findings) == len(self._failure.faults) else None
+        return explanation if explanation and explanation.transient else None
+
+    def explanation(self) -> Explanation:
+        faults = self._failure.faults
+        if self.asked:
+            record_job(self.reader, parts.as_asked(self.job, self.target, self.sha), self._built_from)
+        return self._verdict([self._passing(one) or self._lasting(one) or Finding(one, Ground.NEW) for one in faults])
+
+    def _verdict(self, findings: Sequence[Finding]) -> Explanation:
+        target = self.job.target
+        server = self.reader.runtime.settings.servers(target.traits.server_kind).get(target.server)
+        return verdict.on_job(self._failure, findings, self.build, private=server is not None and not server.excerpts)
+
+    def _passing(self, fault: Fault) -> Finding | None:
+        if found := evidence.outage(fault):
+            return found
+        now = self.reader.runtime.clock()
+        found = evidence.known_flaky(fault, self._witnesses[fault.id], self._origin, self.sha, now)
+        return None if found and self._in_diff(fault) else found
+
+    def _lasting(self, fault: Fault) -> Finding | None:
+        if self._origin.pushed_to:
+            return None
+        build = parts.as_asked(replace(self.job, builds=(self.build,)), self.target, self.sha).builds[0]
+        found = (
+            self._on_base(fault, self._history_with_base if self.asked else self._history)
+            or self._in_diff(fault)
+            or evidence.repeated(fault, self._failure, self._history, build, self._built_from)
+        )
+        if found or not (fault.is_test and (found := evidence.widespread(fault, self._other_failures))):
+            return found
+        # A test that the base has broken fails everywhere too, so blame the change only if the base is known.
+        base_is_known = any(one.origin.pushed_to == self.reader.pull().pull.base for one in self._history)
+        return found if base_is_known else self._on_base(fault, self._history_with_base) or found
+
+    def _in_diff(self, fault: Fault) -> Finding | None:
+        return evidence.in_diff(fault, self._changed) if fault.file and not self._origin.pushed_to else None
+
+    def _on_base(self, fault: Fault, outcomes: Sequence[Outcome]) -> Finding | None:
+        first_at = self.job.run.created_at if self.job.run else self.build.started_at or self.reader.runtime.clock()
+        return evidence.on_base(fault, self._failure, outcomes, self.reader.pull().pull.base, first_at)
+
+    @cached_property
+    def _failure(self) -> Failure:
+        return logs.failure_of(self.reader, self.job, self.build)
+
+    @cached_property
+    def _origin(self) -> Origin:
+        return parts.origin_of(self.reader, self.target)
+
+    @cached_property
+    def _built_from(self) -> Origin:
+        run = self.job.run
+        return history.origin_of_run(run, self.reader.api.repo.id) if run and run.event == "push" else self._origin
+
+    @cached_property
+    def _witnesses(self) -> dict[str, list[Witness]]:
+        reread_old_flakes(self.reader, self.job)
+        return record_of(self.reader).witnesses_of(self._failure)
+
+    @cached_property
+    def _changed(self) -> Sequence[str]:
+        """GitHub lists the files of the head alone."""
+        return (self.reader.files() or ()) if self.sha == self.reader.pull().pull.head else ()
+
+    @cached_property
+    def _history(self) -> list[Outcome]:
+        return record_of(self.reader).outcomes(history.job_id(self.job.target))
+
+    @cached_property
+    def _history_with_base(self) -> list[Outcome]:
+        """The base branch's latest builds may be from before the bot came, or have had their webhooks lost."""
+        reader, job_id = self.reader, history.job_id(self.job.target)
+        target = replace(self.job.target, branch=reader.pull().pull.base)
+        with suppress(ServiceError):
+            builds = parts.recent_builds(reader, target)
+            jobs = parts.parts(reader, target, builds) if builds else ()
+            same = (job for job in jobs if history.job_id(job.target) == job_id)
+            logs.each(lambda job: record_job(reader, job, parts.origin_of(reader, target)), same)
+        return record_of(reader).outcomes(job_id)
+
+    @cached_property
+    def _other_failures(self) -> dict[str, Failure]:
+        """Those of the commit's other jobs that have a log of their own. One that can't be read is no evidence."""
+        others = [(job, build) for job, build in self.beside if build.result.broke]
+        with suppress(ServiceError):
+            ci = self.reader.recalling().ci(self.state) if self.sha == self.reader.pull().pull.head else None
+            failed = (job for job in (ci.jobs if ci else ()) if job.build and job.build.result.broke)
+            others += [(job, job.builds[-1]) for job in failed if job.target.traits.level != "pipeline"]
+        by_id = {
+            history.job_id(job.target): (job, build) for job, build in others if not (build.run_id or build.follows)
+        }
+        by_id.pop(history.job_id(self.job.target), None)
+        # The legs of one matrix are the likeliest to share a test.
+        chosen = sorted(by_id, key=lambda name: by_id[name][0].target.file != self.job.target.file)[:OTHER_JOBS]
+        return dict(zip(chosen, logs.each(lambda name: self._read(*by_id[name]), chosen), strict=True))
+
+    def _read(self, job: Job, build: Build) -> Failure:
+        try:
+            return logs.failure_of(self.reader, job, build)
+        except ServiceError:
+            return Failure()
