@@ -8,6 +8,7 @@ from bot.core.history import Origin, Outcome, Witness
 from bot.core.jobs import Build, Job, Run
 from bot.core.triage import Failure
 from bot.core.triage.evidence import WITNESS_SECONDS
+from bot.core.triage.failure import Fault
 from bot.services.errors import Refused
 from bot.services.github import people, pulls
 from bot.services.github.jobs import jobs_in
@@ -85,8 +86,9 @@ def reread_old_flakes(reader: Reader, job: Job) -> None:
         for witness in (one for one in record.witnesses(outcome.signature) if one.sha == outcome.sha):
             for fault in failure.faults:
                 record.add_witness(fault.id, witness)
-    if old:
-        record.add_outcomes(job_id, list(map(_with_failure, old, failures)), now)
+        # A log that tells nothing, or has expired, is not asked for again.
+        as_it_was = replace(outcome, faults=(Fault(outcome.signature, "").id,))
+        record.add_outcomes(job_id, [_with_failure(outcome, failure) if failure.faults else as_it_was], now)
 
 
 def _witness(reader: Reader, outcome: Outcome, origin: Origin) -> None:

@@ -138,7 +138,8 @@ class _Case:
 
     @cached_property
     def _witnesses(self) -> dict[str, list[Witness]]:
-        reread_old_flakes(self.reader, self.job)
+        with suppress(ServiceError):
+            reread_old_flakes(self.reader, self.job)
         return record_of(self.reader).witnesses_of(self._failure)
 
     @cached_property

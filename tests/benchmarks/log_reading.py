@@ -20,6 +20,8 @@ SHAPES = {
     "Binary junk": random.Random(0).randbytes(CHUNK),
     "An error on every line": STAMP + b"src/cart.cc:12:3: error: no member named 'total' in 'Cart'\n",
     "A failed test on every line": b"".join(b"FAILED test_a.py::test_%d - assert 0\n" % n for n in range(1500)),
+    "A runner's total on every line": b"".join(b"%d examples, 1 failure\n" % n for n in range(2000)),
+    "A linter's finding on every line": b"".join(b"a%d.py:1:1: E501 error: too long\n" % n for n in range(1500)),
     "Many failed steps": b"##[group]Run make\nshell: sh\n##[endgroup]\nerror: no\n##[error]exit code 1\n",
     "Many Jenkins steps": b"[Pipeline] sh\n+ make\nok\n",
     "Long lines that fill every buffer": b"".join(

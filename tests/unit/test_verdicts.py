@@ -1,14 +1,20 @@
 """What evidence each verdict on a failure needs."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.core.history import Origin, Outcome, Witness
 from bot.core.jobs import Build, Result
-from bot.core.triage import Failure, verdict
+from bot.core.triage import Failure, diagnose, evidence, verdict
+from bot.core.triage.evidence import Finding, Ground
+from bot.core.triage.failure import Fault
 
 NOW, DAY = 10_000_000, 24 * 3600
 HERE, MAIN = Origin("2:topic", "author", "author"), Origin("1:main", pushed_to="main")
 URL = "https://ci.example.org/1"
+FAULT = Fault("same", "test_a", is_test=True)
+FAILURE = Failure(signature="same", faults=(FAULT,))
 
 
 def witness(owner="", actor="", place="", sha="elsewhere", age=DAY):
@@ -20,9 +26,19 @@ def outcome(sha, result, at, signature="same", origin=MAIN, ref=""):
     return Outcome(ref or f"{sha}-{at}", "unit", sha, origin, result, at, at, 60, 1, URL, signature * result.broke)
 
 
+def by_test(sha, at, *tests):
+    faults = tuple(Fault("same" if name == "test_a" else name, name).id for name in tests)
+    return replace(outcome(sha, Result.FAILED, at, "a set"), faults=faults, tests=tests)
+
+
+def explained(failure, *grounds, result=Result.FAILED, private=False):
+    findings = [Finding(fault, ground, "So") for fault, ground in zip(failure.faults, grounds, strict=True)]
+    return verdict.on_job(failure, findings, Build("1", result), private)
+
+
 def test_infrastructure_needs_a_named_cause():
-    assert verdict.infrastructure(Failure(signature="same")) is None
-    assert "The cause is the network" in verdict.infrastructure(Failure(infrastructure="the network")).evidence
+    assert evidence.outage(FAULT) is None
+    assert evidence.outage(replace(FAULT, infrastructure="the network")).words == "The cause is the network"
 
 
 @pytest.mark.parametrize(
@@ -40,13 +56,18 @@ def test_infrastructure_needs_a_named_cause():
     ],
 )
 def test_known_flaky_needs_a_trusted_witness_or_two_independent_ones(witnesses, flaky):
-    assert (verdict.known_flaky(witnesses, HERE, "here", NOW) is not None) is flaky
+    assert (evidence.known_flaky(FAULT, witnesses, HERE, "here", NOW) is not None) is flaky
 
 
 @pytest.mark.parametrize(
     ("history", "words"),
     [
         pytest.param([outcome("m1", Result.FAILED, 1)], "a re-run won't help", id="still broken"),
+        pytest.param([by_test("m1", 1, "test_a", "test_b")], "a re-run won't help", id="among others"),
+        pytest.param(
+            [by_test("m1", 1, "test_a"), by_test("m2", 9, "test_b")], "Update your", id="only others fail now"
+        ),
+        pytest.param([by_test("m1", 1, "test_a"), by_test("m2", 9)], "a re-run won't help", id="no test ran since"),
         pytest.param([outcome("m1", Result.FAILED, 1, "other")], None, id="broken in another way"),
         pytest.param([outcome("m1", Result.FAILED, 1, origin=HERE)], None, id="broken on another branch"),
         pytest.param([outcome("m1", Result.FAILED, 1), outcome("m1", Result.PASSED, 2)], None, id="passed on a re-run"),
@@ -57,8 +78,8 @@ def test_known_flaky_needs_a_trusted_witness_or_two_independent_ones(witnesses, 
     ],
 )
 def test_broken_on_the_base_branch(history, words):
-    found = verdict.broken_on_base("same", history, "main", first_at=5)
-    assert words in found.evidence if words else found is None
+    found = evidence.on_base(FAULT, FAILURE, history, "main", first_at=5)
+    assert words in explained(FAILURE, found.ground).evidence if words else found is None
 
 
 @pytest.mark.parametrize(
@@ -72,6 +93,58 @@ def test_broken_on_the_base_branch(history, words):
     ],
 )
 def test_the_change_is_blamed_for_a_failure_that_repeats_on_its_commit(earlier, blamed):
-    assert (
-        verdict.this_change("same", [earlier], Build("this", Result.FAILED, sha="here"), HERE) is not None
-    ) is blamed
+    found = evidence.repeated(FAULT, FAILURE, [earlier], Build("this", Result.FAILED, sha="here"), HERE)
+    assert (found is not None) is blamed
+
+
+@pytest.mark.parametrize(
+    ("path", "blamed"),
+    [
+        ("web/src/cart.js", True),
+        ("/home/ci/shop/web/src/cart.js", True),
+        ("D:\\a\\shop\\web\\src\\cart.js", True),
+        ("../src/cart.js", True),
+        ("api/src/cart.js", False),
+        ("art.js", False),
+        ("/home/ci/shop/node_modules/kit/web/src/cart.js", False),
+        ("", False),
+    ],
+)
+def test_an_error_is_blamed_on_a_changed_file_however_the_tool_spells_it(path, blamed):
+    assert (evidence.in_diff(replace(FAULT, file=path), ["README.md", "web/src/cart.js"]) is not None) is blamed
+
+
+TWO = diagnose([b"FAILED a.py::test_one - assert 0\nFAILED a.py::test_two - assert 0\n"])
+
+
+@pytest.mark.parametrize(
+    ("grounds", "word"),
+    [
+        ((Ground.FLAKY, Ground.FLAKY), "known flaky"),
+        ((Ground.OUTAGE, Ground.FLAKY), "known flaky"),
+        ((Ground.OUTAGE, Ground.OUTAGE), "infrastructure"),
+        ((Ground.FLAKY, Ground.NEW), "unknown"),
+        ((Ground.FLAKY, Ground.BASE_BROKEN), "broken on the base branch"),
+        ((Ground.BASE_BROKEN, Ground.NEW), "unknown"),
+        ((Ground.BASE_BROKEN, Ground.IN_DIFF), "likely this change"),
+    ],
+)
+def test_the_worst_fault_gives_the_verdict(grounds, word):
+    explanation = explained(TWO, *grounds)
+    assert (explanation.verdict, explanation.transient) == (word, word in ("known flaky", "infrastructure"))
+
+
+def test_a_new_failure_is_named_before_a_flake():
+    explanation = explained(TWO, Ground.FLAKY, Ground.NEW)
+    assert explanation.evidence.startswith("New: `a.py::test_two`.")
+    assert explanation.evidence.endswith("Known flaky: `a.py::test_one`.")
+    assert "test_two" in explanation.lines[0]
+
+
+def test_a_private_log_gives_away_no_name():
+    explanation = explained(TWO, Ground.FLAKY, Ground.NEW, private=True)
+    assert "test_" not in explanation.evidence and not explanation.lines
+
+
+def test_a_flake_does_not_excuse_a_hang():
+    assert explained(TWO, Ground.FLAKY, Ground.FLAKY, result=Result.TIMED_OUT).verdict == "timed out"

@@ -111,7 +111,7 @@ def _why_missing(missing: Sequence[Standing], state: State, lookups: Lookups) ->
 
 
 def table_of(state: State, facts: PullFacts, lookups: Lookups) -> tuple[list[str], str]:
-    """The table with its paragraphs, none if there is nothing to show yet; and its stage, which is empty once all has ended.
+    """The table and what goes with it, if there is anything to show yet; and its stage, empty once all has ended.
 
     An edit for each job would use up GitHub's writes, so there is one only when the stage changes.
     """

@@ -15,7 +15,10 @@ COUNTS = (Kind.COUNT, Kind.ROUGH_COUNT)
 # What counts wherever in a step it stands.
 FINDINGS = (*TESTS, *COUNTS, Kind.COMPILE, Kind.LINT, Kind.SANITIZER)
 
-_FINDING_RULES = [rule for rule in RULES if rule.kind in FINDINGS]
+_STOPPED_BY = {
+    **dict.fromkeys((*ERRORS, Kind.MARK), tuple(rule for rule in RULES if rule.kind in FINDINGS)),
+    Kind.REPORT: tuple(rule for rule in RULES if rule.kind is Kind.COUNT),
+}
 _CARET = re.compile(r"[ ~]*+\^[ ~]*+$")
 _THEN_LINES = 8
 _THROUGH_LINES = {Kind.SANITIZER: 300, Kind.ERROR: 4}
@@ -32,6 +35,7 @@ class Clue:
     title: tuple[str, ...] = ()  # the lines that the rule's `then` took
     more: tuple[str, ...] = ()
     output: tuple[str, ...] = ()
+    reach: int = 0  # where a suite's output ends, its tests' reports included
     heading: str = ""
     count: int = 0
 
@@ -107,8 +111,8 @@ def _end(rule: Rule, lines: list[str], index: int, end: int) -> int:
         margin = " " * (len(lines[index]) - len(lines[index].lstrip()) + 1)
         more = re.compile(rule.more.pattern.replace(DEEPER, margin))
         while end < len(lines) and more.match(lines[end]):
-            # An error that a passing test logs is followed by the runner's own lines, which are often indented too.
-            if rule.kind in (*ERRORS, Kind.MARK) and _first(_FINDING_RULES, lines, end, end):
+            # What an error or a report seems to run on into may be a runner's own lines, which are often indented too.
+            if _first(_STOPPED_BY.get(rule.kind, ()), lines, end, end):
                 break
             end += 1
     return end
@@ -128,10 +132,13 @@ def _with_headings(clues: list[Clue], lines: list[str]) -> list[Clue]:
 
 
 def _with_output(clues: list[Clue], lines: list[str]) -> list[Clue]:
-    limit, completed = len(lines), []
+    finding = suite = len(lines)  # where the next of each begins
+    completed = []
     for clue in reversed(clues):
         if clue.rule and clue.rule.output:
-            clue = replace(clue, output=tuple(takewhile(clue.rule.output.match, lines[clue.end : limit])))
-        limit = clue.start if clue.kind in FINDINGS else limit
+            own = tuple(takewhile(clue.rule.output.match, lines[clue.end : suite]))
+            clue = replace(clue, output=own[: finding - clue.end], reach=clue.end + len(own))
+            suite = clue.start
+        finding = clue.start if clue.kind in FINDINGS else finding
         completed.append(clue)
     return completed[::-1]

@@ -34,7 +34,8 @@ def code_errors(clues: list[Clue], kind: Kind) -> Cause | None:
         for each, gist in zip(errors, gists, strict=True)
     ]
     # Sorted, since a parallel build reports errors in any order.
-    return Cause(_excerpt(errors[:MAX_LINES]), min(gists), tuple(sorted(set(gists))), tuple(faults))
+    parts = sorted({_gist(each) for each in clues if each.kind is kind})
+    return Cause(_excerpt(errors[:MAX_LINES]), parts[0], tuple(parts), tuple(faults))
 
 
 def _excerpt(errors: list[Clue]) -> list[str]:
@@ -68,7 +69,9 @@ def _own_output(hook: Clue) -> list[str]:
 
 def _file(error: Clue) -> str:
     named = (found["file"] for found in map(_SUBJECT.match, error.more) if found and found["file"])
-    return error.groups.get("file") or error.heading or next(named, "")
+    # An error in a library's template belongs to the file that used it.
+    used_in = (line.partition(":")[0] for line in error.lead if line.endswith("required from here"))
+    return next(used_in, "") or error.groups.get("file") or error.heading or next(named, "")
 
 
 def _title(error: Clue) -> str:

@@ -1,42 +1,54 @@
 """Checks the failed tests that were found against the totals that their runners printed."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.core.triage.clues import TESTS, Clue
 from bot.core.triage.rules.base import Kind, Rule
 
+_WORD = re.compile(r"\w+")
 _NEARBY = 10  # lines
+_MOST_SHARDS = 100
 
 
 def counted(clues: list[Clue]) -> tuple[list[Clue], bool]:
     """The clues to failed tests, and whether there are as many as the runners say."""
     recovered = {clue.name for clue in clues if clue.kind is Kind.RECOVERED}
     tests: list[Clue] = []
-    totals: list[Clue] = []
+    totals: dict[Rule | None, list[Clue]] = defaultdict(list)
+    last: Clue | None = None
     spare: Counter[Rule | None] = Counter()  # runs that go side by side may report before each other's totals
     complete = True
     for section, total in _sections([clue for clue in clues if clue.name not in recovered]):
         known = _told_apart([clue for clue in section if clue.kind in TESTS])
         marks = [clue for clue in section if clue.kind is Kind.MARK]
-        if rough := _of_another_runner(section, known, total, totals):
-            own = [clue for clue in marks if not known or clue.at < known[0].at]
-            complete &= max(_number(own), 0 if total else _number(known)) >= rough
-            tests += own
-        elif total and total.count and all(clue.kind is Kind.SUITE for clue in known):
-            known += marks
+        rough = _of_another_runner(section, known, total, last)
+        before = [clue for clue in marks if rough and known and clue.at < known[0].at]
+        if rough or (total and total.count):
+            known += _unheard_of(marks, known)
+        complete &= max(_number(before), 0 if total and total.count else _number(known)) >= rough
+        tests += before
         tests += known
-        if total and (known or not _repeats(total, totals)):
+        if total and (known or not _repeats(total, totals[total.rule][-_MOST_SHARDS:])):
             spare[total.rule] += _number(known) - total.count
             complete &= spare[total.rule] >= 0
-            totals.append(total)
+            totals[total.rule].append(last := total)
     return tests, complete
 
 
-def _of_another_runner(section: list[Clue], known: list[Clue], total: Clue | None, earlier: list[Clue]) -> int:
+def _unheard_of(marks: list[Clue], known: list[Clue]) -> list[Clue]:
+    """The marks that come after the known tests and are no list of them. They are another runner's."""
+    tests = [clue for clue in known if clue.kind is not Kind.SUITE]
+    words = {word for clue in tests for word in _WORD.findall(f"{clue.heading} {clue.name}")}
+    later = (clue for clue in marks if not tests or clue.at > tests[-1].at)
+    return [clue for clue in later if not words.issuperset(_WORD.findall(clue.name))]
+
+
+def _of_another_runner(section: list[Clue], known: list[Clue], total: Clue | None, last: Clue | None) -> int:
     """The largest rough count that is not in the output of a runner whose own total we have."""
-    after = earlier[-1].at + _NEARBY if earlier and earlier[-1].count else -1
+    after = last.at + _NEARBY if last and last.count else -1
     before = min(clue.at for clue in (*known, *section[-1:], total)) if total and total.count else None
     rough = (clue for clue in section if clue.kind is Kind.ROUGH_COUNT and clue.at > after)
     return max((clue.count for clue in rough if before is None or clue.at < before), default=0)
@@ -82,5 +94,5 @@ def _number(tests: list[Clue]) -> int:
 
 def _repeats(total: Clue, earlier: list[Clue]) -> bool:
     """Whether it only says again, or adds up, what the totals before it said."""
-    own = [one for one in earlier if one.rule is total.rule]
-    return bool(own) and (own[-1].line == total.line or (len(own) > 1 and sum(one.count for one in own) == total.count))
+    adds_up = len(earlier) > 1 and sum(one.count for one in earlier) == total.count
+    return adds_up or any(one.line == total.line for one in earlier[-1:])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bot.core.triage.cleaning import lines_of
-from bot.core.triage.clues import COUNTS, FINDINGS, Clue, clues_in
+from bot.core.triage.clues import COUNTS, FINDINGS, TESTS, Clue, clues_in
 from bot.core.triage.code_errors import code_errors, sanitizer_reports
 from bot.core.triage.failed_tests import failed_tests
 from bot.core.triage.failure import Cause, Failure, Fault
@@ -28,16 +28,25 @@ def diagnose(chunks: Iterable[bytes], patterns: Sequence[str] = ()) -> Failure:
     first, *others = failed_steps(lines_of(log.text))
     own = _why_it_failed(first.lines, patterns)
     found = [cause for step in others for cause in _in_another_step(step, patterns)]
-    # A fault in the code wins over an infrastructure error in the same log.
-    causes = [cause for cause in own + found if cause.headline and not cause.infrastructure]
-    causes += [cause for cause in own if not cause.headline and (first.marked or not causes)]
-    causes = causes if any(cause.headline for cause in causes) else own
+    causes = _most_telling(own, found, first.marked)
     lines, faults = _safe(_shared([cause.lines for cause in causes])), _faults(causes)
     # Give no signature if there may be more faults, since it could then match that of a different failure.
     if not log.complete or not all(cause.headline and cause.complete for cause in causes):
         return Failure(lines, faults=faults)
     signature = signature_of(causes[0].headline, [part for cause in causes for part in cause.parts])
     return Failure(lines, signature, min(cause.infrastructure for cause in causes), faults)
+
+
+def _most_telling(own: list[Cause], found: list[Cause], marked: bool) -> list[Cause]:
+    """`own` are the first step's. A fault in the code wins over an infrastructure error in the same log."""
+    real = [cause for cause in own + found if cause.headline and not cause.infrastructure]
+    if not real:
+        return own + [cause for cause in found if not cause.complete]
+    if not any(cause.headline for cause in own):
+        # Where the log doesn't mark it, the step that shows no cause was probably not the one that failed.
+        return real + own * marked
+    kept = (cause for cause in own if not (cause.infrastructure and cause.complete))
+    return [*kept, *(cause for cause in found if cause in real or not cause.complete)]
 
 
 def _findings(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -> list[Cause]:
@@ -71,8 +80,17 @@ def _why_it_failed(lines: list[str], patterns: Sequence[str]) -> list[Cause]:
         if len(after) > _LINES_AFTER_LINT and not confirmed:
             return [later or Cause(tail(lines, clues)[-10:]), lint, *found]
         lint = replace(lint, lines=lint.lines + [lines[index] for index in after if not later and not confirmed])
+    elif lint and _was_only_advice(lines, clues):
+        lint = replace(lint, faults=tuple(replace(fault, file="") for fault in lint.faults))
     ordered = [lint, *found] if lint and _lint_is_first(clues) else [*found, lint]
     return [cause for cause in (*ordered, later) if cause]
+
+
+def _was_only_advice(lines: list[str], clues: list[Clue]) -> bool:
+    """Whether tests ran after it, and no wrapper said that it had failed. Its files are then not to blame."""
+    end = max(clue.end for clue in clues if clue.kind is Kind.LINT)
+    tests = next((clue.at for clue in clues if clue.kind in TESTS and clue.at >= end), 0)
+    return bool(tests) and not _inner_exits(lines[end:tests])
 
 
 def _lint_is_first(clues: list[Clue]) -> bool:

@@ -18,7 +18,8 @@ from bot.core.triage.tail import tail
 _ASSERTION = re.compile(r"assert|\bexpect(?:ed\b|\()|\bwant\b|comparisonfailure|did not raise", re.I)
 # Quoted source, and the labels of TAP's and Jasmine's reports.
 _FILLER = re.compile(
-    r" *+(?:(?:\d+ ?)?\||(?:=> )?(?<= )\d+:(?: |$)|(?:---|\.\.\.|Stack(?: Trace)?:|stacktrace:|error: \|-|stack: \|-|std\w+:)$"
+    r" *+(?:(?:\d+ ?)?\||(?:=> )?(?<= )\d+:(?: |$)"
+    r"|(?:---|\.\.\.|Stack(?: Trace)?:|stacktrace:|error: \|-|stack: \|-|std\w+:)$"
     r"|(?:duration_ms|location|failureType): |#\d+ 0x)"
 )
 _PLACE = re.compile(r".*: Failure$|thread '.*panicked at \S+$|.*: note: | *+\S+\.\w+:\d+(?:: FAILED:)?$")
@@ -121,14 +122,16 @@ def _named(found: list[Clue]) -> list[_Test]:
 def _within(tests: list[_Test], suites: list[Clue]) -> Iterator[_Test]:
     """Most runners name a suite before its tests, and go after them."""
     late = [suite for suite in reversed(suites) if suite.rule and suite.rule.late]
-    early = [suite for suite in reversed(suites) if not (suite.rule and suite.rule.late)]
-    opened = ""
+    early = [suite for suite in reversed(suites) if suite.reach]
     for test in sorted(tests, key=lambda test: test.at):
         while late and late[-1].at < test.at:
             late.pop()
-        while early and early[-1].at < test.at:
-            opened = early.pop().name
-        yield replace(test, suite=steady_name(late[-1].name if late else opened))
+        while early and early[-1].reach <= test.at:
+            early.pop()
+        around = [suite for suite in early[-1:] if suite.at < test.at] or late[-1:] * any(
+            "--- FAIL" in line for line in test.heading
+        )
+        yield replace(test, suite=steady_name(around[0].name) if around else "")
 
 
 def _bare(suites: list[Clue], explained: set[str], clues: list[Clue]) -> list[_Test]:

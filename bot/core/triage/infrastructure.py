@@ -43,7 +43,8 @@ _TRANSFER = re.compile(
     r"|k?(?:ex|sh)_exchange_identification|connection closed by remote host|remote host (?:closed|terminated)"
     r"|condahttperror: http 000|hash sum mismatch|mirror sync in progress|net::opentimeout|esockettimedout"
     r"|trouble with your network connection|premature end of content-length|readtimeouterror|spurious network error"
-    r"|keyserver receive failed|stream error: stream id|https?://\S+ .{0,60}(?:unexpected eof|context deadline exceeded)"
+    r"|keyserver receive failed|stream error: stream id"
+    r"|https?://\S+ .{0,60}(?:unexpected eof|context deadline exceeded)"
     r"|timeout was reached|connection was forcibly closed|server closed the connection|error: timeout after \d+ minutes"
 )
 _REFUSED = re.compile(r"connection refused|econnrefused|failed to connect to|could(?:n't| not) connect to ")

@@ -16,6 +16,7 @@ _LABEL = re.compile(r"\* What went wrong|Caused by:$|npm \S+(?:$| (?:code|errno|
 _RETRY = re.compile(r"\bretrying\b|\btrying again\b|\bwill retry\b", re.I)
 # Such an error only sums up, and the particulars are above it.
 _SUMS_UP = re.compile(r"fail|\berrors\b|problems|issues|violations|\b(?:see|check) (?:the |above)|^Exception: ", re.I)
+_RETELLS = re.compile(r"(?=.*fail)(?=.*(?:test|spec|compil|build|lint))", re.I)
 _ADVICE = re.compile(
     r"\W*+(?:please|try|see|for more|make sure|check|if (?:you|this)|hint|note|tip|you (?:can|may)|consider|in gemfile"
     r"|http errors are|an? http error|retry|this (?:may|might|is usually|could)|https?://\S+$)|  ",
@@ -69,7 +70,7 @@ def later_error(lines: list[str], clues: list[Clue], since: int, patterns: Seque
     near = [each for each in _near_end(lines, clues, patterns) if each.start >= since]
     if crashes := [each for each in near if each.kind is Kind.CRASH]:
         return Cause([crashes[-1].line], complete=False)
-    trouble = [each for each in near if each.kind in (*ERRORS, Kind.HINT, Kind.LINK)]
+    trouble = [each for each in near if each.kind in (*ERRORS, Kind.HINT, Kind.LINK) and not _RETELLS.match(each.line)]
     trouble = [each for each in trouble if each.kind is Kind.LINK or not cause_in(_message(each), patterns)]
     return _one(_together(trouble), trouble[-1], _gist(trouble[-1]), list(map(_gist, trouble))) if trouble else None
 

@@ -102,6 +102,8 @@ def _jenkins(lines: list[str]) -> list[list[str]]:
     last = (until_failure or len(steps)) - 1
     while last and _is_tidying(steps[last]):
         last -= 1
+    # A step opens with the shell's echo of its command, which is not output.
+    steps = [step[1:] if step[1:] and step[0].startswith("+ ") else step for step in steps]
     return [steps[last] + _last_words(lines), *steps[:last], *steps[last + 1 :]]
 
 

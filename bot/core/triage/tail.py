@@ -12,8 +12,6 @@ _LOOK_BACK = 300
 def real_output(lines: list[str], clues: list[Clue]) -> list[int]:
     """The indexes of the lines that are not aftermath or a stack."""
     skipped = {index for clue in clues if clue.kind is Kind.AFTERMATH for index in range(clue.start, clue.end)}
-    # Jenkins opens a step with its command, which Actions keeps apart.
-    skipped |= {0} if lines[1:] and lines[0].startswith("+ ") else set()
     return [index for index, line in enumerate(lines) if index not in skipped and not FRAME.match(line)]
 
 

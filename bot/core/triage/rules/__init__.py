@@ -2,4 +2,4 @@
 
 from bot.core.triage.rules import checkers, errors, runners, wrappers
 
-RULES = (*runners.RULES, *checkers.RULES, *runners.GUESSES, *wrappers.RULES, *errors.RULES)
+RULES = (*runners.RULES, *checkers.RULES, *wrappers.RULES, *runners.GUESSES, *errors.RULES)

@@ -78,7 +78,7 @@ TROUBLE = re.compile(
     r"(?<![\w./=-])(?<!\b0 )(?<!\bno )(?:error|fail(?:ed|ure)|fatal|cannot|unable|could not)\b(?![./]\w|s?[:=] *0\b)",
     re.I,
 )
-WARNING = re.compile(r"\W*+(?:npm )?warn|W: |\+ |\[(?:command|INFO)\]|.*?: warning\b", re.I)
+WARNING = re.compile(r"\W*+(?:npm )?warn|W: |\+ |\[(?:command|INFO)\]|.*?(?::|\d ) *+warning\b", re.I)
 PASSED = re.compile(
     r" *+(?:[✓✔√]|--- PASS|=== RUN|ok |PASS\b|\[ +(?:OK|RUN) +\])|.*(?:\bPASSED\b|\.\.\. ?(?:ok|Passed)$)"
 )

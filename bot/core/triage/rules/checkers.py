@@ -3,12 +3,18 @@
 from bot.core.triage.rules.base import FILE, PATH, Kind, rule
 
 _QUOTE = r" |.*?: note: "
+_INSTANTIATED = r"\S+:\d+:\d+: ++required from here$"
 _LINE = r":\d+(?::\d+)?"
 _FILE_HEADING = r" ?(?:FILE: )?((?:[A-Za-z]:)?[^\s:]+\.\w+)$"
 
 _COMPILERS = (
     # gcc, clang, javac and mypy; MSVC and tsc; rustc; go; Maven's compilers; kotlinc; sbt; Elixir
-    rule(Kind.COMPILE, rf" *+(?::\w+(?=/))?(?P<file>{PATH})(?<!\.go){_LINE}: (?:fatal )?error:", more=_QUOTE),
+    rule(
+        Kind.COMPILE,
+        rf" *+(?:(?::\w+)++(?=/))?(?P<file>{PATH})(?<!\.go){_LINE}: (?:fatal )?error:",
+        more=_QUOTE,
+        lead=_INSTANTIATED,
+    ),
     rule(
         Kind.COMPILE,
         r"(?!\[) *+(?:\d+>)?(?P<file>.*?)(?:(?:\([\d,]+)?\) ?| ): (?:fatal )?error [A-Z]{1,3}(?<!MSB)(?<!NU)\d{4}\b",
@@ -40,7 +46,8 @@ _SANITIZERS = (
     rule(Kind.SANITIZER, rf"{PATH}:\d+:\d+: runtime error: ", more=r" ++#\d|SUMMARY: Undefined|.*: note: "),
     rule(
         Kind.SANITIZER,
-        r"==\d+== (?:Invalid (?:read|write|free)|Conditional jump|Use of uninit|Mismatched free|.* are definitely lost)",
+        r"==\d+== (?:Invalid (?:read|write|free)|Conditional jump|Use of uninit|Mismatched free"
+        r"|.* are definitely lost)",
         more=r"==\d+==  ",
     ),
     rule(Kind.AFTERMATH, r"Shadow byte(?:s around| legend)", more=r"  |=>"),
@@ -57,7 +64,8 @@ _LINTERS = (
     # FILE:LINE and a message: flake8, pylint, RuboCop, markdownlint, codespell, cpplint, golint and many more
     rule(
         Kind.LINT,
-        rf" {{0,2}}{FILE}{_LINE}:? ++(?:\[?[A-Z]{{1,5}}\d{{2,4}}\b|[CWEF]: |error\b|\S+ ==> |(?!.*: warning).* \[\d\]$)",
+        rf" {{0,2}}{FILE}{_LINE}:? ++(?:\[?[A-Z]{{1,5}}\d{{2,4}}\b|[CWEF]: |error\b|\S+ ==> "
+        rf"|(?!.*: warning).* \[\d\]$)",
         more=r" (?! ?\S+:\d+)|\d+ ++\|",
     ),
     rule(

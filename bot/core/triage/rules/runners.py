@@ -25,10 +25,10 @@ _NATIVE = (
     # GoogleTest
     rule(
         Kind.REPORT,
-        r"(?:\d+: )?\[  FAILED  \] (?P<name>[\w/]+\.[\w/]+).* \(\d+ ms\)$",
+        r"(?:\d+: )?\[  FAILED  \] (?P<name>.+?)(?:, where .*)? \([\d.]+ ms\)$",
         lead=r"(?!(?:\d+: )?\[[ A-Z=-]{10}\])",
     ),
-    rule(Kind.TEST, r"(?:\d+: )?\[  FAILED  \] (?P<name>[\w/]+\.[\w/]+)"),
+    rule(Kind.TEST, r"(?:\d+: )?\[  FAILED  \] (?!\d+ test)(?P<name>.+?)(?:, where .*)?$"),
     rule(Kind.COUNT, r"(?:\d+: )? ?(\d+) FAILED TESTS?$"),
     # Catch2, doctest and Boost.Test
     rule(
@@ -158,7 +158,11 @@ _RUBY_PHP_AND_ELIXIR = (
         under=r"([A-Z][\w:]+)$",
         more=r"Minitest::| {4}",
     ),
-    rule(Kind.REPORT, r"(?:Failure|Error): (?P<name>test[_:].+?\([\w:]+.*?\))(?:: (?P<why>.+)|:)?$", more=r"(?!={20})"),
+    rule(
+        Kind.REPORT,
+        r"(?:Failure|Error): (?P<name>test[_:].{1,200}?\([^()]++\))(?:: (?P<why>.+)|:)?$",
+        more=r"(?!={20})",
+    ),
     rule(Kind.COUNT, r"\d+ (?:runs|tests), \d+ assertions, (\d+) failures, (\d+) errors"),
     # PHPUnit lists the tests that it skipped or frowns on just as it does failures.
     rule(
@@ -188,10 +192,11 @@ _JAVASCRIPT_AND_TAP = (
     rule(Kind.REPORT, r"⎯++ (?P<name>Unhandled (?:Rejection|Error)|Uncaught Exception) ⎯++$", more=r"(?!⎯|This error)"),
     rule(Kind.COUNT, r" ++Tests  (?:(\d+) failed|\d+ passed)"),
     rule(Kind.REPORT, r"  ● (?!Console$)(?P<name>.+)", more=r"   "),
-    rule(Kind.SUITE, rf" ?FAIL ++(?P<name>(?:\S+ )?{_SCRIPT})"),
+    rule(Kind.SUITE, rf" ?FAIL ++(?P<name>(?:\S+ )?{_SCRIPT})", output=r"(?!Test Suites: | ?PASS )"),
     rule(Kind.COUNT, r"Tests: ++(\d+) failed, "),
     # Playwright, Jasmine and Karma
     rule(Kind.REPORT, r"  \d+\) (?P<name>(?:\[.+\] › )?\S+:\d+:\d+ › .+?)[ ─=]*+$", more=r"   "),
+    rule(Kind.COUNT, r"  (\d+) failed$", more=r" {4}"),
     rule(Kind.REPORT, r"(?P<n>\d+)\) (?P<name>.+)", then=r" ++Message:$", more=r" "),
     rule(Kind.COUNT, r"\d+ specs?, (\d+) failures?"),
     rule(Kind.REPORT, r"[A-Z][A-Za-z ]+ [\d.]+ \([^)]+\) (?P<name>.+) FAILED$", more=r" "),
@@ -199,7 +204,7 @@ _JAVASCRIPT_AND_TAP = (
     rule(
         Kind.REPORT,
         r"  (?P<n>\d+)\) (?P<name>.+)",
-        then=r"(?P<name>(?: {7,}(?!#).*[^:\n]\n)*+ {7,}.+):$",
+        then=r"(?P<name>(?: {7,}+(?!#).*[^:\n]\n)*+ {7,}+.+):$",
         through=r" {6}at ",
         more=r"   ",
     ),
@@ -225,7 +230,8 @@ _JAVASCRIPT_AND_TAP = (
         more=rf"# (?!Subtest|(?:tests|pass|fail) +\d)|{DEEPER}",
     ),
     rule(Kind.REPORT, r" *+#   Failed test '(?P<name>.+)'$", more=r" *+#  (?! Failed test)"),
-    rule(Kind.SUITE, r"(?P<name>\S+) ++\(Wstat: .*\)$", more=r"  ", late=True),
+    rule(Kind.TEST, r"(?P<name>\S+) ++\(Wstat: .* Failed: 0\)$", more=r"  "),
+    rule(Kind.COUNT, r"\S+ ++\(Wstat: .* Failed: (\d+)\)$", more=r"  "),
     rule(Kind.COUNT, r"# fail ++(\d+)$"),
 )
 
@@ -241,10 +247,15 @@ GUESSES = (
         rf"(?!\d+ (?:problem|error|test|of))(?P<name>\w.*?){_TIME}$",
         more=DEEPER,
     ),
-    rule(Kind.MARK, rf" *+(?P<name>\w.*?)(?: ?\.{{2,}} ?|: | {{2,}}| \[)(?:FAIL|FAILED)\]?{_TIME}$", more=DEEPER),
+    rule(
+        Kind.MARK,
+        rf"(?=.*FAIL) *+(?P<name>\w.{{0,200}}?)(?: ?\.{{2,}}+ ?|: | {{2,}}+| \[)(?:FAIL|FAILED)\]?{_TIME}$",
+        more=DEEPER,
+    ),
     rule(
         Kind.ROUGH_COUNT,
-        rf"(?i:(?=.{{0,160}}$)(?=.*\b{_NOUN}\b)(?=.*\d)(?!.*(?:assertion|suites?:|test files|subtests|time elapsed|❯))"
+        rf"(?i:(?=.{{0,160}}$)(?=.*(?:\d {_NOUN}\b|\b{_NOUN}(?: run)?[:= ]++\d))"
+        rf"(?!.*(?:assertion|suites?:|test files|subtests|time elapsed|❯))"
         r".*?(?:(?<![\w.#/:-])(\d+) (?:of \d+ )?(?:tests? |specs? |examples? )?fail(?:ed|ing|ures?)?\b(?!:)"
         r"|\bfail(?:ed|ures?|s)?(?: ?[:=] *+| (?=\d+(?: \||,)))(\d+)\b))",
     ),
