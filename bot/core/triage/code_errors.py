@@ -30,12 +30,24 @@ def code_errors(clues: list[Clue], kind: Kind) -> Cause | None:
     full_disk = DISK if cause_in([errors[0].line], ()) == DISK else ""
     gists = [_gist(each) for each in errors]
     faults = [
-        Fault(signature_of(gist, [gist]), _title(each), False, _file(each), full_disk, tuple(_shown(each)[:3]))
+        Fault(
+            signature_of(gist, [gist]),
+            _title(each),
+            False,
+            _file(each),
+            full_disk or _outage(each),
+            tuple(_shown(each)[:3]),
+        )
         for each, gist in zip(errors, gists, strict=True)
     ]
     # Sorted, since a parallel build reports errors in any order.
     parts = sorted({_gist(each) for each in clues if each.kind is kind})
     return Cause(_excerpt(errors[:MAX_LINES]), parts[0], tuple(parts), tuple(faults))
+
+
+def _outage(error: Clue) -> str:
+    """go reports a module that it couldn't fetch at the line that imports it."""
+    return cause_in(error.lines, ()) if re.search(r'@v\d\S*: \w+\s+"https?://', " ".join(error.lines)) else ""
 
 
 def _excerpt(errors: list[Clue]) -> list[str]:

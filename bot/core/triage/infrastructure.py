@@ -17,6 +17,7 @@ _RUNNER = re.compile(
     r"|pod failed to come online|pod \S+ is unhealthy with phase status pending|timed out waiting for (?:the )?pod"
     r"|the node was low on resource|pod was evicted|we stopped hearing from agent|\(agent lost\)"
     r"|was not acquired by runner|hosted runner encountered an error|is offline; cannot locate"
+    r"|kubernetesclient(?:timeout)?exception: (?:not ready|timed out)|^(?:error: )?httperror: http request failed$"
 )
 _DISK = re.compile(
     r"no space left on device|enospc\b(?!: system limit)|not enough space on the disk|disk quota exceeded"
@@ -38,14 +39,17 @@ _TRANSFER = re.compile(
     r"|bad gateway|service (?:temporarily )?unavailable|gateway time-?out|too many 50[0234] error"
     r"|(?:returned error|http error|status(?: code)?|response(?: code)?|, got):? 50[0234]\b|client\.timeout exceeded"
     r"|httpclient\.timeout of|download has timed out|failed to resolve action download info|operation timed out"
-    r"|(?:returned error|http error|status code|http response|server returned http response code|http):? 5[02]\d\b"
-    r"|remote: internal server error|500:? internal server error|gnutls_handshake\(\) failed|ssl_error_syscall"
+    r"|(?:returned error|http error|status code|http response|server returned http response code|http):? 5"
+    r"(?:0[0234]|2\d|30)\b"
+    r"|remote: internal server error|500:? \(?internal server error|gnutls_handshake\(\) failed|ssl_error_syscall"
     r"|k?(?:ex|sh)_exchange_identification|connection closed by remote host|remote host (?:closed|terminated)"
     r"|condahttperror: http 000|hash sum mismatch|mirror sync in progress|net::opentimeout|esockettimedout"
     r"|trouble with your network connection|premature end of content-length|readtimeouterror|spurious network error"
     r"|keyserver receive failed|stream error: stream id"
     r"|https?://\S+ .{0,60}(?:unexpected eof|context deadline exceeded)"
     r"|timeout was reached|connection was forcibly closed|server closed the connection|error: timeout after \d+ minutes"
+    r"|rpc failed; (?:result=\d+, )?http (?:code = )?(?:0|408|5\d\d)\b|temporary error \(try again later\)"
+    r"|failed to download archive .* after \d+ attempts"
 )
 _REFUSED = re.compile(r"connection refused|econnrefused|failed to connect to|could(?:n't| not) connect to ")
 _LOOPBACK = re.compile(r"localhost|127\.\d+\.\d+\.\d++(?!:53\b)|::1\b(?!\]:53\b)|0\.0\.0\.0|unix:|\.sock\b|testserver")

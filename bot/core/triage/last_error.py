@@ -18,7 +18,8 @@ _RETRY = re.compile(r"\bretrying\b|\btrying again\b|\bwill retry\b", re.I)
 _SUMS_UP = re.compile(r"fail|\berrors\b|problems|issues|violations|\b(?:see|check) (?:the |above)|^Exception: ", re.I)
 _RETELLS = re.compile(r"(?=.*fail)(?=.*(?:test|spec|compil|build|lint))", re.I)
 _ADVICE = re.compile(
-    r"\W*+(?:please|try|see|for more|make sure|check|if (?:you|this)|hint|note|tip|you (?:can|may)|consider|in gemfile"
+    r"\W*+(?:info |please|try|see|for more|make sure|check|if (?:you|this)|hint|note|tip|you (?:can|may)|consider"
+    r"|in gemfile"
     r"|http errors are|an? http error|retry|this (?:may|might|is usually|could)|https?://\S+$)|  ",
     re.I,
 )
@@ -157,10 +158,14 @@ def _outage(near: list[Clue], patterns: Sequence[str]) -> Cause | None:
                 return None
             telling = [line for line in message if cause_in([line], patterns) and not _LABEL.match(line)]
             headline = steady(telling[0] if telling else each.line)
-            shown = _shown(each)
-            shown = shown if set(telling[:1]) <= set(shown) else [*shown[: MAX_LINES - 1], telling[0]]
+            shown = list(dict.fromkeys([*_shown(each)[: MAX_LINES - 1], *telling[:1]]))
+            # The last telling of it may be a long chain of errors, whose middle the excerpt cuts.
+            before = [one.line for one in near if one.at < each.at and one.line not in shown]
+            shown = [*[line for line in before if cause_in([line], patterns)][-2:], *shown][-MAX_LINES:]
             return _one(shown, Clue(each.kind, each.at, (telling or [each.line])[0]), headline, [headline], blamed)
         text = " ".join(message)
+        if each.kind is Kind.OUTPUT and WARNING.match(each.line) and not _RETRY.search(each.line):
+            continue
         if _MISSING_FILE.search(each.line) and not missing:
             missing = True
         elif _NO_SUCH_THING.search(text) or (_RETRY.search(each.line) and not gave_up):

@@ -70,7 +70,7 @@ EXCEPTION = re.compile(rf"(?:E)? *+(?:Caused by: )?{EXCEPTION_NAME}(?::|$| at )"
 # Stacks in Java, JavaScript, Go, Ruby and PHP, and the lines that tools draw.
 FRAME = re.compile(
     r" ++(?:at [\w<\[/]|\.\.\. \d+ more|[~^]++$|❯ |from \S+:\d+:in )|Traceback \(most|goroutine \d|[-=]{20,}$"
-    r"| *+(?:# )?\S+:\d+:in [`']|#\d+ (?:/|\{main\}|\[internal)|[\s─━⎯―✀│]++(?:\[\d+/\d+\]⎯)?$"
+    r"| *+(?:# )?\S+:\d+:in [`']| ++\d+: [\w<]\S*::|#\d+ (?:/|\{main\}|\[internal)|[\s─━⎯―✀│]++(?:\[\d+/\d+\]⎯)?$"
 )
 
 # For tools that no rule knows.

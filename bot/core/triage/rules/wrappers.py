@@ -59,7 +59,8 @@ _BUILD_TOOLS = (
     r"|Some errors have d",
     r"The following tests FAILED|Total Test time|Full log written to|Time Elapsed \d",
     # cargo, pip, git, Docker, tar and apt
-    r"error: (?:could not compile `[^:]*$|aborting due to|test failed, to rerun)|warning: build failed",
+    r"error: (?:could not compile `[^:]*$|aborting due to|test failed, to rerun)|warning: build failed"
+    r"|(?:error: )?(?:stack )?backtrace:$",
     r" *+(?:error: subprocess-exited-with-error|note: This (?:error originates|is an issue))",
     r"ERROR: No matching distribution| *+(?:ERROR: )?Failed (?:building wheel|to build )|\[notice\] ",
     r"fatal: (?:Could not read from remote|early EOF|[Tt]he remote end hung|.*index-pack|expected flush|clone of)",
