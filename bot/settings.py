@@ -3,11 +3,12 @@
 import json
 import os
 import re
+import ssl
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Protocol, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Protocol, get_args, get_origin, get_type_hints
 from urllib.parse import urlsplit
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -67,6 +68,20 @@ def _private_key(secret: SecretStr) -> SecretStr:
     return SecretStr(pem)
 
 
+def _certificates(path: Path) -> Path:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path.expanduser())
+    except ssl.SSLError:
+        raise ValueError("must hold certificates in PEM form, each from -----BEGIN CERTIFICATE-----") from None
+    except OSError as error:
+        raise ValueError(f"can't be read: {error.strerror}") from None
+    return path.expanduser()
+
+
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
 def _slug(slug: str) -> str:
     if not re.fullmatch(r"\w[\w-]*", slug, re.ASCII):
         raise ValueError("must be the organization's slug, as in its address: buildkite.com/<slug>")
@@ -93,6 +108,10 @@ BaseUrl = Annotated[str, AfterValidator(_base_url)]
 RepoGlobs = Annotated[tuple[str, ...], BeforeValidator(_comma_separated), AfterValidator(_repository_globs)]
 ServerName = Annotated[str, AfterValidator(str.lower)]
 _STRICT = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+
+def is_among(repo: str, globs: Iterable[str]) -> bool:
+    return any(fnmatchcase(repo.lower(), glob.lower()) for glob in globs)
 
 
 class Server(Protocol):
@@ -171,6 +190,9 @@ class Settings(BaseModel):
     poll_seconds: float = Field(default=30, gt=0, le=86400)
     write_limits: bool = True
     admin_token: SecretStr | None = None
+    read_only: RepoGlobs = ()
+    ca_file: Annotated[Path, AfterValidator(_certificates)] | None = None
+    log_level: Annotated[Literal["debug", "info", "warning"], BeforeValidator(_lower)] = "info"
     # Each dict is a kind of CI server, and is read from RUNCI_<KIND>__<SERVER>__<FIELD>.
     jenkins: dict[ServerName, JenkinsServer] = {}
     buildkite: dict[ServerName, BuildkiteServer] = {}
@@ -181,6 +203,9 @@ class Settings(BaseModel):
 
     def serves(self, repo: str) -> bool:
         return not self.owners or repo.partition("/")[0].lower() in self.owners
+
+    def is_read_only(self, repo: str) -> bool:
+        return is_among(repo, self.read_only)
 
     @property
     def catch_up_seconds(self) -> float:

@@ -101,12 +101,12 @@ def _exit(signum: int, frame: FrameType | None) -> None:
 def _keep_house(runtime: Runtime, name: str, done: threading.Event) -> None:
     next_beat = 0.0
     while not done.is_set():
-        now = runtime.clock()
+        now = runtime.host_clock()
         with contextlib.suppress(RedisError, LeaseLost):  # the job's own next call meets either, and deals with it
             if now >= next_beat:
                 next_beat = now + liveness.BEAT_SECONDS
                 liveness.beat(runtime.redis, name, now)
                 if lease := runtime.lease:
-                    lease.check(runtime.clock)
+                    lease.check(runtime.host_clock)
             sweep(runtime.queue, now)
         done.wait(TICK_SECONDS)

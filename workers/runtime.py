@@ -19,7 +19,7 @@ class Runtime:
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
         assert settings.redis_url, "the command line checks this"
         self.settings = settings
-        self.clock = clock
+        self.clock = self.host_clock = clock
         self.redis = connect.patient(settings.redis_url.get_secret_value())
         self.queue = open_queue(self.redis)
         self.client = Client(settings, clock, self.redis)

@@ -15,20 +15,14 @@ from bot.core.triage.signature import without_digest
 from bot.settings import Settings
 from bot.store import audit, overview
 from bot.store.keys import AUDIT_LIMIT, DAY, HOUR
-from bot.store.overview import LATE_SECONDS, Health, InstallationQuota
 from bot.store.record import Record
+from bot.web.problems import problems
 
 COMMANDS_SHOWN = 20
 REPOS_SHOWN = 3
 JOBS_SHOWN = 5
 BUILDS_SHOWN = 30
 OUTCOMES_A_REPO = 5000  # the front page stops reading here; a repository's own page reads its whole record
-
-
-@dataclass(frozen=True)
-class Problem:
-    kind: str  # the template has the words for each
-    installation: InstallationQuota | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +53,7 @@ def page(redis: Redis, settings: Settings, now: float) -> Response:
         nonce=nonce,
         health=health,
         installations=installations,
-        problems=_problems(health, installations, now),
+        problems=problems(health, installations, now),
         commands=commands[:COMMANDS_SHOWN],
         repos=repos,
         chosen=chosen,
@@ -79,12 +73,6 @@ def page(redis: Redis, settings: Settings, now: float) -> Response:
         "X-Content-Type-Options": "nosniff",
     }
     return Response(html, headers=headers, mimetype="text/html")
-
-
-def _problems(health: Health, installations: list[InstallationQuota], now: float) -> list[Problem]:
-    signs = {"no workers": not health.workers, "late": health.oldest_seconds > LATE_SECONDS, "set aside": health.dead}
-    problems = [Problem(kind) for kind, seen in signs.items() if seen]
-    return problems + [Problem(kind, one) for one in installations for kind in one.troubles(now)]
 
 
 def _flakiness(redis: Redis, repo: Repo, whole: bool) -> Flakiness:
