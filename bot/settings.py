@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import ssl
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
@@ -68,7 +69,7 @@ def _private_key(secret: SecretStr) -> SecretStr:
     return SecretStr(pem)
 
 
-def _certificates(path: Path) -> Path:
+def certificates(path: Path) -> Path:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path.expanduser())
     except ssl.SSLError:
@@ -191,7 +192,7 @@ class Settings(BaseModel):
     write_limits: bool = True
     admin_token: SecretStr | None = None
     read_only: RepoGlobs = ()
-    ca_file: Annotated[Path, AfterValidator(_certificates)] | None = None
+    ca_file: Annotated[Path, AfterValidator(certificates)] | None = None
     log_level: Annotated[Literal["debug", "info", "warning"], BeforeValidator(_lower)] = "info"
     # Each dict is a kind of CI server, and is read from RUNCI_<KIND>__<SERVER>__<FIELD>.
     jenkins: dict[ServerName, JenkinsServer] = {}
@@ -221,7 +222,27 @@ SERVER_KINDS: dict[str, type[BaseModel]] = {
 
 def load_settings() -> Settings:
     problems: dict[str, str] = {}
+    return _settings(_variables(problems), problems)
+
+
+def load_trial_settings() -> Settings:
+    """For `runci try`, which needs only a token. It takes the CI servers too, if there are any, and can write nowhere."""
+    problems: dict[str, str] = {}
     variables = _variables(problems)
+    token = variables.get("RUNCI_GITHUB_TOKEN") or variables.get("GITHUB_TOKEN")
+    if not token and "RUNCI_GITHUB_TOKEN" not in problems:
+        raise SettingsError(
+            "Set GITHUB_TOKEN to a token that can read the repository. With GitHub's own command line:\n"
+            "  export GITHUB_TOKEN=$(gh auth token)"
+        )
+    wanted = ("RUNCI_NAME", "RUNCI_GITHUB_URL", "RUNCI_CA_FILE", "RUNCI_LOG_LEVEL", *map(_variable, SERVER_KINDS))
+    kept = {name: value for name, value in variables.items() if name.startswith(wanted)}
+    fixed = {"RUNCI_GITHUB_TOKEN": token or "", "RUNCI_WEBHOOK_SECRET": secrets.token_hex(), "RUNCI_READ_ONLY": "*"}
+    problems = {name: problem for name, problem in problems.items() if name.startswith((*wanted, "RUNCI_GITHUB_TOKEN"))}
+    return _settings({"RUNCI_NAME": "bot", "RUNCI_LOG_LEVEL": "warning"} | kept | fixed, problems)
+
+
+def _settings(variables: Mapping[str, str], problems: dict[str, str]) -> Settings:
     values: dict[str, Any] = {
         field: variables[_variable(field)] for field in Settings.model_fields if _variable(field) in variables
     }

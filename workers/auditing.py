@@ -4,9 +4,13 @@ from dataclasses import replace
 
 from bot.core import audit as rules
 from bot.core.events import Repo
+from bot.core.replies.reasons import task_state
 from bot.core.state import Request
+from bot.core.text import shortened
 from bot.store import audit
 from workers.visit import Visit
+
+MAX_DETAIL = 400
 
 
 def note_outcome(visit: Visit, repo: Repo, request: Request) -> None:
@@ -23,6 +27,13 @@ def note_outcome(visit: Visit, repo: Repo, request: Request) -> None:
         request.command,
         request.sha,
         outcome,
+        shortened(" ".join(_remarks(request)), MAX_DETAIL) if outcome in ("refused", "not started", "held") else "",
     )
-    audit.write(visit.runtime.redis, entry, min(sent) - request.written_at if sent else None)
+    audit.write(visit.runtime.redis, entry, min(sent) - request.written_at if sent else None, repo.id)
     visit.state = visit.state.with_request(replace(request, audited=mark))
+
+
+def _remarks(request: Request) -> list[str]:
+    """What the reply said of why nothing started."""
+    states = dict.fromkeys(task_state(task) for task in request.tasks)
+    return [*request.notes[:1], *(f"{name}: {answer}" for name, answer in request.misses), *states]

@@ -9,6 +9,7 @@ from redis import RedisError
 from rq import Queue
 
 from bot.store import inbox
+from bot.store.clock import Clock
 from bot.store.keys import Subject
 
 THREADS = 8
@@ -20,7 +21,7 @@ Work = Callable[[], float]  # gives the time at which its subject should be visi
 class Background:
     """Nothing here is stored. If the process ends, a later visit asks for the work again."""
 
-    def __init__(self, queue: Queue, clock: Callable[[], float]) -> None:
+    def __init__(self, queue: Queue, clock: Clock) -> None:
         self._queue, self._clock = queue, clock
         self._changed = threading.Condition()
         self._waiting: deque[tuple[Subject, str, Work]] = deque()
@@ -55,7 +56,7 @@ class Background:
                 finally:
                     last = self._strike_off(subject, name)
                 if last:
-                    inbox.wake(self._queue, subject, due_at, self._clock())
+                    inbox.wake(self._queue, subject, due_at - self._clock.offset, self._clock.host())
         finally:
             with self._changed:
                 self._running.remove(subject.repo_id)

@@ -7,18 +7,19 @@ import structlog
 from bot.core.events import Event
 from bot.core.features import merge_queue
 from bot.services.errors import Refused
-from bot.services.github import pulls, recent, shapes
+from bot.services.github import configs, recent, shapes
 from bot.services.github.api import Api
 from bot.store import inbox
 from bot.store.formats import Unreadable
 from bot.store.keys import Subject
 from bot.store.lease import read_state
+from workers import orphans
 from workers.reader import Reader
 from workers.visit import Visit
 
 OLDEST_COMMAND_SECONDS = 3600
 OLDEST_CHANGE_SECONDS = 7 * 24 * 3600
-OVERLAP_SECONDS = 60  # GitHub's lists lag, and its clock is not ours
+OVERLAP_SECONDS = 60  # GitHub's lists lag
 NO_ACCESS_SECONDS = 3600
 
 log = structlog.get_logger()
@@ -26,34 +27,47 @@ log = structlog.get_logger()
 
 def catch_up(visit: Visit, reader: Reader) -> None:
     api, now, period = reader.api, visit.now(), visit.settings.catch_up_seconds
-    last = visit.state.caught_up_at or reader.first_seen
+    last, offset = visit.state.caught_up_at or reader.first_seen, visit.now.offset
+    last = last if last <= now + OVERLAP_SECONDS else now - period  # it was stamped by a clock that was fast
     if now < last + period:
         visit.wake(last + period)
         return
     since = max(reader.first_seen, last - OVERLAP_SECONDS)
     try:
         changed = recent.changed_pulls(api, max(since, now - OLDEST_CHANGE_SECONDS))
+        if visit.now.offset != offset:  # GitHub has just set our clock right, and another visit follows at once
+            return
+        if not visit.state.caught_up_at:
+            orphans.adopt_pending(visit, reader)
         since = max(since, now - OLDEST_COMMAND_SECONDS)
         queued = _merge_groups(visit, api)
         commands = recent.commands(api, changed, since, visit.settings.name, now)
     except Refused as refusal:
         log.warning("catch-up refused", error=str(refusal))
-        visit.wake(now + NO_ACCESS_SECONDS)
+        visit.wake(now if _has_moved(api) else now + NO_ACCESS_SECONDS)
         return
     changes = [_change(visit, api, pull) for pull in changed if _is_news(visit, api, pull)]
     for event in inbox.unseen(visit.runtime.redis, [*changes, *commands, *queued]):
         if event.comment and event.comment.maybe_edited:
             event = replace(event, id=f"missed-{event.id}")  # another id, so that a late webhook is no duplicate
-        outcome = inbox.accept(visit.runtime.queue, event, visit.now(), now + period)
+        host_now = visit.now.host()
+        outcome = inbox.accept(visit.runtime.queue, replace(event, received_at=host_now), host_now, host_now + period)
         log.info("caught up", delivery=event.delivery, pull=event.number, outcome=outcome.name)
         if outcome is inbox.Accepted.INBOX_FULL:
             now = min(now, event.at)  # so that the next catch-up finds it again
-    visit.save(replace(visit.state, caught_up_at=max(now, visit.state.caught_up_at)))
+    visit.save(replace(visit.state, caught_up_at=max(now, min(visit.state.caught_up_at, visit.now()))))
     visit.wake(visit.now() + period)
 
 
+def _has_moved(api: Api) -> bool:
+    try:
+        return api.follow_rename()
+    except Refused:
+        return False
+
+
 def _merge_groups(visit: Visit, api: Api) -> list[Event]:
-    config = pulls.read_repo_config(api)[0] if pulls.may_have_config(api) else None
+    config = configs.read_repo_config(api)[0] if configs.may_have_config(api) else None
     if not config or not (config.summary or config.template):
         return []
     return recent.merge_groups(api, visit.now() - merge_queue.LIFETIME_SECONDS, visit.now())
@@ -66,7 +80,7 @@ def _is_news(visit: Visit, api: Api, pull: shapes.ListedPull) -> bool:
         return True  # the event waits in its inbox for a worker that can read it
     if (state.head.sha, state.closed) != (pull.head.sha, pull.state != "open"):
         return True
-    config = pulls.read_repo_config(api)[0]
+    config = configs.read_repo_config(api)[0]
     # A title, a description, a label or a review may have changed.
     return config.follows_ci or bool(config.template or config.allow.label)
 

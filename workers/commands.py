@@ -1,5 +1,6 @@
 """Answer a comment: learn who wrote it, have its commands decided, and cap the replies that start nothing."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -7,17 +8,18 @@ from functools import partial
 
 import structlog
 
+from bot.core.audit import Unheeded
 from bot.core.commands import Command, decide, hints
 from bot.core.commands.table import BY_VERB, COMMANDS
 from bot.core.config import Config
 from bot.core.events import GHOST, Comment, Event
 from bot.core.facts import Asker, CiFacts
 from bot.core.parse import Parsed, parse
-from bot.core.phrases import Cues
+from bot.core.phrases import Cues, may_be_command
 from bot.core.state import Request, State
 from bot.services.errors import NotNow, ServiceError, Unavailable
-from bot.services.github import people, pulls
-from bot.store import cues, keys
+from bot.services.github import comments, configs, people
+from bot.store import cues, keys, unheeded
 from bot.store.caps import ReplyCap
 from bot.store.limits import Priority
 from workers.reader import Reader
@@ -29,26 +31,51 @@ HINTS = 3
 STRANGER_REPLIES = 5
 AUTHOR_REPLIES = 20
 MAX_PUT_OFF = 100
+DELIVERY_SECONDS, LATE_SECONDS = 2, 60
 LIMIT_WAIT_SECONDS, OUTAGE_TRIES = 300, 3
 NO_CONFIG_SECONDS = 300  # a 404 costs quota, so for those who start nothing it is believed for this long
+
+_MARKUP = re.compile(r"[`\"“”]|~{2,}|<!--|-->|</?\w+>|^[ \t>]+", re.M)
 
 log = structlog.get_logger()
 
 
 def answer(visit: Visit, reader: Reader, event: Event, comment: Comment) -> State:
+    reader.api.learned.for_command = True
     known = cues.read(visit.runtime.redis, event.repo.id)
     heard = known or Cues()
     # A command that acts reads the file in one round with the pull request, and is parsed again if that has changed.
     if not _acts(_parsed(visit, comment, heard).commands) or comment.maybe_edited or not comment.on_pull:
         heard = _fresh_cues(reader, known)
+    parsed = _parsed(visit, comment, heard)
+    if parsed.commands or parsed.hint:
+        if reader.is_from_a_rehearsal(event.at):
+            return _unheeded(visit, event, Unheeded.REHEARSED)
+        if _was_answered(visit, reader.at(Priority.URGENT if _acts(parsed.commands) else Priority.QUESTION), event):
+            return _unheeded(visit, event, Unheeded.ANSWERED)
     return _answer(visit, reader, event, comment, heard)
+
+
+def _was_answered(visit: Visit, reader: Reader, event: Event) -> bool:
+    """A restored or wiped Redis has forgotten what it obeyed. A comment that has just been written needs no look."""
+    found_late = event.delivery == event.id.removeprefix("missed-")
+    came_late = event.at < event.received_at + visit.now.offset - LATE_SECONDS
+    if not (found_late or came_late or event.at < reader.first_seen - DELIVERY_SECONDS):
+        return False
+    own = event.id.removeprefix("missed-")
+    return bool(comments.find(reader.api, visit.number, event.at, own, f"{own}:done", f"missed-{own}"))
+
+
+def _unheeded(visit: Visit, event: Event, why: Unheeded) -> State:
+    unheeded.note(visit.runtime.redis, event, why)
+    return visit.state
 
 
 def _fresh_cues(reader: Reader, known: Cues | None) -> Cues:
     if known is None:
-        return pulls.read_cues(reader.api)
+        return configs.read_cues(reader.api)
     try:
-        return pulls.read_cues(reader.api.at(Priority.QUESTION), NO_CONFIG_SECONDS if known == Cues() else 0)
+        return configs.read_cues(reader.api.at(Priority.QUESTION), NO_CONFIG_SECONDS if known == Cues() else 0)
     except NotNow:
         return known
 
@@ -68,7 +95,7 @@ def stored_commands(visit: Visit, event: Event, comment: Comment) -> tuple[Comma
 def _answer(visit: Visit, reader: Reader, event: Event, comment: Comment, heard: Cues) -> State:
     parsed = _parsed(visit, comment, heard)
     if parsed.commands and comment.maybe_edited:
-        return _hint(visit, event, comment, lambda: hints.MISSED_REVIEW)
+        return _hint(visit, event, comment, Unheeded.EDITED, lambda: hints.MISSED_REVIEW)
     if parsed.commands and comment.on_pull:
         try:
             return _obey(visit, reader, event, comment, parsed, heard)
@@ -77,10 +104,13 @@ def _answer(visit: Visit, reader: Reader, event: Event, comment: Comment, heard:
                 raise
             return _put_off(visit, event, comment, limit.until)
     if parsed.commands:
-        return _hint(visit, event, comment, lambda: hints.NOT_A_PULL)
+        return _hint(visit, event, comment, Unheeded.ON_ISSUE, lambda: hints.NOT_A_PULL)
     if parsed.hint and comment.on_pull:
-        return _hint(visit, event, comment, partial(_near_miss, visit, reader, parsed))
-    return visit.state
+        return _hint(visit, event, comment, Unheeded.UNREAD, partial(_near_miss, visit, reader, parsed))
+    if not may_be_command(comment.body, comment.author, comment.by_bot, visit.settings.name, heard):
+        return visit.state
+    bare = parse(_MARKUP.sub("\n", comment.body), visit.settings.name, heard.phrases)
+    return _unheeded(visit, event, Unheeded.QUOTED if bare.commands else Unheeded.TALK)
 
 
 def _near_miss(visit: Visit, reader: Reader, parsed: Parsed) -> str:
@@ -102,7 +132,7 @@ def _put_off(visit: Visit, event: Event, comment: Comment, until: float) -> Stat
     own = sum(one.comment is not None and one.comment.author == comment.author for one in waiting)
     if own >= STRANGER_REPLIES or len(waiting) >= MAX_PUT_OFF:
         log.info("command passed over", asker=comment.author, reason="too many questions wait for the quota")
-        return visit.state
+        return _unheeded(visit, event, Unheeded.CAPPED)
     return replace(visit.state, put_off=(*waiting, event))
 
 
@@ -114,10 +144,13 @@ def _cap(visit: Visit, event: Event, login: str, kind: str, limit: int) -> Reply
     return ReplyCap(visit.runtime.redis, keys.idle_replies(event.repo.id, login, kind), limit, event.id)
 
 
-def _hint(visit: Visit, event: Event, comment: Comment, text: Callable[[], str]) -> State:
+def _hint(visit: Visit, event: Event, comment: Comment, why: Unheeded, text: Callable[[], str]) -> State:
     cap = _cap(visit, event, comment.author, "hint", HINTS)
-    if cap.left() <= 0 or comment.author == visit.runtime.client.login():
+    if cap.left() <= 0:
+        return _unheeded(visit, event, Unheeded.CAPPED)
+    if comment.author == visit.runtime.client.login():
         return visit.state
+    _unheeded(visit, event, why)
     cap.spend()
     request = decide.new_request(event, "", visit.now(), text())
     return visit.state.with_request(replace(request, rank="question" if comment.by_pull_author else "stranger"))
@@ -133,11 +166,11 @@ def _obey(visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: 
     over_cap = left <= 0 and not (acts and by_author)
     if over_cap or not (acts or by_author):
         # Who it is decides whether we read on, and at what priority. Checking again costs no quota.
-        config = pulls.read_repo_config(api, NO_CONFIG_SECONDS)[0]
+        config = configs.read_repo_config(api, NO_CONFIG_SECONDS)[0]
         if not people.is_maintainer(api, login, role.result(), config) and not people.is_helper(api, login, config):
             if over_cap:
                 log.info("command passed over", asker=login, reason="too many replies that started nothing")
-                return visit.state
+                return _unheeded(visit, event, Unheeded.CAPPED)
             reader = reader.at(Priority.STRANGER)
     if acts and visit.state.head.sha:
         reader.read_ahead(visit.state.head.sha)
@@ -166,6 +199,7 @@ def _obey(visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: 
     if asker.approves or not decide.is_idle(visit.state, state, request):
         return state.with_request(request)
     if left <= 0:
+        _unheeded(visit, event, Unheeded.CAPPED)
         return state
     cap.spend()
     request = replace(
@@ -180,7 +214,7 @@ def _wait_for_steps(visit: Visit, event: Event, ci: CiFacts) -> None:
     It is taken up again, but not for long, since the pull request's later commands wait behind it.
     """
     for job in (job for job in ci.jobs if job.hidden and job.problem_passes and job.target.traits.level == "pipeline"):
-        if job.stale_until and job.stale_until < event.received_at + LIMIT_WAIT_SECONDS:
+        if job.stale_until and job.stale_until < event.received_at + visit.now.offset + LIMIT_WAIT_SECONDS:
             raise NotNow(job.problem, job.stale_until)
         if not job.stale_until and visit.state.inbox_tries < OUTAGE_TRIES:
             raise Unavailable(job.problem)

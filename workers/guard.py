@@ -59,7 +59,10 @@ def stop_server_builds(visit: Visit, reader: Reader) -> None:
         for build in guard.stale_builds(reads[target].result(), facts.pull):
             mark = f"{target.key}:{build.ref}:{build.number}"
             if mark not in visit.state.guard.cancelled and _pull_is_unchanged(visit, reader.api, facts):
-                driver_for(target).cancel(reader.context, target, build)
+                if reader.api.read_only:
+                    reader.api.spare(f"cancel {mark}", f"cancel build {build.number} of {target.name}")
+                else:
+                    driver_for(target).cancel(reader.context, target, build)
                 _note_cancelled(visit, mark)
 
     try_each(stop, reads)

@@ -12,11 +12,11 @@ from bot.core.features import merge_queue
 from bot.core.state import State
 from bot.core.tasks import head_commit
 from bot.core.tasks.lifecycle import MAX_TRIES, backoff
-from bot.services.errors import NotNow, Refused, ServiceError
+from bot.services.errors import Halted, NotNow, Refused, ServiceError
 from bot.store import formats
 from bot.store.lease import LeaseLost
 from bot.store.limits import Priority
-from workers import commands, dead_letters, priorities, recorder
+from workers import commands, dead_letters, orphans, priorities, recorder
 from workers.logs import StillReading
 from workers.reader import Reader
 from workers.tasks import learn_head
@@ -41,7 +41,7 @@ def apply(visit: Visit, reader: Reader, stored: bytes) -> bool:
     bind_contextvars(delivery=event.delivery)
     try:
         state = _applied(visit, reader, event)
-    except (LeaseLost, RedisError):
+    except (LeaseLost, RedisError, Halted):
         raise
     except NotNow as limit:
         visit.wake(limit.until)
@@ -65,7 +65,7 @@ def answer_put_off(visit: Visit, reader: Reader) -> None:
     for event in waiting:
         try:
             visit.state = _applied(visit, reader, event)
-        except (LeaseLost, RedisError):
+        except (LeaseLost, RedisError, Halted):
             raise
         except Exception as error:
             log.warning("event failed", error=str(error), exc_info=not isinstance(error, ServiceError))
@@ -79,6 +79,7 @@ def _applied(visit: Visit, reader: Reader, event: Event) -> State:
     if event.kind == "queued":
         return merge_queue.heard_of(visit.state, event, visit.now())
     if event.run:
+        orphans.adopt_pull_of(visit, reader.at(Priority.AUTOMATIC), event.run)
         recorder.record_run(reader.at(Priority.COSMETIC), event.run)
         return visit.state
     before = visit.state
@@ -87,6 +88,9 @@ def _applied(visit: Visit, reader: Reader, event: Event) -> State:
     facts = learn_head(visit, reader.at(Priority.URGENT if in_the_way else priorities.of_head(visit.state)))
     if event.kind == "retry":
         return head_commit.observe(dead_letters.resume(visit.state, event, facts.now), facts.pull, facts.now)
+    event = replace(event, received_at=event.received_at + visit.now.offset)
+    if reader.is_from_a_rehearsal(event.at):
+        event = replace(event, kind="changed")  # so that it brings no greeting, and no build after a merge
     return head_commit.announce(before, visit.state, event, facts.now)
 
 

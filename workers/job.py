@@ -19,13 +19,14 @@ from bot.core.features import (
 from bot.core.features.guard import settle as settle_guard
 from bot.core.state import State
 from bot.core.tasks import head_commit, lifecycle
-from bot.store import news
+from bot.services.errors import Archived, Halted
+from bot.store import keys, news, repos
 from bot.store.formats import Unreadable
 from bot.store.keys import Subject
-from bot.store.lease import Lease, LeaseLost
+from bot.store.lease import KnownRepo, Lease, LeaseLost
 from bot.store.limits import Priority
 from bot.store.queue import hasten
-from workers import answers, failures, guard, inbox, logs, merge_queue, priorities, tasks, unlisted
+from workers import answers, failures, guard, inbox, logs, merge_queue, priorities, rehearsal, tasks, unlisted
 from workers.catch_up import catch_up
 from workers.effects import showing
 from workers.reader import Reader
@@ -34,6 +35,7 @@ from workers.steps import Step, attempt, attempt_all
 from workers.visit import Visit
 
 EVENTS_A_VISIT = 10  # then other pull requests go first
+HALT_SECONDS = 600
 
 # Builds are started and stopped before anything is written about them, so that a slow comment delays no build.
 _TASK_STEPS = (
@@ -65,23 +67,46 @@ def look_at(repo_id: int, number: int) -> None:
 
 
 def _visit(runtime: Runtime, lease: Lease) -> None:
-    known = lease.acquire(runtime.clock())
+    known = lease.acquire(runtime.host_clock())
     if known is None:
         return
     if not runtime.settings.serves(known.repo.name):  # its owner has been taken out of RUNCI_OWNERS
-        lease.release(runtime.clock(), None)
+        lease.release(runtime.host_clock(), None)
         return
     runtime.lease = lease
     with bound_contextvars(repo=known.repo.name, pull=lease.subject.number):
-        visit, reader = Visit(runtime, lease), Reader.new(runtime, lease, known)
-        commits = {visit.state.head.sha, *(task.ask.sha for task in visit.state.tasks())}
-        commits |= {group.sha for group in visit.state.merge_groups}
-        _work_through_inbox(visit, reader)
-        _schedule(visit, commits | reader.read.heads, reader.has_recalled)
-        logs.end_visit(visit, reader)
-        reader.api.keep_what_was_learned()
-    if lease.release(runtime.clock(), visit.wake_at):
+        wake_at = _work_unless_halted(runtime, lease, known)
+    if lease.release(runtime.host_clock(), None if wake_at is None else wake_at - runtime.clock.offset):
         hasten(runtime.queue, [lease.subject])
+
+
+def _work_unless_halted(runtime: Runtime, lease: Lease, known: KnownRepo) -> float | None:
+    """When to come again. A webhook tells of a halt's end; these times are for when that is lost."""
+    try:
+        if known.repo.archived:
+            raise Archived
+        return _work(runtime, lease, known)
+    except Archived:
+        if repos.note_archived(runtime.redis, known.repo):
+            log.warning("the repository is archived, so I do nothing there")
+        return runtime.clock() + keys.DAY
+    except Halted as halt:
+        log.warning("work waits", reason=str(halt))
+        return runtime.clock() + HALT_SECONDS
+
+
+def _work(runtime: Runtime, lease: Lease, known: KnownRepo) -> float | None:
+    visit, reader = Visit(runtime, lease), Reader.new(runtime, lease, rehearsal.with_mode(runtime, known))
+    began_at, offset = visit.now(), visit.now.offset
+    commits = {visit.state.head.sha, *(task.ask.sha for task in visit.state.tasks())}
+    commits |= {group.sha for group in visit.state.merge_groups}
+    visit.state = rehearsal.in_mode(visit.state, reader.api.read_only)
+    _work_through_inbox(visit, reader)
+    _schedule(visit, commits | reader.read.heads, reader.has_recalled)
+    logs.end_visit(visit, reader)
+    reader.api.keep_what_was_learned()
+    # If GitHub has just set our clock right, the times of this visit may be wrong.
+    return visit.wake_at if visit.now.offset == offset else min(began_at, visit.now())
 
 
 def _work_through_inbox(visit: Visit, reader: Reader) -> None:
@@ -173,6 +198,6 @@ def _schedule(visit: Visit, awaited_before: set[str], recalled: bool) -> None:
     wish = replace(
         visit.wish, runs=runs, in_bursts=visit.wish.every_change or len(state.in_flight()) > answers.FEW_ROWS
     )
-    if not news.wait_on(redis, subject, awaited - {""}, wish, now) and recalled:
+    if not news.wait_on(redis, subject, awaited - {""}, wish, visit.now.host()) and recalled:
         visit.wake(now + news.BURST_SECONDS)  # for what came during this visit, and wasn't wanted then
     news.stop_waiting_on(redis, subject, awaited_before - awaited - queued - {""})

@@ -13,8 +13,8 @@ from bot.core.state import FORMAT_VERSION
 from bot.core.triage import Failure, diagnose
 from bot.services.ci.driver import Context
 from bot.services.ci.drivers import driver_for
-from bot.services.errors import NotNow, Refused, ServiceError, Unavailable
-from bot.services.github import pulls
+from bot.services.errors import Halted, NotNow, Refused, ServiceError, Unavailable
+from bot.services.github import configs
 from bot.services.github.api import Learned
 from bot.store import log_errors
 from bot.store.locks import one_at_a_time
@@ -36,7 +36,7 @@ class StillReading(Exception):
 def failure_of(reader: Reader, job: Job, build: Build) -> Failure:
     """The answer is kept in Redis, so that each log is downloaded once."""
     redis, subject, api = reader.runtime.redis, reader.lease.subject, reader.api
-    patterns = pulls.read_repo_config(api)[0].retries.patterns
+    patterns = configs.read_repo_config(api)[0].retries.patterns
     # With the format in it, since an earlier release read logs less well.
     reading = repr((FORMAT_VERSION, job.target.server, job.target.project, build.ref, build.url, patterns))
     if failure := Record(redis, subject.repo_id).failure(reading):
@@ -80,6 +80,8 @@ def _read(context: Context, job: Job, build: Build, patterns: tuple[str, ...], r
                 record.keep_failure(reading, diagnose(driver_for(job.target).log(context, job.target, build), patterns))
     except NotNow as limit:
         return limit.until
+    except Halted:
+        return context.now()  # the visit will meet it too
     except RedisError:
         raise
     except Exception as error:

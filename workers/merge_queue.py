@@ -12,7 +12,7 @@ from bot.core.runs import with_superseded_excused
 from bot.core.selection import titled
 from bot.core.state import MergeGroup, State
 from bot.services.errors import try_each
-from bot.services.github import pulls, workflows
+from bot.services.github import configs, pulls, workflows
 from bot.services.github.api import Api, Trust
 from bot.services.github.jobs import current_jobs, prepared, pull_runs
 from bot.services.github.recall import commit_runs
@@ -27,7 +27,7 @@ def show(visit: Visit, reader: Reader) -> None:
     visit.state = merge_queue.without_old_groups(visit.state, visit.now())
     if not visit.state.merge_groups:
         return
-    config, mistakes = pulls.read_repo_config(reader.api)
+    config, mistakes = configs.read_repo_config(reader.api)
     if mistakes:  # only the file says which statuses to post
         visit.wake(visit.now() + visit.settings.poll_seconds)
     elif config.summary or config.template:
@@ -53,7 +53,7 @@ def _show_group(visit: Visit, api: Api, config: Config, group: MergeGroup) -> No
         going = status.state == "pending" or read_at is not None
         if going:
             visit.wake(read_at or visit.now() + poll_seconds)
-    if not news.wait_on(visit.runtime.redis, visit.lease.subject, [group.sha], wish, visit.now()):
+    if not news.wait_on(visit.runtime.redis, visit.lease.subject, [group.sha], wish, visit.now.host()):
         visit.wake(visit.now() + news.BURST_SECONDS)  # for what came during this visit, and wasn't wanted then
     settled_at = 0 if going else group.settled_at or visit.now()
     visit.state = merge_queue.with_group(visit.state, replace(group, settled_at=settled_at))

@@ -23,9 +23,13 @@ log = structlog.get_logger()
 
 def publish(visit: Visit, api: Api, wanted: PutComment) -> bool:
     """True once there is nothing left to do for this text."""
-    post = visit.state.posts.get(wanted.key, Post())
+    post = visit.state.posts.get(wanted.key, Post(sent_at=wanted.may_exist_since))
     digest = hashlib.sha256((wanted.stage or wanted.body).encode()).hexdigest()[:16]
     if post.abandoned or post.digest == digest:
+        return True
+    if api.read_only:
+        api.spare(f"comment {wanted.key}", "reply" if visit.state.request(wanted.key) else "comment", wanted.body)
+        visit.save(visit.state.with_post(wanted.key, Post(post.id, digest)))
         return True
     ready_at = max(post.retry_at, post.written_at + wanted.gap_seconds)
     if ready_at > visit.now():
@@ -52,7 +56,7 @@ def publish(visit: Visit, api: Api, wanted: PutComment) -> bool:
 def _write(visit: Visit, api: Api, wanted: PutComment, post: Post, digest: str) -> Post:
     key = wanted.key
     if post.sent_at:
-        found = comments.find(api, visit.number, key, post.sent_at)
+        found = comments.find(api, visit.number, post.sent_at, key)
         if not found and visit.now() < post.sent_at + GRACE_SECONDS:
             return replace(post, retry_at=post.sent_at + GRACE_SECONDS)
         post = replace(post, id=found, sent_at=0)

@@ -20,7 +20,7 @@ from bot.core.workflows import Workflow
 from bot.services.ci.driver import Context
 from bot.services.ci.drivers import DRIVERS, driver_for
 from bot.services.errors import NotDiscovered, Refused, ServiceError
-from bot.services.github import people, pulls, recall, workflows
+from bot.services.github import configs, people, pulls, recall, workflows
 from bot.services.github.api import Api, Learned, Trust
 from bot.services.github.jobs import pull_runs
 from bot.store import news
@@ -50,7 +50,7 @@ class Reader:
 
     runtime: Runtime
     lease: Lease
-    first_seen: float
+    known: KnownRepo
     api: Api
     read: _Read = field(default_factory=_Read)
     may_recall: bool = False
@@ -59,9 +59,18 @@ class Reader:
     def new(runtime: Runtime, lease: Lease, known: KnownRepo) -> "Reader":
         installation = (runtime.settings.app_id and known.repo.installation) or 0
         limits = Limits(runtime.redis, installation, runtime.settings.write_limits, lease.subject)
-        check_lease = partial(lease.check, runtime.clock)
+        check_lease = partial(lease.check, runtime.host_clock)
         api = Api(runtime.client, limits, runtime.pool, check_lease, Learned(known.repo), Priority.URGENT)
-        return Reader(runtime, lease, known.first_seen, api)
+        return Reader(runtime, lease, known, replace(api, stand_in=runtime.stand_in))
+
+    @property
+    def first_seen(self) -> float:
+        return self.known.first_seen + self.runtime.clock.offset
+
+    def is_from_a_rehearsal(self, at: float) -> bool:
+        """Whether something happened while the repository was read-only, which it no longer is."""
+        since = self.known.live_since
+        return bool(since) and not self.api.read_only and at < int(since + self.runtime.clock.offset)
 
     @property
     def number(self) -> int:
@@ -101,12 +110,14 @@ class Reader:
         """Ask for news of a commit before reading it, so that none is missed between the reading and the asking."""
         if sha not in self.read.heads:
             self.read.heads.add(sha)
-            news.wait_on(self.runtime.redis, self.lease.subject, [sha], Wish(True, ("started",)), self.runtime.clock())
+            news.wait_on(
+                self.runtime.redis, self.lease.subject, [sha], Wish(True, ("started",)), self.runtime.host_clock()
+            )
 
     def pull(self) -> PullFacts:
         now, settings, api = self.runtime.clock, self.runtime.settings, self.api
         if self.read.pull is None:
-            config, login = api.soon(pulls.read_repo_config, api), api.soon(api.client.login)
+            config, login = api.soon(configs.read_repo_config, api), api.soon(api.client.login)
             pull = pulls.read_pull(api, self.number)
             self.read.pull = PullFacts(
                 now(), settings.name, login.result(), settings.poll_seconds, self.first_seen, pull, *config.result()
@@ -203,7 +214,10 @@ class Reader:
         return self.api.once(f"template for {self.pull().pull.head}", str, partial(pulls.read_pull_template, self.api))
 
     def proposed_config(self) -> bytes:
-        return pulls.config_bytes(self.api, ref=self.pull().pull.head) or b""
+        return configs.config_bytes(self.api, ref=self.pull().pull.head) or b""
+
+    def owner_defaults(self) -> bytes:
+        return configs.owner_defaults(self.api)
 
     def with_unlisted(self, state: State, ci: CiFacts | None = None) -> State:
         """With the builds that no task follows as they stand now. Someone may have begun or re-run one by hand."""

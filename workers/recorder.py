@@ -10,7 +10,7 @@ from bot.core.triage import Failure
 from bot.core.triage.evidence import WITNESS_SECONDS
 from bot.core.triage.failure import Fault
 from bot.services.errors import Refused
-from bot.services.github import people, pulls
+from bot.services.github import configs, people
 from bot.services.github.jobs import jobs_in
 from bot.store.record import Record
 from workers import logs
@@ -121,4 +121,4 @@ def _outcome(job: Job, build: Build, builds: Sequence[Build], origin: Origin, no
 
 def _is_trusted(reader: Reader, origin: Origin) -> bool:
     owner, api = origin.fork_owner, reader.api
-    return not owner or people.is_maintainer(api, owner, people.read_role(api, owner), pulls.read_repo_config(api)[0])
+    return not owner or people.is_maintainer(api, owner, people.read_role(api, owner), configs.read_repo_config(api)[0])

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 
+from redis import Redis
+
+from bot.services.github.api import StandIn
 from bot.services.github.client import Client
 from bot.settings import Settings
 from bot.store import connect
@@ -16,15 +19,18 @@ PARALLEL_CALLS = 16
 
 
 class Runtime:
-    def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
-        assert settings.redis_url, "the command line checks this"
-        self.settings = settings
-        self.clock = self.host_clock = clock
-        self.redis = connect.patient(settings.redis_url.get_secret_value())
+    def __init__(self, settings: Settings, clock: Callable[[], float] = time.time, redis: Redis | None = None) -> None:
+        """`clock` is the host's. Only `runci try` brings its own `redis`."""
+        if redis is None:
+            assert settings.redis_url, "the command line checks this"
+            redis = connect.patient(settings.redis_url.get_secret_value())
+        self.settings, self.redis = settings, redis
         self.queue = open_queue(self.redis)
         self.client = Client(settings, clock, self.redis)
+        self.clock, self.host_clock, self.started_at = self.client.clock, clock, clock()
+        self.stand_in = StandIn()
         self.pool = ThreadPoolExecutor(PARALLEL_CALLS)
-        self.background = Background(self.queue, clock)
+        self.background = Background(self.queue, self.clock)
         self.lease: Lease | None = None  # the one in hand, which the housekeeping thread renews
 
     def close(self) -> None:

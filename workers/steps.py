@@ -7,7 +7,7 @@ import structlog
 from redis import RedisError
 
 from bot.core.tasks import lifecycle
-from bot.services.errors import NotNow, ServiceError
+from bot.services.errors import Halted, NotNow, ServiceError
 from bot.store.lease import LeaseLost
 from bot.store.limits import Priority
 from workers.logs import StillReading
@@ -30,7 +30,7 @@ def attempt(visit: Visit, reader: Reader, step: Step, priority: Priority) -> boo
     name, poll_seconds = f"{step.__module__.rpartition('.')[2]}.{step.__name__}", visit.settings.poll_seconds
     try:
         step(visit, reader.at(priority))
-    except (LeaseLost, RedisError):
+    except (LeaseLost, RedisError, Halted):
         raise
     except NotNow as limit:
         visit.wake(limit.until)

@@ -1,12 +1,14 @@
 """Follow, stop and start the builds that the tasks stand for. Each outcome is saved at once."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import structlog
 
+from bot.core.arguments import spelled
 from bot.core.facts import PullFacts
 from bot.core.features import after_merge, on_push
 from bot.core.jobs import Build, Result
@@ -102,6 +104,9 @@ def start(visit: Visit, reader: Reader) -> None:
 
 
 def _send(visit: Visit, context: Context, start: Start) -> None:
+    if context.api.read_only:
+        _spare(visit, context, "start", start.tasks)
+        return
     driver, grace_seconds = driver_for(start.job.target), start.job.target.traits.grace_seconds
     sending: list[Sending] = []
     try:
@@ -120,6 +125,14 @@ def _send(visit: Visit, context: Context, start: Start) -> None:
         if titles := [task.ask.title for task in request.tasks if task.ask.id in sent]:
             log.info("started", delivery=request.delivery, jobs=titles, sha=intent.sha)
     _save(visit, *(lifecycle.accepted(task, build) for task in sending))
+
+
+def _spare(visit: Visit, context: Context, verb: str, tasks: Sequence[Task]) -> None:
+    for ask in (task.ask for task in tasks):
+        context.api.spare(
+            f"{verb} {ask.id}", f"{verb} {ask.title} {spelled(ask.target.args)}".strip() + f" on {ask.sha[:7]}"
+        )
+    _save(visit, *(Done(task.ask, Reason(Why.READ_ONLY, verb)) for task in tasks))
 
 
 def _not_sent(visit: Visit, task: Waiting | Sending, error: ServiceError) -> Task:
@@ -145,6 +158,8 @@ def stop(visit: Visit, reader: Reader) -> None:
 
 def _stop_together(visit: Visit, context: Context, tasks: list[Following]) -> None:
     """One call stops them all."""
+    if context.api.read_only:
+        return _spare(visit, context, "cancel", tasks)
     ask, build, stop, refusal = tasks[0].ask, tasks[0].build, tasks[0].stop, ""
     assert build and stop
 

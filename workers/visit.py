@@ -22,7 +22,7 @@ class Visit:
     def save(self, state: State, handled: bytes = b"") -> None:
         """`handled` is the event that leaves the inbox with this save."""
         if state != self._saved or handled:
-            self.lease.save(self.now(), state, handled)
+            self.lease.save(self.now.host(), state, handled)
         self.state = self._saved = state
 
     def wake(self, at: float | None) -> None:

@@ -4,7 +4,7 @@ import importlib
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
@@ -57,6 +57,24 @@ def demo() -> None:
     play()
 
 
+@main.command("try")
+@click.argument("pull", metavar="OWNER/REPO#N")
+@click.argument("comment", required=False)
+@click.option(
+    "--config", type=click.File("rb"), metavar="FILE", help="Use this in place of the repository's runci.yml."
+)
+@click.option("--as", "asker", metavar="LOGIN", help="Who writes the comment, if not the pull request's author.")
+def try_(pull: str, comment: str | None, config: BinaryIO | None, asker: str | None) -> None:
+    """Show what the bot would do on a pull request, writing nothing.
+
+    It needs only a token that can read the repository, in GITHUB_TOKEN or RUNCI_GITHUB_TOKEN. The pull request's URL
+    works too. COMMENT is a command to try, such as "@bot run ci [lint]".
+    """
+    from bot.cli.trial import run
+
+    run(pull, comment, config, asker)
+
+
 @main.command()
 @click.option("--name", metavar="HANDLE", help="The handle that people will mention, such as mxnet-bot.")
 @click.option("--url", metavar="URL", help="The address at which GitHub can reach the bot.")
@@ -77,13 +95,13 @@ def setup(name: str | None, url: str | None, org: str | None, github_url: str | 
 
 
 @main.command()
-@click.argument("repo", metavar="[OWNER/REPO]", required=False)
+@click.argument("repo", metavar="[OWNER | OWNER/REPO]", required=False)
 def doctor(repo: str | None) -> None:
-    """Check the deployment, and a repository if you name one."""
+    """Check the deployment, and an owner's repositories or one repository if you name it."""
     from bot.cli.doctor.report import report
 
-    if repo is not None and not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", repo, re.ASCII):
-        raise click.UsageError("Name the repository as OWNER/REPO, such as acme/widget.")
+    if repo is not None and not re.fullmatch(r"[\w-]+(?:/(?!\.+$)[\w.-]+)?", repo, re.ASCII):
+        raise click.UsageError("Name an OWNER or an OWNER/REPO, such as acme or acme/widget.")
     sys.exit(0 if report(repo) else 1)
 
 

@@ -1,12 +1,27 @@
 """One line of the audit trail for each command."""
 
 from dataclasses import dataclass
+from enum import Enum
 
 from bot.core.jobs import Result
 from bot.core.state import Request
-from bot.core.tasks.task import Done, InFlight, Waiting
+from bot.core.tasks.task import Done, InFlight, Waiting, Why
 
-FINAL = ("passed", "failed", "cancelled", "refused", "not started", "incomplete", "set aside", "answered")
+FINAL = ("passed", "failed", "cancelled", "refused", "not started", "incomplete", "set aside", "answered", "read-only")
+
+
+class Unheeded(Enum):
+    """Why a mention gave no command: the outcome, and its detail."""
+
+    QUOTED = "in a quote", "The command is in a quote, in code or hidden, so it is not the writer's own."
+    TALK = "no command", "It speaks of the bot, and asks nothing of it."
+    UNREAD = "not understood", "It came close to a command, and got a hint."
+    ON_ISSUE = "on an issue", "Commands work only on pull requests."
+    EDITED = "edited", "Only a new comment is obeyed. An edit never is."
+    BOT = "not allowed", "A bot is obeyed only if `allow` names it."
+    CAPPED = "capped", "Its writer has had this hour's replies that start nothing."
+    ANSWERED = "answered before", "It already has the bot's reply, so it was not obeyed again."
+    REHEARSED = "too early", "It was written while the repository was read-only."
 
 
 @dataclass(frozen=True)
@@ -21,6 +36,7 @@ class Entry:
     command: str
     sha: str
     outcome: str
+    detail: str = ""  # why it came to that; or the text of a write that a read-only repository was spared
 
 
 def outcome(request: Request) -> str:
@@ -32,6 +48,8 @@ def outcome(request: Request) -> str:
         return "running"
     if not request.finished:
         return "held"
+    if any(task.why is Why.READ_ONLY for task in tasks):
+        return "read-only"
     if request.set_aside:
         return "set aside"
     if request.refused or (tasks and all(task.refused and not task.ask.passed for task in tasks)):

@@ -13,6 +13,7 @@ class Problem:
     line: int
     key: str
     message: str
+    in_defaults: bool = False  # it is in the owner's file, and not the repository's own
 
     def __str__(self) -> str:
         return ": ".join(part for part in (f"line {self.line}", self.key, self.message) if part)
@@ -20,7 +21,7 @@ class Problem:
 
 class ConfigError(Exception):
     def __init__(self, problems: Iterable[Problem], more: int = 0) -> None:
-        found = tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.line))
+        found = tuple(sorted(dict.fromkeys(problems), key=lambda problem: (problem.in_defaults, problem.line)))
         self.problems = found[:MAX_PROBLEMS]
         self.more = more + len(found[MAX_PROBLEMS:])  # mistakes that are only counted
         super().__init__("\n".join(map(str, self.problems)))

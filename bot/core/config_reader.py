@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -13,7 +15,7 @@ from bot.core.config_errors import MAX_PROBLEMS, ConfigError, Problem
 from bot.core.config_values import People, Section, suggestion
 from bot.core.phrase_check import mistake_in
 
-__all__ = ["MAX_BYTES", "ConfigError", "read_config"]
+__all__ = ["MAX_BYTES", "ConfigError", "Layered", "read_config", "read_layers"]
 
 MAX_BYTES = 64 * 1024
 MAX_DEPTH = 10
@@ -54,22 +56,53 @@ _MESSAGES = {
 }
 
 
-def read_config(data: bytes) -> Config:
+@dataclass(frozen=True)
+class Layered:
+    config: Config
+    own: tuple[str, ...]  # the top-level keys that come from the repository's file
+    inherited: tuple[str, ...]  # and those that come from its owner's
+
+
+def read_config(data: bytes, defaults: bytes = b"") -> Config:
+    return read_layers(data, defaults).config
+
+
+@lru_cache(maxsize=64)  # every command reads the file, and checking its phrases takes a while
+def read_layers(data: bytes, defaults: bytes) -> Layered:
+    """A top-level key of the repository's own file replaces that of its owner's defaults."""
+    own, document = _values(data)
+    try:
+        base, base_document = _values(defaults)
+    except ConfigError as error:
+        raise ConfigError(replace(problem, in_defaults=True) for problem in error.problems) from None
+    inherited = tuple(key for key in base if key not in own)
+    lines = {path: line for path, line in base_document.lines.items() if path[:1] and path[0] in inherited}
+    lines |= document.lines
+    problems = document.problems + [replace(problem, in_defaults=True) for problem in base_document.problems]
+
+    def placed(found: list[Problem]) -> list[Problem]:
+        return problems + [replace(one, in_defaults=one.key.partition(".")[0] in inherited) for one in found]
+
+    try:
+        config = Config.model_validate(base | own)
+    except ValidationError as error:
+        mistakes = [_explain(mistake, lines) for mistake in error.errors()[:MAX_PROBLEMS]]
+        raise ConfigError(placed(mistakes), max(0, error.error_count() - MAX_PROBLEMS)) from None
+    if found := placed(_phrase_problems(config, lines)):
+        raise ConfigError(found)
+    return Layered(config, tuple(own), inherited)
+
+
+def _values(data: bytes) -> tuple[dict[str, object], "_Document"]:
     if len(data) > MAX_BYTES:
         raise _refusal(1, f"the file is larger than {MAX_BYTES // 1024} KB")
     # Text copied from a web page has no-break spaces, which look like spaces to everyone but YAML.
     root = _compose(_decode(data).replace("\N{NO-BREAK SPACE}", " "))
     document = _Document()
-    values = document.read(root, (), 0) if root else None
-    try:
-        config = Config.model_validate(values)
-    except ValidationError as error:
-        document.problems += [_explain(mistake, document.lines) for mistake in error.errors()[:MAX_PROBLEMS]]
-        raise ConfigError(document.problems, max(0, error.error_count() - MAX_PROBLEMS)) from None
-    document.problems += _phrase_problems(config, document.lines)
-    if document.problems:
-        raise ConfigError(document.problems)
-    return config
+    values = (document.read(root, (), 0) if root else None) or {}
+    if not isinstance(values, dict):
+        raise ConfigError([*document.problems, Problem(document.lines[()], "", _MESSAGES["model_type"])])
+    return values, document
 
 
 def _phrase_problems(config: Config, lines: Mapping[KeyPath, int]) -> list[Problem]:
@@ -210,7 +243,7 @@ def _explain(mistake: Mapping[str, Any], lines: Mapping[KeyPath, int]) -> Proble
         message = _MESSAGES[mistake["type"]].format_map(mistake.get("ctx", {}))
     else:
         message = mistake["msg"]
-    return Problem(lines[path], _dotted(path), message)
+    return Problem(lines.get(path, 1), _dotted(path), message)
 
 
 def _line(node: yaml.Node) -> int:

@@ -13,6 +13,11 @@ class Repo:
     id: int
     name: str  # owner/name, which can change
     installation: int | None = None
+    archived: bool = False
+
+    @property
+    def owner(self) -> str:
+        return self.name.partition("/")[0]
 
 
 @dataclass(frozen=True)

@@ -156,6 +156,8 @@ class Lookups(Protocol):
     def proposed_config(self) -> bytes:
         """`runci.yml` as it is on the head."""
 
+    def owner_defaults(self) -> bytes: ...
+
 
 @dataclass(frozen=True)
 class Status:

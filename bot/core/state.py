@@ -184,6 +184,7 @@ class State:
     base: Base = Base()
     pushed_at: float = 0  # the latest push that we heard of
     closed: bool = False
+    read_only: bool = False  # the repository was, at the last visit
     withdrawn: tuple[str, ...] = ()  # "<sha>:<job or workflow>" for work that a maintainer cancelled
     vouched_labels: tuple[str, ...] = ()  # in lower case: those that we last put on at a maintainer's wish
     last_starts: dict[str, float] = field(default_factory=dict)  # login -> when they wrote it, for `allow.cooldown`

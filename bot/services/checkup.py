@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.services.errors import NotNow, Refused, ServiceError
+from bot.services.errors import Halted, NotNow, Refused, ServiceError
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ def warn(text: str, fix: str) -> Checkup:
 
 
 def fail(text: str, fix: str) -> Checkup:
+    if "RUNCI_CA_FILE" in text:  # any server's check can meet this, and its own advice would then mislead
+        fix = "Save that authority's certificate as a PEM file, and set RUNCI_CA_FILE to its path."
     return Checkup("FAIL", text, fix)
 
 
@@ -33,8 +35,10 @@ def attempt(what: str, check: Iterable[Checkup]) -> Checkups:
     """A check that GitHub cuts short is one failure, and the next check still runs."""
     try:
         yield from check
-    except ServiceError as error:
-        if isinstance(error, NotNow):
+    except (ServiceError, Halted) as error:
+        if isinstance(error, Halted):
+            fix = "Install or unsuspend the App, in the owner's settings on GitHub."
+        elif isinstance(error, NotNow):
             fix = "Run this again once the rate limit has reset."
         elif isinstance(error, Refused):
             fix = "Give the bot the access that GitHub names, and mend any failure above."

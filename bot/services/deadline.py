@@ -14,6 +14,8 @@ import requests
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import ReadTimeoutError
 
+from bot.services import tls
+
 
 class _Countdown(io.RawIOBase):
     """Gives each read from the socket only the time that is left."""
@@ -48,6 +50,16 @@ def _with_countdown(connection_class: type) -> type:
 
 
 class _Adapter(HTTPAdapter):
+    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+        return host, {**pool, "ssl_context": tls.context()} if host["scheme"] == "https" else pool
+
+    def cert_verify(self, *arguments: Any, **options: Any) -> None:
+        """The context has the authorities, which `requests` would load again for every connection.
+
+        Those of REQUESTS_CA_BUNDLE still count, since they are among the pool's own settings.
+        """
+
     def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*arguments, **options)
         pool.ConnectionCls = _with_countdown(type(pool).ConnectionCls)

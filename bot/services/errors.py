@@ -36,6 +36,19 @@ class NotNow(ServiceError):
         self.until = until
 
 
+class ReadOnly(Refused):
+    def __init__(self) -> None:
+        super().__init__("whoever runs this bot has made this repository read-only")
+
+
+class Halted(Exception):
+    """No call will work until a person acts, so the whole visit stops with nothing given up."""
+
+
+class Archived(Halted):
+    pass
+
+
 def try_each(work: Callable[[T], object], things: Iterable[T]) -> None:
     """A call that fails for one thing doesn't hold up the next. The first failure is raised at the end."""
     failures = []

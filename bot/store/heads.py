@@ -21,3 +21,7 @@ def earlier_pulls(redis: Redis, subject: Subject, sha: str, now: float) -> list[
         redis.expire(key, keys.STATE_SECONDS)
     numbers = [int(number) for number in redis.zrange(key, 0, -1)]  # type: ignore[arg-type]
     return numbers[: numbers.index(subject.number)]
+
+
+def is_known(redis: Redis, repo_id: int, sha: str) -> bool:
+    return bool(redis.exists(keys.heads(repo_id, sha)))

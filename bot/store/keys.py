@@ -31,9 +31,11 @@ DEAD = "runci:dead"  # hash: id -> what was set aside
 REPOS = "runci:repos"  # sorted set: repository -> its last event; trimmed by each event
 AUDIT = "runci:audit"  # hash: command -> its line of the audit trail
 AUDIT_ORDER = "runci:audit-order"  # sorted set: the same commands by time, for trimming
+CLOCK = "runci:clock"  # hash: how far GitHub's time is ahead of the host's, and the host's latest time
 COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
 
 AUDIT_LIMIT = 1000
+TRAIL_LIMIT = 200
 DEAD_LIMIT = 1000
 DEAD_SECONDS = 30 * DAY
 QUOTA_SECONDS = DAY
@@ -57,8 +59,18 @@ WITNESS_LIMIT = 20
 
 
 def repo(repo_id: int) -> str:
-    """Hash: `repo` (its name and installation), `first_seen`, `cues` and `cues_outdated`."""
+    """Hash: `repo` (its name and installation), `first_seen`, and what `repos.py` and `cues.py` keep."""
     return f"runci:repo:{repo_id}"
+
+
+def trail(repo_id: int, kind: str) -> tuple[str, str]:
+    """Hash: a repository's latest mentions, or the writes that it was spared; and a sorted set of the same by time."""
+    return f"runci:trail:{repo_id}:{kind}", f"runci:trail-order:{repo_id}:{kind}"
+
+
+def defaults(owner: str) -> str:
+    """An owner's default configuration, or its absence, as last read. Expires in 90 days."""
+    return f"runci:defaults:{owner.casefold()}"
 
 
 def inbox(subject: Subject) -> str:

@@ -31,7 +31,7 @@ if not held and ((ends and ends > now) or (not ends and (not due_at or due_at > 
 redis.call('ZREM', due, subject)
 redis.call('ZADD', leases, now + {LEASE_SECONDS}, subject)
 redis.call('HSET', holders, subject, token)
-return redis.call('HMGET', repo, 'repo', 'first_seen')
+return redis.call('HMGET', repo, 'repo', 'first_seen', 'read_only', 'live_since')
 """
 
 # The event is removed only if it is still the first, so a command that the client repeats removes no other.
@@ -64,7 +64,9 @@ return (due_at and due_at <= now) and 1 or 0
 @dataclass(frozen=True)
 class KnownRepo:
     repo: Repo
-    first_seen: float
+    first_seen: float  # this and `live_since` are the host's times
+    was_read_only: bool = False  # at the last visit
+    live_since: float = 0  # 0 if it has never been read-only
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Lease:
         if answer[0] is None:  # the repository has been forgotten
             self.release(now, None)
             return None
-        return KnownRepo(formats.load(Repo, answer[0]), float(answer[1]))
+        return KnownRepo(formats.load(Repo, answer[0]), float(answer[1]), bool(answer[2]), float(answer[3] or 0))
 
     def first_event(self) -> bytes | None:
         """As it is stored, since it may be one that this release can't read."""

@@ -99,6 +99,10 @@ def wait_on(redis: Redis, subject: Subject, shas: Iterable[str], wish: Wish, now
     return all(old and old.covers(wish) for old in earlier)
 
 
+def is_awaited(redis: Redis, repo_id: int, sha: str) -> bool:
+    return bool(redis.exists(keys.commit(repo_id, sha)))
+
+
 def stop_waiting_on(redis: Redis, subject: Subject, shas: Iterable[str]) -> None:
     for sha in shas:
         redis.hdel(keys.commit(subject.repo_id, sha), str(subject))

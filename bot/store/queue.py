@@ -7,7 +7,7 @@ from rq import Queue
 from rq.queue import EnqueueData
 from rq.serializers import JSONSerializer
 
-from bot.store import keys
+from bot.store import clock, keys
 from bot.store.keys import Subject
 
 JOB_FUNCTION = "workers.job.look_at"
@@ -68,6 +68,7 @@ def hasten(queue: Queue, subjects: list[Subject], queued: int | None = None, may
 
 def sweep(queue: Queue, now: float) -> None:
     """Top the queue up with what has been due longest, or whose worker died."""
+    clock.keep_up(queue.connection, now)
     if owed := queue.connection.eval(_CLAIM, 4, keys.DUE, keys.LEASES, queue.key, keys.SWEEPING, now):
         with queue.connection.pipeline() as pipeline:
             queue.enqueue_many([_job(Subject.parse(subject.decode())) for subject in owed], pipeline=pipeline)

@@ -9,7 +9,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from bot.settings import Settings
-from bot.web import dashboard, metrics
+from bot.web import dashboard, metrics, repo_page
 from bot.web.tally import Tally
 
 
@@ -25,6 +25,10 @@ def pages(settings: Settings, redis: Redis, tally: Tally, clock: Callable[[], fl
     @blueprint.get("/dashboard")
     def show_dashboard() -> Response:
         return dashboard.page(redis, settings, clock())
+
+    @blueprint.get("/dashboard/<owner>/<name>")
+    def show_repo(owner: str, name: str) -> Response:
+        return repo_page.page(redis, settings, f"{owner}/{name}", clock())
 
     return blueprint
 

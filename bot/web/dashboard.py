@@ -13,7 +13,7 @@ from bot.core.history import FlakyTest, JobRecord, flakes_in, flaky_tests, summa
 from bot.core.triage.rules.wrappers import WRAPPER
 from bot.core.triage.signature import without_digest
 from bot.settings import Settings
-from bot.store import audit, overview
+from bot.store import audit, clock, overview
 from bot.store.keys import AUDIT_LIMIT, DAY, HOUR
 from bot.store.record import Record
 from bot.web.problems import problems
@@ -35,33 +35,36 @@ class Flakiness:
     tests: list[FlakyTest]
 
 
-def page(redis: Redis, settings: Settings, now: float) -> Response:
-    repos = overview.read_repos(redis)
-    wanted = request.args.get("repo", "").casefold()
-    chosen = next((repo for repo in repos if repo.name.casefold() == wanted), None)
-    if wanted and not chosen:
-        abort(404, "The bot has heard nothing from that repository.")
-    health = overview.read_health(redis, now)
+def page(redis: Redis, settings: Settings, host_now: float) -> Response:
+    repos, now = overview.read_repos(redis), host_now + clock.read_offset(redis)
+    chosen = find_repo(repos, wanted) if (wanted := request.args.get("repo")) else None
+    health = overview.read_health(redis, host_now)
     installations = sorted(overview.read_quotas(redis, now), key=lambda installation: installation.share_left)
     commands = [entry for entry in audit.recent(redis, AUDIT_LIMIT) if not chosen or entry.repo == chosen.name]
-    nonce = secrets.token_urlsafe(16)
-    html = render_template(
+    return render(
         "dashboard.html",
-        name=settings.name,
-        site=_site(settings.github_url),
-        now=now,
-        nonce=nonce,
+        settings,
+        now,
         health=health,
         installations=installations,
         problems=problems(health, installations, now),
         commands=commands[:COMMANDS_SHOWN],
         repos=repos,
         chosen=chosen,
-        records=[_flakiness(redis, repo, whole=bool(chosen)) for repo in ([chosen] if chosen else repos[:REPOS_SHOWN])],
+        records=[flakiness(redis, repo, whole=bool(chosen)) for repo in ([chosen] if chosen else repos[:REPOS_SHOWN])],
         jobs_shown=JOBS_SHOWN * (10 if chosen else 1),
-        cause=_cause,
-        span=_span,
-        utc=_utc,
+    )
+
+
+def find_repo(repos: list[Repo], name: str) -> Repo:
+    found = (repo for repo in repos if repo.name.casefold() == name.casefold())
+    return next(found, None) or abort(404, "The bot has heard nothing from that repository.")
+
+
+def render(template: str, settings: Settings, now: float, **values: object) -> Response:
+    nonce, site = secrets.token_urlsafe(16), _site(settings.github_url)
+    html = render_template(
+        template, name=settings.name, site=site, now=now, nonce=nonce, cause=_cause, span=_span, utc=_utc, **values
     )
     policy = (
         f"default-src 'none'; style-src 'nonce-{nonce}'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -75,7 +78,7 @@ def page(redis: Redis, settings: Settings, now: float) -> Response:
     return Response(html, headers=headers, mimetype="text/html")
 
 
-def _flakiness(redis: Redis, repo: Repo, whole: bool) -> Flakiness:
+def flakiness(redis: Redis, repo: Repo, whole: bool) -> Flakiness:
     record = Record(redis, repo.id)
     names = record.jobs()
     flaky, flakes, jobs_read, outcomes_read, rerun_seconds = [], [], 0, 0, 0.0

@@ -12,12 +12,13 @@ from flask import abort, request
 from pydantic import ValidationError
 from rq import Queue
 
-from bot.core.events import Comment, Event
+from bot.core.audit import Unheeded
+from bot.core.events import Comment, Event, Repo
 from bot.core.news import Nudge
-from bot.core.phrases import may_be_command, mentions
-from bot.services.github.payloads import ConfigChange, Delivery, Meaning, read_payload
+from bot.core.phrases import may_be_command, may_hold, mentions
+from bot.services.github.payloads import ConfigChange, DefaultsChange, Delivery, Edit, Installed, Meaning, read_payload
 from bot.settings import Settings
-from bot.store import cues, inbox
+from bot.store import cues, defaults, inbox, repos, unheeded
 
 MAX_BYTES = 25 * 1024 * 1024
 
@@ -73,24 +74,54 @@ def _payload(body: bytes) -> dict[str, Any]:
 
 
 def _store(meaning: Meaning, settings: Settings, queue: Queue, now: float) -> str:
-    if isinstance(meaning, Nudge):
-        return "stored" if inbox.nudge(queue, meaning, now) else "ignored"
-    if isinstance(meaning, ConfigChange):
-        return "stored" if cues.outdate(queue.connection, meaning.repo_id) else "ignored"
-    if meaning.comment and not _is_worth_a_visit(meaning, meaning.comment, settings, queue):
+    redis = queue.connection
+    match meaning:
+        case Event():
+            return _accept(meaning, settings, queue, now)
+        case Nudge():
+            return "stored" if inbox.nudge(queue, meaning, now) else "ignored"
+        case ConfigChange():
+            return "stored" if cues.outdate(redis, meaning.repo_id) else "ignored"
+        case DefaultsChange():
+            defaults.outdate(redis, meaning.owner)
+        case Installed():
+            defaults.outdate(redis, meaning.owner)  # the App may have been given the owner's `.github`
+            return "stored" if repos.reinstalled(redis, meaning.owner, meaning.installation, now) else "ignored"
+        case Repo():
+            repos.resume(redis, [meaning], now)
+        case Edit():
+            _note_if_a_mention(meaning.event, settings, queue, Unheeded.EDITED)
+            return "ignored"
+    return "stored"
+
+
+def _note_if_a_mention(event: Event, settings: Settings, queue: Queue, why: Unheeded) -> None:
+    if (comment := event.comment) and not _is_ours(comment, settings):
+        phrases = {} if comment.by_bot else cues.last_known(queue.connection, event.repo.id).phrases
+        if mentions(comment.body, settings.name) or may_hold(comment.body, phrases):
+            unheeded.note(queue.connection, event, why)
+
+
+def _accept(event: Event, settings: Settings, queue: Queue, now: float) -> str:
+    if event.comment and not _is_worth_a_visit(event, event.comment, settings, queue):
+        if event.comment.by_bot:
+            _note_if_a_mention(event, settings, queue, Unheeded.BOT)
         return "ignored"
-    if settings.app_id and meaning.repo.installation is None:
+    if settings.app_id and event.repo.installation is None:
         abort(400, "the payload names no installation; as an App, the bot takes only the App's own webhook")
-    outcome = inbox.accept(queue, meaning, now, now + settings.catch_up_seconds)
+    outcome = inbox.accept(queue, event, now, now + settings.catch_up_seconds)
     if outcome is inbox.Accepted.INBOX_FULL:
         abort(503, "this pull request's inbox is full")
-    log.info("delivery", delivery=meaning.delivery, repo=meaning.repo.name, pull=meaning.number, outcome=outcome.name)
+    log.info("delivery", delivery=event.delivery, repo=event.repo.name, pull=event.number, outcome=outcome.name)
     return outcome.name.lower()
 
 
+def _is_ours(comment: Comment, settings: Settings) -> bool:
+    return comment.author.casefold() == (settings.name if settings.github_token else f"{settings.name}[bot]").casefold()
+
+
 def _is_worth_a_visit(event: Event, comment: Comment, settings: Settings, queue: Queue) -> bool:
-    own_login = settings.name if settings.github_token else f"{settings.name}[bot]"
-    if comment.author.casefold() == own_login.casefold():
+    if _is_ours(comment, settings):
         return False
     mentioned = mentions(comment.body, settings.name)
     if mentioned and not comment.by_bot:

@@ -72,6 +72,7 @@ def test_what_was_set_aside_stands_out(world):
 
 
 def test_quota_and_throttling(world):
+    world.runtime.client.login()  # its quota is not noted, and it would race with the visit's other calls
     world.gh.quota_remaining = 400
     world.open()
     assert f"{world.gh.quota_remaining} of 5,000" in read(world)

@@ -1,6 +1,7 @@
 """The credentials, and what they may do."""
 
 from bot.cli.doctor.webhooks import check_app_deliveries, check_app_hook
+from bot.core.text import duration
 from bot.services.checkup import Checkups, attempt, fail, ok, warn
 from bot.services.errors import ServiceError
 from bot.services.github import needs
@@ -16,10 +17,13 @@ def check_access(settings: Settings, github: Inspector) -> Checkups:
         if error.status not in (401, 404):
             raise
         if settings.app_id:
-            fix = "Check RUNCI_APP_ID, that RUNCI_APP_KEY is a current key of that App, and this machine's clock."
+            fix = "Check RUNCI_APP_ID, and that RUNCI_APP_KEY is a current key of that App."
         else:
             fix = "Put a current token in RUNCI_GITHUB_TOKEN."
-        yield fail(f"{settings.github_url} rejects the credentials", f"{fix} Check RUNCI_GITHUB_URL too.")
+        yield fail(f"{settings.github_url} rejects the credentials ({error})", f"{fix} Check RUNCI_GITHUB_URL too.")
+    if offset := github.client.clock.offset:
+        text = f"This machine's clock is {duration(abs(offset))} {'behind' if offset > 0 else 'ahead of'} GitHub's"
+        yield warn(text, "The bot goes by GitHub's, but its log doesn't. Turn on time synchronization (NTP).")
 
 
 def _token(github: Inspector) -> Checkups:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from bot.cli.doctor.access import check_access
+from bot.cli.doctor.owner import check_owner
 from bot.cli.doctor.repository import check_repository
 from bot.cli.doctor.store import check_redis
 from bot.core.systems import TRAITS
@@ -47,8 +48,10 @@ def _sections(repo: str | None) -> Iterator[tuple[str, Iterable[Checkup]]]:
     for name, driver in {TRAITS[system].name: driver for system, driver in DRIVERS.items()}.items():
         if checkups := driver.check_servers(settings):
             yield name, checkups
-    if repo:
+    if repo and "/" in repo:
         yield repo, attempt("the repository", check_repository(settings, github, repo))
+    elif repo:
+        yield repo, attempt("the owner", check_owner(settings, github, repo))
 
 
 def _check_settings(settings: Settings) -> Checkups:

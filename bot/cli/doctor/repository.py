@@ -1,17 +1,19 @@
 """One repository: the bot's access to it, its file, and all that the file names."""
 
 from bot.cli.doctor.webhooks import check_repository_hook
-from bot.core.config import CONFIG_PATH
+from bot.core.config import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO
 from bot.core.config_reader import ConfigError, read_config
-from bot.services.checkup import Checkups, attempt, fail, ok
+from bot.services.checkup import Checkups, attempt, fail, ok, warn
 from bot.services.ci.drivers import driver_for
-from bot.services.github.inspection import Inspector
+from bot.services.errors import Refused
+from bot.services.github.inspection import Inspector, Repository
 from bot.settings import Settings
 
 
 def check_repository(settings: Settings, github: Inspector, name: str) -> Checkups:
+    owner = name.partition("/")[0]
     if not settings.serves(name):
-        yield fail("The bot ignores this repository", f"Add {name.partition('/')[0]} to RUNCI_OWNERS.")
+        yield fail("The bot ignores this repository", f"Add {owner} to RUNCI_OWNERS.")
     if settings.app_id:
         installation = github.installation_on(name)
         if installation is None:
@@ -23,26 +25,50 @@ def check_repository(settings: Settings, github: Inspector, name: str) -> Checku
     if repo is None:
         yield fail("The bot can't see this repository", "Check the name, or give the bot's account write access.")
         return
-    if settings.app_id or repo.permissions.get("push"):
+    yield from check_found(settings, github, repo, read_defaults(github, owner))
+
+
+def read_defaults(github: Inspector, owner: str) -> bytes | None:
+    try:
+        return github.file(f"{owner}/{DEFAULTS_REPO}", DEFAULTS_PATH)
+    except Refused:
+        return None
+
+
+def check_found(settings: Settings, github: Inspector, repo: Repository, defaults: bytes | None) -> Checkups:
+    if repo.archived:
+        yield ok("It is archived, so the bot does nothing here")
+        return
+    if settings.is_read_only(repo.full_name):
+        yield warn("The bot writes nothing here", "To go live, take the repository out of RUNCI_READ_ONLY.")
+    elif settings.app_id or repo.permissions.get("push"):
         yield ok("The bot has access")
     else:
         yield fail("The bot's account can't write here", f"Give it the Write role at {repo.html_url}/settings/access")
     if not settings.app_id:
         yield from attempt("the webhook", check_repository_hook(github, repo))
-    yield from attempt(CONFIG_PATH, _file(settings, github, repo.full_name))
+    yield from attempt(CONFIG_PATH, _file(settings, github, repo.full_name, defaults))
 
 
-def _file(settings: Settings, github: Inspector, repo: str) -> Checkups:
-    data = github.config_file(repo)
+def mistakes(error: ConfigError, owner: str) -> Checkups:
+    for problem in error.problems:
+        path = DEFAULTS_PATH if problem.in_defaults else CONFIG_PATH
+        where = f" in {owner}/{DEFAULTS_REPO}" * problem.in_defaults
+        fix = f"Correct it on the default branch; `runci check-config {path}` checks your copy."
+        yield fail(f"{path}{where}, {problem}", fix)
+    if error.more:
+        yield fail(f"{CONFIG_PATH} has {error.more} more", "Correct those above, and run this again.")
+
+
+def _file(settings: Settings, github: Inspector, repo: str, defaults: bytes | None) -> Checkups:
+    data = github.file(repo, CONFIG_PATH)
     try:
-        config = read_config(data or b"")
+        config = read_config(data or b"", defaults or b"")
     except ConfigError as error:
-        fix = f"Correct it on the default branch; `runci check-config {CONFIG_PATH}` checks your copy."
-        yield from (fail(f"{CONFIG_PATH}, {problem}", fix) for problem in error.problems)
-        if error.more:
-            yield fail(f"{CONFIG_PATH} has {error.more} more", fix)
+        yield from mistakes(error, repo.partition("/")[0])
         return
-    yield ok(f"There is no {CONFIG_PATH}, so the defaults apply" if data is None else f"{CONFIG_PATH} is valid")
+    whose = "the defaults" if defaults is None else "the owner's defaults"
+    yield ok(f"There is no {CONFIG_PATH}, so {whose} apply" if data is None else f"{CONFIG_PATH} is valid")
     for job, spec in config.jobs.items():
         target = spec.target(job)
         yield from attempt(f"job {job}", driver_for(target).check_job(settings, github, repo, target))

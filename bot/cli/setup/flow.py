@@ -3,14 +3,15 @@
 import os
 import re
 import secrets
+from pathlib import Path
 
 import click
 from pydantic import SecretStr, TypeAdapter, ValidationError
 
 from bot.cli.setup import browser, files
-from bot.services import registration
+from bot.services import registration, tls
 from bot.services.errors import ServiceError, Unavailable
-from bot.settings import BaseUrl, Settings
+from bot.settings import BaseUrl, Settings, certificates
 
 GITHUB: str = Settings.model_fields["github_url"].default
 
@@ -18,6 +19,8 @@ GITHUB: str = Settings.model_fields["github_url"].default
 def set_up(name: str | None, url: str | None, org: str | None, github_url: str | None, use_browser: bool) -> None:
     folder = files.claim_folder()
     api_url = _url(github_url or folder.setting("RUNCI_GITHUB_URL") or GITHUB, "--github-url")
+    if ca_file := os.environ.get("RUNCI_CA_FILE") or folder.setting("RUNCI_CA_FILE"):
+        tls.trust(_ca_file(ca_file))
     _require_api(api_url)
     handle = _handle(name) if name else click.prompt("The handle that people will mention", value_proc=_handle)
     public = _public(url) if url else click.prompt("The address at which GitHub can reach the bot", value_proc=_public)
@@ -43,6 +46,13 @@ def set_up(name: str | None, url: str | None, org: str | None, github_url: str |
     )
     if not saved:
         raise SystemExit(1)
+
+
+def _ca_file(path: str) -> Path:
+    try:
+        return certificates(Path(path))
+    except ValueError as error:
+        raise click.ClickException(f"RUNCI_CA_FILE {error}") from None
 
 
 def _require_api(api_url: str) -> None:

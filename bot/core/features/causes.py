@@ -25,7 +25,7 @@ class Due:
 def due(state: State, facts: PullFacts, lookups: Lookups) -> Due | None:
     """All are explained anew when another job fails and when CI ends, since either can change a verdict."""
     lines = standing.on_pull(state, facts.config, facts.pull, lookups)
-    jobs = _broken(lines)[: layout.MAX_EXPLAINED]
+    jobs = broken(lines)[: layout.MAX_EXPLAINED]
     going = any(line.build and line.build.result.unfinished for line in lines)
     basis = hashlib.sha256(repr((going, [job.mark for job in jobs])).encode()).hexdigest()[:16] if jobs else ""
     return Due(jobs, basis) if basis != state.head.causes.basis or state.head.causes.awaited_since else None
@@ -47,14 +47,14 @@ def hold_until(state: State, now: float) -> float | None:
 
 
 def paragraphs(state: State, lines: Sequence[Standing], handle: str) -> list[str]:
-    jobs, known = _broken(lines), state.head.causes.by_build
+    jobs, known = broken(lines), state.head.causes.by_build
     told = layout.explanations((job.title, known[job.mark]) for job in jobs if job.mark in known)
     count = sum(job.mark not in known for job in jobs)
     some = "failure is" if count == 1 else "failures are"
     return told + [f"{count} {some} not explained here. Ask with {code(f'@{handle} why [job]')}."] * bool(count)
 
 
-def _broken(lines: Sequence[Standing]) -> list[Job]:
+def broken(lines: Sequence[Standing]) -> list[Job]:
     """A job that only follows from others has nothing to explain."""
     failed = (
         line for line in lines if line.fails and line.build and line.build.result.broke and not line.build.follows

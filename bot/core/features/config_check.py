@@ -29,8 +29,9 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
 
 def _mistakes(lookups: Lookups) -> str:
     try:
-        read_config(lookups.proposed_config())
+        read_config(lookups.proposed_config(), lookups.owner_defaults())
     except ConfigError as error:
+        own = ConfigError([problem for problem in error.problems if not problem.in_defaults], error.more)
         files = lookups.files()  # if it doesn't change the file, the mistakes are the base branch's
-        return stock.mistakes(error) if files is None or CONFIG_PATH in files else ""
+        return stock.mistakes(own) if own.problems and (files is None or CONFIG_PATH in files) else ""
     return ""

@@ -13,7 +13,6 @@ from bot.core.text import mention
 
 KEY = "greeting"
 NEW_SECONDS = 7 * 24 * 3600
-LATE_SECONDS = 120
 SETTLE_SECONDS = 300  # jobs that appear this soon after the greeting are added to it
 
 
@@ -28,11 +27,8 @@ def _is_new(state: State, facts: PullFacts) -> bool:
 def begin(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
     if state.greeting.at or not (facts.config.greeting and _is_new(state, facts)):
         return Shown()
-    # After Redis was wiped, a redelivered webhook may be about a pull request that has its greeting already.
-    # Marking the comment as perhaps sent makes us search for it first.
-    post = Post(sent_at=facts.pull.created_at if facts.now > facts.pull.created_at + LATE_SECONDS else 0)
     greeted = replace(state.greeting, at=facts.now)
-    return Shown(then=lambda state: replace(state, greeting=greeted, posts={KEY: post, **state.posts}))
+    return Shown(then=lambda state: replace(state, greeting=greeted))
 
 
 def label_outsider(state: State, facts: PullFacts, lookups: Lookups) -> Shown:

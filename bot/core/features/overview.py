@@ -7,6 +7,7 @@ from bot.core.replies import layout
 from bot.core.state import Post, State
 
 GAP_SECONDS = 8  # so that a minute's burst makes at most nine edits
+LATE_SECONDS = 120
 
 
 def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
@@ -27,4 +28,7 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
         return Shown()
     stage += welcome if stage and greeting.is_unsettled(state, facts) else ""
     is_result = bool(table) and not stage
-    return Shown((PutComment(greeting.KEY, layout.fit(parts), GAP_SECONDS, bool(rules), stage, is_result),))
+    # Redis may have been wiped, or restored from before the comment was posted.
+    opened_at = facts.pull.created_at
+    since = opened_at if opened_at < facts.first_seen - 5 or facts.now > opened_at + LATE_SECONDS else 0
+    return Shown((PutComment(greeting.KEY, layout.fit(parts), GAP_SECONDS, bool(rules), stage, is_result, since),))

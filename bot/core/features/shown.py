@@ -27,6 +27,7 @@ class PutComment:
     comes_back: bool = True  # after someone deletes it
     stage: str = ""  # if set, the comment is edited only when this changes
     is_result: bool = False  # it is worth as much as a status, when writes are short
+    may_exist_since: float = 0  # if set and we know of no such comment, GitHub is searched for one first
 
 
 @dataclass(frozen=True)

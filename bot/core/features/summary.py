@@ -25,7 +25,7 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
     if not (facts.config.summary and facts.pull.open):
         return Shown()
     lines = standing.on_pull(state, facts.config, facts.pull, lookups)
-    status = _status(lines, state, facts, lookups)
+    status = status_of(lines, state, facts, lookups)
     if status.state == "pending" and awaits_first_run(state, facts, lookups.ci(state)):
         status = UNFINISHED  # what it will say in a moment, which saves a write
     effect = SetStatus(status, or_else=failures(lines))
@@ -66,7 +66,7 @@ def unfinished(lines: Sequence[Standing]) -> Status | None:
     return UNFINISHED if going else None
 
 
-def _status(lines: Sequence[Standing], state: State, facts: PullFacts, lookups: Lookups) -> Status:
+def status_of(lines: Sequence[Standing], state: State, facts: PullFacts, lookups: Lookups) -> Status:
     """The description is worded to change seldom, since every change costs a write."""
     if status := failure(lines) or unfinished([line for line in lines if line.aside is not Aside.OLD_BASE]):
         return status
@@ -117,7 +117,7 @@ def table_of(state: State, facts: PullFacts, lookups: Lookups) -> tuple[list[str
     """
     if not (lines := standing.on_pull(state, facts.config, facts.pull, lookups)):
         return [], ""
-    overall = _status(lines, state, facts, lookups).state
+    overall = status_of(lines, state, facts, lookups).state
     verdict = {"success": "✅ passed", "failure": "❌ failed"}.get(overall, "⏳ not finished")
     swept = [line.job for line in lines if line.job and reasons.was_swept_along(line.job)]
     left_out = set(map(id, swept))

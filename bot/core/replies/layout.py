@@ -1,13 +1,12 @@
 """Lay out the bot's comments."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 from bot.core.jobs import Build
 from bot.core.replies import reasons, stock
 from bot.core.state import Request
 from bot.core.tasks import repeat
-from bot.core.tasks.task import Done, Explanation, Sending, Task, Waiting, Why, awaits_approval
+from bot.core.tasks.task import Done, Explanation, Reason, Sending, Task, Waiting, Why, awaits_approval
 from bot.core.text import code, link, mention, plain, table
 from bot.core.triage import folded
 
@@ -55,16 +54,21 @@ def _explanations(request: Request) -> list[str]:
 
 
 def explanations(by_title: Iterable[tuple[str, Explanation]]) -> list[str]:
+    told = ((verdict_on(titles, one), folded("What broke", one.lines)) for titles, one in by_cause(by_title))
+    return ["\n\n".join(filter(None, parts)) for parts in told]
+
+
+def by_cause(by_title: Iterable[tuple[str, Explanation]]) -> list[tuple[list[str], Explanation]]:
     """Jobs with one cause are told once, although their logs differ in paths and times."""
-    alike: dict[object, list[tuple[str, Explanation]]] = defaultdict(list)
+    alike: dict[object, tuple[list[str], Explanation]] = {}
     for title, one in by_title:
-        alike[(one.verdict, one.signature, bool(one.lines)) if one.signature else one].append((plain(title), one))
-    return [
-        f"**{', '.join(title for title, _ in jobs)}: {first.verdict}.** {first.evidence}"
-        + (f"\n\n{folded('What broke', first.lines)}" if first.lines else "")
-        for jobs in alike.values()
-        for _, first in jobs[:1]
-    ]
+        cause = (one.verdict, one.signature, bool(one.lines)) if one.signature else one
+        alike.setdefault(cause, ([], one))[0].append(title)
+    return list(alike.values())
+
+
+def verdict_on(titles: Iterable[str], explanation: Explanation) -> str:
+    return f"**{', '.join(map(plain, titles))}: {explanation.verdict}.** {explanation.evidence}"
 
 
 def worth_notifying(request: Request) -> bool:
@@ -102,7 +106,7 @@ def _heading(request: Request) -> str:
         return f"**CI for the push** of {stock.short(request.sha)}"
     where = f"on {stock.short(request.sha)} for {mention(request.asker)}"
     tasks = request.tasks
-    if started := [plain(task.ask.title) for task in tasks if task.accepted or task.ask.passed]:
+    if started := [plain(task.ask.title) for task in tasks if task.accepted or task.ask.passed or _would_start(task)]:
         more = ", …" if len(started) > stock.MAX_NAMES else ""
         return f"**CI triggered** {where}: [{', '.join(started[: stock.MAX_NAMES])}{more}]"
     if any(task.ask.purpose == "cancel" for task in tasks):
@@ -114,6 +118,10 @@ def _heading(request: Request) -> str:
     if any(isinstance(task, Done) and task.ask.purpose == "explain" and not task.refused for task in tasks):
         return f"**What broke** {where}"
     return f"**Nothing started** {where}"
+
+
+def _would_start(task: Task) -> bool:
+    return isinstance(task, Done) and task.reason == Reason(Why.READ_ONLY, "start")
 
 
 def _row_state(task: Task) -> str:

@@ -42,6 +42,7 @@ _SENTENCES = {
     Why.OVERTAKEN: "🚫 not started: a later comment cancelled it",
     Why.CANCELLED_BY: "🚫 cancelled by {name} before it started",
     Why.NOT_STARTED: "⚠️ not started: {error}",
+    Why.READ_ONLY: "▶️ would {name} it now",
     Why.NEVER_STARTED: "🚫 never started",
     Why.GAVE_UP: "⚠️ not started: {error}; I gave up after {count} tries",
     Why.NO_BUILD: "⚠️ {no_build}",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.core.config import CONFIG_PATH, Config
+from bot.core.config import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO, Config
 from bot.core.config_errors import ConfigError
 from bot.core.jobs import Job
 from bot.core.text import code, first_few
@@ -53,5 +53,12 @@ def mistakes(error: ConfigError) -> str:
     return "- " + first_few(lines, MAX_MISTAKES, "\n- ", error.more)
 
 
-def config_blocks(error: ConfigError) -> str:
-    return f"Nothing can start until {code(CONFIG_PATH)} on the default branch is mended:\n\n{mistakes(error)}"
+def config_blocks(error: ConfigError, owner: str) -> str:
+    """The repository's own mistakes come first."""
+    own = [problem for problem in error.problems if not problem.in_defaults]
+    file = (
+        f"{code(CONFIG_PATH)} on the default branch"
+        if own
+        else f"{code(DEFAULTS_PATH)} in {code(f'{owner}/{DEFAULTS_REPO}')}"
+    )
+    return f"Nothing can start until {file} is mended:\n\n{mistakes(ConfigError(own or error.problems, error.more))}"

@@ -47,6 +47,7 @@ class Why(StrEnum):
     OVERTAKEN = auto()
     CANCELLED_BY = auto()
     NOT_STARTED = auto()
+    READ_ONLY = auto()
     NEVER_STARTED = auto()
     GAVE_UP = auto()
     # It ends with no result

@@ -37,8 +37,23 @@ def get_membership(c: Context) -> Response:
 
 @routes.on("GET", REPO)
 def get_repo(c: Context) -> Response:
-    own = {"permissions": _flags(c.repo.roles.get(c.caller.login, "read"))}
-    return json_response(200, shapes.repository(c.repo) | own)
+    return json_response(200, _with_permissions(c, c.repo))
+
+
+@routes.on("GET", "/user/repos")
+def list_own_repos(c: Context) -> Response:
+    own = [repo for repo in c.gh.repos.values() if c.caller.login in repo.roles]
+    return c.page(own, lambda repo: _with_permissions(c, repo))
+
+
+@routes.on("GET", "/installation/repositories")
+def list_installed_repos(c: Context) -> Response:
+    own = [repo for repo in c.gh.repos.values() if repo.owner.lower() == c.caller.owner]
+    return c.page(own, shapes.repository, "repositories")
+
+
+def _with_permissions(c: Context, repo: Repo) -> Json:
+    return shapes.repository(repo) | {"permissions": _flags(repo.roles.get(c.caller.login, "read"))}
 
 
 def _flags(role: str) -> Json:

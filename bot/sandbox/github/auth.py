@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -40,10 +41,11 @@ class Credentials:
     def __init__(self) -> None:
         self.personal = "ghp_" + secrets.token_hex(18)
         self.scopes: str | None = "read:org, repo"  # of the personal token; None if it is fine-grained
+        self.clock: Callable[[], float] = time.time  # a test of a wrong clock sets this
         self.issued: dict[str, Caller] = {}
 
     def issue(self, owner: str) -> tuple[str, int]:
-        token, expires_at = "ghs_" + secrets.token_hex(18), int(time.time()) + 3600
+        token, expires_at = "ghs_" + secrets.token_hex(18), int(self.clock()) + 3600
         self.issued[token] = Caller("installation", APP_LOGIN, owner.lower(), expires_at)
         return token, expires_at
 
@@ -52,20 +54,31 @@ class Credentials:
             return Caller("anonymous", "")
         scheme, _, token = authorization.partition(" ")
         if scheme.lower() == "bearer" and token.count(".") == 2:
-            _check_jwt(token)
+            _check_jwt(token, self.clock())
             return Caller("app", APP_LOGIN)
         caller = Caller("user", USER_LOGIN) if token == self.personal else self.issued.get(token)
-        if caller is None or caller.expires_at <= time.time() or scheme.lower() not in ("token", "bearer"):
+        if caller is None or caller.expires_at <= self.clock() or scheme.lower() not in ("token", "bearer"):
             raise Refusal(401, "Bad credentials")
         return caller
 
 
-def _check_jwt(token: str) -> None:
+def _check_jwt(token: str, now: float) -> None:
     try:
-        claims = jwt.decode(token, _private_key().public_key(), ["RS256"], options={"require": ["exp", "iat", "iss"]})
+        claims = jwt.decode(
+            token,
+            _private_key().public_key(),
+            ["RS256"],
+            options={"require": ["exp", "iat", "iss"], "verify_exp": False, "verify_iat": False},
+        )
     except jwt.InvalidTokenError:
         raise Refusal(401, "A JSON web token could not be decoded") from None
     if str(claims["iss"]) != str(APP_ID):
         raise Refusal(401, "A JSON web token could not be decoded")
-    if claims["exp"] > time.time() + 600:
+    if claims["iat"] > now:
+        raise Refusal(
+            401, "'Issued at' claim ('iat') must be an Integer representing the time that the assertion was issued"
+        )
+    if claims["exp"] <= now:
+        raise Refusal(401, "'Expiration time' claim ('exp') must be a numeric value representing the future time")
+    if claims["exp"] > now + 600:
         raise Refusal(401, "'Expiration time' claim ('exp') is too far in the future")

@@ -32,7 +32,7 @@ class Repo:
         self.gh, self.name, self.parent = gh, name, parent
         self.id = gh.next_id()
         self.owner, _, self.short_name = name.partition("/")
-        self.deleted = False
+        self.deleted = self.archived = False
         self.commits: dict[str, Commit] = parent.commits if parent else {}  # forks share their objects
         self.branches: dict[str, str] = {}
         self.branches[self.default_branch] = parent.branches[parent.default_branch] if parent else self.commit(None)
@@ -53,6 +53,18 @@ class Repo:
     @property
     def installation_id(self) -> int:
         return self.gh.installations[self.owner.lower()]
+
+    @atomic
+    def rename(self, short_name: str) -> None:
+        self.gh.old_names[self.name.lower()] = self.gh.repos.pop(self.name.lower())
+        self.short_name, self.name = short_name, f"{self.owner}/{short_name}"
+        self.gh.repos[self.name.lower()] = self
+        self.gh.emit("repository", self, "maintainer", lambda: {"action": "renamed"})
+
+    @atomic
+    def archive(self, archived: bool = True) -> None:
+        self.archived = archived
+        self.gh.emit("repository", self, "maintainer", lambda: {"action": "archived" if archived else "unarchived"})
 
     @atomic
     def grant(self, login: str, role: str) -> None:

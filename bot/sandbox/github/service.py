@@ -2,9 +2,11 @@
 
 import hashlib
 import itertools
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterable
+from urllib.parse import urlencode
 
 from bot.sandbox.github import api_actions, api_apps, api_pulls, api_repos, auth, shapes
 from bot.sandbox.github.actions import Job
@@ -32,6 +34,7 @@ class GitHub(Server, Webhooks):
         self.app = App()
         self.accounts: dict[str, Account] = {}
         self.repos: dict[str, Repo] = {}
+        self.old_names: dict[str, Repo] = {}
         self.teams: dict[str, set[str]] = {}
         self.installations: dict[str, int] = {}
         self.log_links: dict[str, tuple[Job, int]] = {}
@@ -89,9 +92,32 @@ class GitHub(Server, Webhooks):
     def team(self, name: str, logins: Iterable[str]) -> None:
         self.teams[name.lower()] = {self.account(login).login.lower() for login in logins}
 
+    def suspend(self, owner: str, suspended: bool = True) -> None:
+        with self.lock:
+            (self.app.suspended.add if suspended else self.app.suspended.discard)(owner)
+            self._tell_of_installation(owner, "suspend" if suspended else "unsuspend")
+
+    def uninstall(self, owner: str) -> None:
+        with self.lock:
+            self._tell_of_installation(owner, "deleted")
+            del self.installations[owner]
+            self.credentials.issued = {one: who for one, who in self.credentials.issued.items() if who.owner != owner}
+
+    def install(self, owner: str) -> None:
+        """Each installation has an id of its own."""
+        with self.lock:
+            self.installations[owner] = self.next_id()
+            self._tell_of_installation(owner, "created")
+
+    def _tell_of_installation(self, owner: str, action: str) -> None:
+        if self.hook and self.hook.app:
+            installation = {"id": self.installations[owner], "account": shapes.user(self, owner)}
+            self.queue(Delivery("installation", str(uuid.uuid4()), {"action": action, "installation": installation}))
+
     def emit(self, event: str, repo: Repo, sender: str | None, fields: Callable[[], Json]) -> None:
         """Queue a webhook. `fields` is only called if someone listens, which keeps large set-ups quick."""
-        if self.hook is None:
+        owner = repo.owner.lower()
+        if self.hook is None or (self.hook.app and (owner in self.app.suspended or owner not in self.installations)):
             return
         payload = fields() | {"repository": shapes.repository(repo), "sender": shapes.user(self, sender or "ghost")}
         if self.hook.app:
@@ -122,8 +148,15 @@ class GitHub(Server, Webhooks):
 
     def _dispatch(self, request: Request, caller: auth.Caller) -> Response:
         try:
-            route, params = found(match(ROUTES, request.method, request.path.removeprefix(self.prefix)))
+            if caller.owner in self.app.suspended:
+                raise Refusal(403, "This installation has been suspended")
+            route, params = found(match(ROUTES, request.method, self._by_name(request.path.removeprefix(self.prefix))))
             _admit(route, caller, params)
+            name = f"{params.get('owner')}/{params.get('repo')}".lower()
+            if name in self.old_names and name not in self.repos:
+                return self._moved(request, self.old_names[name])
+            if request.method != "GET" and name in self.repos and self.repos[name].archived:
+                raise Refusal(403, "Repository was archived so is read-only.")
             if isinstance(request.body, str):
                 raise Refusal(400, "Problems parsing JSON")
             response = route.handler(Context(self, request, caller, params))
@@ -136,6 +169,19 @@ class GitHub(Server, Webhooks):
                 response = Response(304)
             response.headers["etag"] = etag
         return response
+
+    def _by_name(self, path: str) -> str:
+        """GitHub answers for a repository by its id too. Its descriptions leave that out, but its redirects use it."""
+        by_id = re.match(r"/repositories/(\d+)", path)
+        repos = (repo for repo in self.repos.values() if by_id and repo.id == int(by_id[1]))
+        return next((f"/repos/{repo.name}{path[by_id.end() :]}" for repo in repos if by_id), path)
+
+    def _moved(self, request: Request, repo: Repo) -> Response:
+        rest = "".join(f"/{part}" for part in request.path.removeprefix(self.prefix).split("/")[4:])
+        url = f"{self.url}/repositories/{repo.id}{rest}" + (f"?{urlencode(request.query)}" if request.query else "")
+        return json_response(
+            301 if request.method == "GET" else 307, {"message": "Moved Permanently", "url": url}, {"location": url}
+        )
 
     def _renew_quota(self) -> None:
         if self.now() >= self.quota_reset:
@@ -162,7 +208,7 @@ def _admit(route: Route, caller: auth.Caller, params: dict[str, str]) -> None:
             raise Refusal(401, "A JSON web token could not be decoded")
     elif caller.kind == "app":
         raise Refusal(401, "Bad credentials")
-    elif caller.kind == "installation":
+    elif caller.kind == "installation" and route.template != "/installation/repositories":
         owner = params.get("owner") or params.get("org")
         if owner is None:
             raise Refusal(403, "Resource not accessible by integration")

@@ -49,7 +49,7 @@ def run_repository(repo: Repo) -> Json:
 
 
 def repository(repo: Repo) -> Json:
-    return run_repository(repo) | {"default_branch": repo.default_branch, "archived": False}
+    return run_repository(repo) | {"default_branch": repo.default_branch, "archived": repo.archived}
 
 
 def label(name: str) -> Json:

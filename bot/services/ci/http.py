@@ -4,20 +4,21 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from typing import Any, TypeVar, cast
 
 import requests
+import structlog
 from pydantic import ValidationError
 
 from bot.core.jobs import Job, Target
 from bot.core.text import code
+from bot.services import tls
 from bot.services.checkup import Checkup, fail
 from bot.services.ci import logs
 from bot.services.ci.driver import Context
 from bot.services.deadline import ran_out, with_deadlines
-from bot.services.errors import NotDiscovered, NotNow, Refused, ServiceError, Unavailable
-from bot.settings import SERVER_KINDS, Server, Settings
+from bot.services.errors import NotDiscovered, NotNow, ReadOnly, Refused, ServiceError, Unavailable
+from bot.settings import SERVER_KINDS, Server, Settings, is_among
 from bot.store.formats import codec
 from bot.store.outages import Breaker
 from bot.store.pace import Pace
@@ -30,6 +31,7 @@ WRITE_SECONDS = 10
 MAX_WAIT_SECONDS = 600
 
 _sessions = threading.local()
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Connection:
     name: str
     server: Server
     breaker: Breaker | None = None
-    before_write: Callable[[], None] | None = None
+    before_write: Callable[[], None] | None = None  # with none, every write is refused
     read_seconds: float = READ_SECONDS
     before_call: Callable[[], None] | None = None  # raises `NotNow` if the server's rate limit leaves no room
     after_call: Callable[[requests.Response], None] | None = None  # raises `NotNow` if the server says so
@@ -79,6 +81,8 @@ class Connection:
         # The breaker holds back only reads: a write that it refused would look like one with an unclear outcome.
         if method == "GET" and self.breaker and not self.breaker.admits():
             raise Unavailable(down)
+        if method != "GET" and not self.before_write:
+            raise ReadOnly
         if self.before_call:
             self.before_call()
         if method != "GET" and self.before_write:
@@ -95,7 +99,8 @@ class Connection:
         except requests.RequestException as error:
             if self.breaker and ran_out(error):
                 self.breaker.hung()
-            raise Unavailable(down) from None
+            raise Unavailable(f"{self.called} {why}" if (why := tls.distrust(error)) else down) from None
+        log.debug("call", server=self.name, method=method, path=path.partition("?")[0], status=answer.status_code)
         if self.breaker:
             self.breaker.answered()
         if self.after_call:
@@ -155,18 +160,14 @@ def once(context: Context, name: str, read: Callable[[], T]) -> T:
     return found[0]
 
 
-def serves(server: Server, repo: str) -> bool:
-    return any(fnmatchcase(repo.lower(), glob.lower()) for glob in server.repos)
-
-
 def connect(context: Context, target: Target) -> Connection:
     """A repository's file picks a server by name. Only the operator says which repositories may use it."""
     traits, name, api = target.traits, target.server, context.api
     server = context.settings.servers(traits.server_kind).get(name)
-    if server is None or not serves(server, api.repo.name):
+    if server is None or not is_among(api.repo.name, server.repos):
         raise Refused(f"whoever runs this bot has set up no {traits.name} server {code(name)} for this repository")
     breaker = Breaker(api.limits.redis, f"{traits.server_kind}:{name}", context.visit_id, context.now)
-    return Connection(traits.name, name, server, breaker, api.before_write)
+    return Connection(traits.name, name, server, breaker, None if api.read_only else api.before_write)
 
 
 def paced(
@@ -202,7 +203,7 @@ def server_for_doctor(settings: Settings, repo: str, target: Target) -> Connecti
         *first, last = needed
         fix = f"Correct the job's `server`, or set {prefix}{', __'.join(first)} and __{last}."
         return fail(f"{job}: there is no {traits.name} server {name}", fix)
-    if not serves(server, repo):
+    if not is_among(repo, server.repos):
         return fail(f"{job}: {repo} may not use the server {name}", f"Add it to {prefix}REPOS.")
     return Connection(traits.name, name, server)
 

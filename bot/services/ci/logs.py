@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import requests
 
+from bot.services import tls
 from bot.services.deadline import ran_out, with_deadlines
 from bot.services.errors import Refused, Unavailable
 
@@ -18,8 +19,8 @@ def from_link(url: str) -> Iterator[bytes]:
         try:
             timeout = CONNECT_SECONDS, DEADLINE_SECONDS
             answer = session.get(url, stream=True, timeout=timeout, auth=lambda request: request)
-        except requests.RequestException:
-            raise Unavailable("its server doesn't answer") from None
+        except requests.RequestException as error:
+            raise Unavailable("its server " + (tls.distrust(error) or "doesn't answer")) from None
         yield from chunks(answer)
 
 

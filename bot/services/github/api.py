@@ -2,7 +2,7 @@
 
 import contextvars
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,10 +11,13 @@ from urllib.parse import urlencode
 
 from pydantic import ValidationError
 
+from bot.core.audit import Entry
 from bot.core.events import Repo
 from bot.services.errors import NotNow, Refused, Unavailable
 from bot.services.github.client import RATE_LIMITED, Answer, Client, Refusal
-from bot.store import cache
+from bot.services.github.run_json import Repository
+from bot.services.github.writes import described
+from bot.store import audit, cache, repos
 from bot.store.formats import codec
 from bot.store.limits import Limits, Priority, Quota
 
@@ -25,6 +28,13 @@ PAGE_SIZE = 100
 SKIM_SIZE = 25
 MAX_LISTED = 30_000
 ABSENT = cache.Cached("", "")
+
+
+def parsed(answer: Answer, shape: type[T]) -> T:
+    try:
+        return cast(T, codec(shape).validate_json(answer.text))
+    except ValidationError:
+        raise Unavailable("GitHub's answer was not in the form that I know") from None
 
 
 def _question(path: str, params: dict[str, str | int]) -> str:
@@ -58,6 +68,15 @@ class Learned:
     quota: Quota | None = None
     quota_at: float = 0
     charged: int = 0
+    for_command: bool = False  # a comment's command is being answered
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """What `runci try` puts in the place of what GitHub would say."""
+
+    config: bytes | None = None
+    roles: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -78,6 +97,11 @@ class Api:
     learned: Learned
     priority: Priority
     trust: Trust | None = None  # with none, GitHub is read
+    stand_in: StandIn = field(default_factory=StandIn)
+
+    @property
+    def read_only(self) -> bool:
+        return self.client.is_read_only(self.repo.name)
 
     @property
     def repo(self) -> Repo:
@@ -122,8 +146,36 @@ class Api:
         return _walk(lambda paging: self._ask(path, shape, params | paging), SKIM_SIZE)
 
     def write(self, method: str, path: str, body: object = None) -> Answer:
+        """On a read-only repository it is only noted, and the caller goes on as if it had been made."""
         self.before_write()
-        return self.call(method, path, body=body)
+        if self.read_only:
+            self.spare(*described(method, path, body))
+            return Answer(204, {}, "")
+        try:
+            return self.call(method, path, body=body)
+        except Unavailable as error:
+            if error.status != 307 or not self.follow_rename():
+                raise
+        return self.write(method, path, body)
+
+    def spare(self, subject: str, action: str, text: str = "") -> None:
+        """Note what the bot would have done. Of the actions on one `subject` of a pull request, the last is kept."""
+        redis, repo, number = self.limits.redis, self.repo, self.limits.subject.number
+        entry = Entry(f"{number} {subject}", self.client.clock(), repo.name, number, "", action, "", "read-only", text)
+        if not audit.has(redis, repo.id, audit.SPARED, entry):
+            audit.note(redis, repo.id, audit.SPARED, entry)
+
+    def follow_rename(self) -> bool:
+        """Find the repository by its id. Whether it has another name now."""
+        before = self.repo.name
+        self.rename(parsed(self.call("GET", f"/repositories/{self.repo.id}"), Repository).full_name)
+        return self.repo.name != before
+
+    def rename(self, name: str) -> None:
+        if name != self.repo.name:
+            self.learned.repo = replace(self.repo, name=name)
+            repos.update(self.limits.redis, self.repo)
+            self.refresh()
 
     def write_if_there(self, method: str, path: str, body: object = None) -> bool:
         try:

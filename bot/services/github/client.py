@@ -1,30 +1,39 @@
 """Calls to GitHub through PyGithub, with its retries, sleeps and hidden requests turned off."""
 
 import json
+import re
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+import jwt
 import requests
-from github import Auth, Github
+import structlog
+from github import Github
 from github.Requester import HTTPRequestsConnectionClass, HTTPSRequestsConnectionClass
 from redis import Redis
 
 from bot.core.text import code
+from bot.services import tls
 from bot.services.deadline import ran_out, with_deadlines
-from bot.services.errors import NotNow, Refused, Unavailable
+from bot.services.errors import Archived, Halted, NotNow, ReadOnly, Refused, Unavailable
 from bot.settings import Settings
+from bot.store.clock import Clock
 from bot.store.tokens import SharedTokens
 
 API_VERSION = "2022-11-28"  # the next one drops merge_commit_sha
 TIMEOUT_SECONDS = 10  # to connect, and again for the whole answer
 TOKEN_MARGIN_SECONDS = 300
 RATE_LIMITED = "I have to keep within GitHub's rate limit"
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,12 @@ class Answer:
             return {}
         return parsed if isinstance(parsed, dict) else {}
 
+    @property
+    def date(self) -> float | None:
+        with suppress(ValueError):
+            return parsedate_to_datetime(self.headers.get("date", "")).timestamp()
+        return None
+
 
 class Refusal(Refused):
     """It keeps the answer, since a refusal costs quota too."""
@@ -56,7 +71,9 @@ class Client:
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.time, redis: Redis | None = None) -> None:
         """Only `runci doctor` has no `redis`, and then keeps its tokens to itself."""
         self._settings = settings
-        self.clock = clock
+        self.clock = Clock(clock, redis)
+        self._signing_offset = 0.0  # from the system's time to GitHub's, once GitHub has rejected the App's signature
+        tls.trust(settings.ca_file)
         self._local = threading.local()  # PyGithub keeps the pending request on its connection
         app_key = settings.app_key
         self._shared = SharedTokens(redis, app_key.get_secret_value().encode()) if redis and app_key else None
@@ -73,13 +90,31 @@ class Client:
         etag: str = "",
     ) -> Answer:
         """With no installation, an App calls as itself."""
+        if method != "GET" and self._is_read_only(path):
+            raise ReadOnly
         headers = {"If-None-Match": etag} if etag else {}
         authorization = self._authorization(installation)
         answer = self._send(method, path, params, body, headers | authorization)
-        if answer.status == 401 and installation is not None and self._settings.app_id:
+        if answer.status == 401 and self._settings.app_id and (installation is not None or self._sign_anew(answer)):
             authorization = self._authorization(installation, rejected=authorization["Authorization"])
             answer = self._send(method, path, params, body, headers | authorization)
         return self._checked(answer)
+
+    def is_read_only(self, repo: str) -> bool:
+        return self._settings.is_read_only(repo)
+
+    def _is_read_only(self, path: str) -> bool:
+        """A write that names no repository could still be to one, unless it is for an App's own token."""
+        _, kind, *names = path.split("/")
+        if kind == "repos":
+            return self.is_read_only("/".join(names[:2]))
+        return bool(self._settings.read_only) and not path.endswith("/access_tokens")
+
+    def _sign_anew(self, rejection: Answer) -> bool:
+        """An App's signature holds the time, and GitHub allows it to be only a little off. Whether it was."""
+        offset = (rejection.date or time.time() + self._signing_offset) - time.time()
+        was_off, self._signing_offset = abs(offset - self._signing_offset) > 10, offset
+        return was_off
 
     def login(self) -> str:
         """The account that our comments appear under, which need not be the handle."""
@@ -89,6 +124,10 @@ class Client:
             self._login = f"{found['slug']}[bot]" if as_app else found["login"]
         return self._login
 
+    def pose_as(self, login: str) -> None:
+        """For a token that is not the bot's. Its owner's own comments must count as anyone else's."""
+        self._login = login
+
     def _authorization(self, installation: int | None, rejected: str = "") -> dict[str, str]:
         settings = self._settings
         if settings.github_token:
@@ -96,7 +135,9 @@ class Client:
         if installation is not None:
             return {"Authorization": f"token {self._installation_token(installation, rejected)}"}
         assert settings.app_id and settings.app_key, "the settings demand a token or an App"
-        return {"Authorization": f"Bearer {Auth.AppAuth(settings.app_id, settings.app_key.get_secret_value()).token}"}
+        now = int(time.time() + self._signing_offset)
+        claims = {"iss": str(settings.app_id), "iat": now - 60, "exp": now + 300}
+        return {"Authorization": f"Bearer {jwt.encode(claims, settings.app_key.get_secret_value(), 'RS256')}"}
 
     def _installation_token(self, installation: int, rejected: str) -> str:
         if self._shared:
@@ -106,9 +147,14 @@ class Client:
         return self._own_tokens[installation]
 
     def _mint(self, installation: int) -> tuple[str, float]:
-        minted = self.call(None, "POST", f"/app/installations/{installation}/access_tokens", body={}).json
+        try:
+            minted = self.call(None, "POST", f"/app/installations/{installation}/access_tokens", body={}).json
+        except Refused as refusal:
+            if refusal.status == 404:
+                raise Halted("the App is no longer installed here") from None
+            raise
         expires_at = datetime.fromisoformat(minted["expires_at"]).timestamp()
-        return minted["token"], expires_at - TOKEN_MARGIN_SECONDS - time.time()
+        return minted["token"], expires_at - TOKEN_MARGIN_SECONDS - time.time() - self._signing_offset
 
     def _send(
         self, method: str, path: str, params: Mapping[str, str | int] | None, body: object, headers: dict[str, str]
@@ -116,7 +162,12 @@ class Client:
         if not hasattr(self._local, "line"):
             self._local.line = _Line(self._settings.github_url)
         line: _Line = self._local.line
-        return line.request(method, path, params, body, headers)
+        asked_at = self.clock.host()
+        answer = line.request(method, path, params, body, headers)
+        log.debug("call", server="GitHub", method=method, path=path, status=answer.status)
+        if answer.date:
+            self.clock.hear(answer.date, asked_at)
+        return answer
 
     def _checked(self, answer: Answer) -> Answer:
         status, headers = answer.status, answer.headers
@@ -126,7 +177,11 @@ class Client:
         if status == 429 or (status == 403 and ("rate limit" in message.lower() or "retry-after" in headers)):
             raise NotNow(RATE_LIMITED, self._limit_ends(headers))
         if status >= 500 or status in (307, 401, 408):  # a renamed repository, or credentials being replaced
-            raise Unavailable(f"GitHub answered {status}", status)
+            raise Unavailable(f"GitHub answered {status} {code(message)}".strip(), status)
+        if status == 403 and re.search(r"installation .*suspended", message, re.I):
+            raise Halted("the App's installation is suspended")
+        if status == 403 and "was archived" in message:
+            raise Archived
         if needed := headers.get("x-accepted-github-permissions") if "not accessible" in message else "":
             message += f" (needs {needed})"
         raise Refusal(f"GitHub answered {status} {code(message)}".strip(), answer)
@@ -174,4 +229,6 @@ class _Line:
         except requests.RequestException as error:
             if ran_out(error):
                 raise Unavailable("GitHub didn't answer in time") from None
+            if why := tls.distrust(error):
+                raise Unavailable(f"GitHub {why}") from None
             raise Unavailable("the connection to GitHub failed", 502) from None

@@ -21,13 +21,13 @@ def create(api: Api, number: int, key: str, body: str) -> int:
     return int(created["id"])
 
 
-def find(api: Api, number: int, key: str, since: float) -> int:
-    """The id of our comment with this key, or 0. Anyone can copy a marker, so the author must match too."""
+def find(api: Api, number: int, since: float, *keys: str) -> int:
+    """The id of our comment with one of these keys, or 0. Anyone can copy a marker, so the author must match too."""
     start = datetime.fromtimestamp(since - CLOCK_SLACK_SECONDS, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    me, marker = api.client.login(), _marked(key, "").strip()
+    me, markers = api.client.login(), tuple(_marked(key, "").strip() for key in keys)
     for page in api.pages(f"issues/{number}/comments", list[shapes.Written], since=start):
         for comment in page:
-            if comment.user and comment.user.login == me and (comment.body or "").rstrip().endswith(marker):
+            if comment.user and comment.user.login == me and (comment.body or "").rstrip().endswith(markers):
                 return comment.id
     return 0
 

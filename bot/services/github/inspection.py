@@ -1,21 +1,18 @@
 """What GitHub says of the bot's own set-up. Unlike `Api`, this needs no Redis, which may be what is broken."""
 
-import base64
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from typing import TypeVar
 from urllib.parse import quote
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel
 
-from bot.core.config import CONFIG_PATH
-from bot.core.config_reader import MAX_BYTES
-from bot.services.errors import Refused, Unavailable
+from bot.services.errors import Refused
 from bot.services.github import shapes
-from bot.services.github.api import PAGE_SIZE
-from bot.services.github.client import Answer, Client
+from bot.services.github.api import PAGE_SIZE, parsed
+from bot.services.github.client import Client
 
 T = TypeVar("T")
 
@@ -66,9 +63,15 @@ class Attempt(BaseModel):
 
 
 class Repository(BaseModel):
+    id: int
     full_name: str
     html_url: str
+    archived: bool = False
     permissions: dict[str, bool] = {}
+
+
+class _Repositories(BaseModel):
+    repositories: list[Repository]
 
 
 class _Workflow(BaseModel):
@@ -90,15 +93,27 @@ class Inspector:
         answer = self.client.call(None, "GET", "/user")
         scopes = answer.headers.get("x-oauth-scopes")
         listed = None if scopes is None else frozenset(scopes.replace(",", " ").split())
-        return Token(_parsed(answer, Account).login, listed)
+        return Token(parsed(answer, Account).login, listed)
 
     def app(self) -> App:
         return self._get("/app", App)
 
     def installations(self) -> Iterator[Installation]:
+        return self._all(lambda **page: self._get("/app/installations", list[Installation], **page))
+
+    def repositories(self, owner: str) -> list[Repository]:
+        """The owner's that the installation has, or that the token's account works on."""
+        if self.installation:
+            found = self._all(
+                lambda **page: self._get("/installation/repositories", _Repositories, **page).repositories
+            )
+        else:
+            found = self._all(lambda **page: self._get("/user/repos", list[Repository], **page))
+        return [repo for repo in found if repo.full_name.casefold().startswith(f"{owner.casefold()}/")]
+
+    def _all(self, read: Callable[..., list[T]]) -> Iterator[T]:
         for number in count(1):
-            page = self._get("/app/installations", list[Installation], per_page=PAGE_SIZE, page=number)
-            yield from page
+            yield from (page := read(per_page=PAGE_SIZE, page=number))
             if len(page) < PAGE_SIZE:
                 return
 
@@ -124,12 +139,9 @@ class Inspector:
     def hook_deliveries(self, repo: str, hook: Hook) -> list[Attempt]:
         return self._get(f"/repos/{repo}/hooks/{hook.id}/deliveries", list[Attempt], per_page=PAGE_SIZE)
 
-    def config_file(self, repo: str) -> bytes | None:
-        found = self._find(f"/repos/{repo}/contents/{CONFIG_PATH}", shapes.File)
-        if found is None:
-            return None
-        # GitHub sends no content for a large file, which must not read as an empty one.
-        return b" " * (MAX_BYTES + 1) if found.size > MAX_BYTES else base64.b64decode(found.content)
+    def file(self, repo: str, path: str) -> bytes | None:
+        found = self._find(f"/repos/{repo}/contents/{path}", shapes.File)
+        return found.data if found else None
 
     def workflow_state(self, repo: str, file: str) -> str:
         found = self._find(f"/repos/{repo}/actions/workflows/{quote(file, safe='')}", _Workflow)
@@ -140,7 +152,7 @@ class Inspector:
         return self._find(f"/orgs/{org}/teams/{slug}", shapes.Named) is not None
 
     def _get(self, path: str, shape: type[T], **params: int) -> T:
-        return _parsed(self.client.call(self.installation, "GET", path, params), shape)
+        return parsed(self.client.call(self.installation, "GET", path, params), shape)
 
     def _find(self, path: str, shape: type[T], **params: int) -> T | None:
         try:
@@ -149,10 +161,3 @@ class Inspector:
             if refusal.status != 404:
                 raise
             return None
-
-
-def _parsed(answer: Answer, shape: type[T]) -> T:
-    try:
-        return TypeAdapter(shape).validate_json(answer.text)
-    except ValidationError:
-        raise Unavailable("GitHub's answer was not in the form that I know") from None

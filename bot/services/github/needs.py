@@ -34,8 +34,9 @@ NEEDS = (
 # The bot works without this one, which an App from an older release lacks and a token can't have.
 MERGE_QUEUE = Need("merge_queues", "read", "Merge queues", "hear of a merge queue's commits", ("merge_group",))
 PERMISSIONS = {need.permission: need.level for need in (*NEEDS, MERGE_QUEUE)}
-# Nor does it need `push`, with which a new phrase works at once, and not only from the next catch-up.
-EVENTS = (*(event for need in (*NEEDS, MERGE_QUEUE) for event in need.events), "push")
+# Nor does it need `push`, with which a new phrase or an owner's new defaults work at once; or `repository`, which
+# tells of a rename or an archiving before a write does.
+EVENTS = (*(event for need in (*NEEDS, MERGE_QUEUE) for event in need.events), "push", "repository")
 NEEDED_EVENTS = tuple(event for need in NEEDS for event in need.events)
 
 

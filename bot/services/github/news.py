@@ -80,8 +80,13 @@ def rank_of_check(check: shapes.CheckRun) -> int:
     return 2 * check.id + (check.status == "completed")  # a check that runs again gets a new id
 
 
+def _dated(api: Api, heard: dict[str, news.Heard]) -> dict[str, news.Heard]:
+    """The webhook stamps news with the host's time."""
+    return {name: one._replace(at=one.at + api.client.clock.offset) for name, one in heard.items()}
+
+
 def _of_commit(api: Api, sha: str, kind: str) -> dict[str, Heard]:
-    heard = api.memo(f"news {sha}", lambda: news.of_commit(api.limits.redis, api.repo.id, sha))
+    heard = api.memo(f"news {sha}", lambda: _dated(api, news.of_commit(api.limits.redis, api.repo.id, sha)))
     return {name.removeprefix(f"{kind} "): one for name, one in heard.items() if name.startswith(f"{kind} ")}
 
 
@@ -113,7 +118,7 @@ def are_ahead_of(api: Api, sha: str, listed: Sequence[Run], since: float) -> boo
 
 def _of_run(api: Api, run: Run) -> dict[str, Heard]:
     """Those of its latest attempt."""
-    heard = api.memo(f"job news {run.id}", lambda: news.of_run(api.limits.redis, api.repo.id, run.id))
+    heard = api.memo(f"job news {run.id}", lambda: _dated(api, news.of_run(api.limits.redis, api.repo.id, run.id)))
     return {name: one for name, one in heard.items() if one.rank // _STEPS == run.attempt}
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from bot.core.config import CONFIG_PATH
+from bot.core.config import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO
 from bot.core.events import Comment, Event, Repo
 from bot.core.jobs import Result
 from bot.core.news import Nudge
@@ -30,6 +30,7 @@ class _Numbered(BaseModel):
 class _Repository(_Numbered):
     full_name: str = Field(pattern=r"^[\w.-]+/[\w.-]+$")
     default_branch: str = ""
+    archived: bool = False
 
 
 class _Envelope(BaseModel):
@@ -38,7 +39,8 @@ class _Envelope(BaseModel):
 
     @property
     def repo(self) -> Repo:
-        return Repo(self.repository.id, self.repository.full_name, self.installation.id if self.installation else None)
+        installation = self.installation.id if self.installation else None
+        return Repo(self.repository.id, self.repository.full_name, installation, self.repository.archived)
 
 
 class _Comment(_Numbered):
@@ -127,6 +129,14 @@ class _StatusPayload(_Envelope):
     state: str
 
 
+class _Installation(_Numbered):
+    account: User | None = None
+
+
+class _InstallationPayload(BaseModel):
+    installation: _Installation
+
+
 class _App(BaseModel):
     slug: str = ""
 
@@ -153,7 +163,29 @@ class ConfigChange:
     repo_id: int
 
 
-Meaning = Event | Nudge | ConfigChange
+@dataclass(frozen=True)
+class DefaultsChange:
+    """A push that may have changed an owner's defaults."""
+
+    owner: str
+
+
+@dataclass(frozen=True)
+class Installed:
+    """The App has been installed, unsuspended, or given more."""
+
+    owner: str
+    installation: int
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A comment has been edited. It is never obeyed, but the dashboard can say so."""
+
+    event: Event
+
+
+Meaning = Event | Nudge | ConfigChange | DefaultsChange | Installed | Edit | Repo
 
 _PULL_KINDS: dict[str, Literal["opened", "pushed", "closed", "changed"]] = {
     "opened": "opened",
@@ -170,8 +202,17 @@ _PULL_KINDS: dict[str, Literal["opened", "pushed", "closed", "changed"]] = {
 
 def read_payload(delivery: Delivery, payload: dict[str, Any], serves: Callable[[str], bool]) -> list[Meaning]:
     """What a delivery may mean to the bot; often nothing. Raises pydantic's `ValidationError` if it is malformed."""
+    if delivery.name in ("installation", "installation_repositories"):
+        return [one for one in _installed(payload) if serves(f"{one.owner}/")]
     meanings = _meanings(delivery, payload)
     return meanings if meanings and serves(payload["repository"]["full_name"]) else []
+
+
+def _installed(payload: dict[str, Any]) -> list[Installed]:
+    if payload.get("action") not in ("created", "unsuspend", "new_permissions_accepted", "added"):
+        return []
+    installation = _InstallationPayload.model_validate(payload).installation
+    return [Installed(installation.account.login, installation.id)] if installation.account else []
 
 
 def _meanings(delivery: Delivery, payload: dict[str, Any]) -> list[Meaning]:
@@ -181,6 +222,11 @@ def _meanings(delivery: Delivery, payload: dict[str, Any]) -> list[Meaning]:
             said = _CommentPayload.model_validate(payload)
             on_pull = said.issue.pull_request is not None
             return _comment(delivery, said.repo, said.issue, said.comment, "comment", on_pull)
+        case "issue_comment" | "pull_request_review_comment" if action == "edited":
+            made = _meanings(delivery, payload | {"action": "created"})
+            return [Edit(replace(one, id=f"edited-{one.id}")) for one in made if isinstance(one, Event)]
+        case "repository" if action in ("renamed", "transferred", "archived", "unarchived"):
+            return [_Envelope.model_validate(payload).repo]
         case "pull_request_review_comment" if action in ("created", None):
             noted = _ReviewCommentPayload.model_validate(payload)
             return _comment(delivery, noted.repo, noted.pull_request, noted.comment, "diff")
@@ -207,9 +253,14 @@ def _meanings(delivery: Delivery, payload: dict[str, Any]) -> list[Meaning]:
 
 
 def _push(push: _PushPayload) -> list[Meaning]:
-    touched = any(CONFIG_PATH in (*commit.added, *commit.modified, *commit.removed) for commit in push.commits)
-    to_default = push.ref == f"refs/heads/{push.repository.default_branch}"
-    return [ConfigChange(push.repository.id)] if to_default and (touched or push.forced or not push.commits) else []
+    if push.ref != f"refs/heads/{push.repository.default_branch}":
+        return []
+    paths = {path for commit in push.commits for path in (*commit.added, *commit.modified, *commit.removed)}
+    unlisted, repo = push.forced or not push.commits, push.repo
+    changes: list[Meaning] = [ConfigChange(repo.id)] if CONFIG_PATH in paths or unlisted else []
+    if repo.name == f"{repo.owner}/{DEFAULTS_REPO}" and (DEFAULTS_PATH in paths or unlisted):
+        changes.append(DefaultsChange(repo.owner))
+    return changes
 
 
 def _comment(

@@ -3,36 +3,29 @@
 import base64
 import re
 from contextlib import suppress
-from dataclasses import replace
 from urllib.parse import quote
 
-from bot.core.config import CONFIG_PATH, Config
-from bot.core.config_reader import MAX_BYTES, ConfigError, read_config
 from bot.core.facts import Labelling, Pull, Status
 from bot.core.jobs import Check, Result
-from bot.core.phrases import Cues
-from bot.core.replies import stock
 from bot.core.text import shortened
 from bot.services.errors import Refused
 from bot.services.github import recall, shapes
 from bot.services.github.api import Api
 from bot.services.github.run_json import User
-from bot.store import cues
 
 MAX_DESCRIPTION = 140
-MAX_FILES, MAX_FOLDER = 3000, 1000  # GitHub lists no more changed files, or entries of a folder
+MAX_FILES = 3000  # GitHub lists no more changed files
 NO_TEMPLATE_SECONDS = 600
-NO_FOLDER_SECONDS = 24 * 3600
 _BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
-_NO_CONFIG = "no config file"
 _STATUS_RESULTS = {"success": Result.PASSED, "pending": Result.RUNNING}
 
 
 def read_pull(api: Api, number: int) -> Pull:
     found = api.get(f"pulls/{number}", shapes.Pull)
+    if found.base.repo and found.base.repo.id != api.repo.id and api.follow_rename():  # another has taken its old name
+        found = api.get(f"pulls/{number}", shapes.Pull)
     if found.base.repo and found.base.repo.full_name and found.base.repo.id == api.repo.id:
-        # After a rename GitHub redirects reads, but writes need the new name.
-        api.learned.repo = replace(api.repo, name=found.base.repo.full_name)
+        api.rename(found.base.repo.full_name)  # GitHub redirects reads, but writes need the new name
     author, updated = found.user or User(), found.updated_at or found.created_at
     return Pull(
         number=found.number,
@@ -63,55 +56,6 @@ def read_pull(api: Api, number: int) -> Pull:
 def is_open_at(api: Api, number: int, sha: str) -> bool:
     found = api.find(f"pulls/{number}", shapes.Pull)
     return found is not None and (found.state, found.head.sha) == ("open", sha)
-
-
-def read_repo_config(api: Api, absent_seconds: int = 0) -> tuple[Config, str]:
-    """The default branch's configuration; or the defaults, and what to tell people."""
-    try:
-        config = read_config(_default_config_bytes(api, absent_seconds))
-    except ConfigError as error:
-        # The last good file's phrases stay, so that whoever types one is told of the mistake.
-        cues.write(api.limits.redis, api.repo.id, cues.last_known(api.limits.redis, api.repo.id))
-        return Config(), stock.config_blocks(error)
-    if not absent_seconds or config != Config():  # an absence that we only remember may be over
-        cues.write(api.limits.redis, api.repo.id, Cues.of(config))
-    return config, ""
-
-
-def read_cues(api: Api, absent_seconds: int = 0) -> Cues:
-    config, mistakes = read_repo_config(api, absent_seconds)
-    return cues.last_known(api.limits.redis, api.repo.id) if mistakes else Cues.of(config)
-
-
-def _default_config_bytes(api: Api, absent_seconds: int) -> bytes:
-    # A 404 always costs quota, but the listing of the file's folder has an ETag.
-    was_absent = api.noted(_NO_CONFIG)
-    if was_absent and _folder_lacks_config(api):
-        return b""
-    found = config_bytes(api, absent_seconds)
-    if was_absent != (found is None):
-        api.note(_NO_CONFIG, found is None)
-        _folder_lacks_config(api)  # read it now, so that the next command has its ETag
-    return found or b""
-
-
-def may_have_config(api: Api) -> bool:
-    """As of the last time that the file was read. This makes no call."""
-    return not api.noted(_NO_CONFIG)
-
-
-def _folder_lacks_config(api: Api) -> bool:
-    folder, _, name = CONFIG_PATH.rpartition("/")
-    listing = api.find(f"contents/{folder}", list[shapes.Entry], NO_FOLDER_SECONDS)
-    return listing is not None and len(listing) < MAX_FOLDER and all(entry.name != name for entry in listing)
-
-
-def config_bytes(api: Api, absent_seconds: int = 0, **params: str) -> bytes | None:
-    found = api.find(f"contents/{CONFIG_PATH}", shapes.File, absent_seconds, **params)
-    if found is None:
-        return None
-    # GitHub sends no content for a large file, which must not read as an empty one.
-    return b" " * (MAX_BYTES + 1) if found.size > MAX_BYTES else base64.b64decode(found.content)
 
 
 def _events(api: Api, number: int) -> list[shapes.IssueEvent]:
@@ -173,6 +117,11 @@ def read_checks(api: Api, sha: str) -> tuple[Check, ...]:
 
 def list_reviews(api: Api, number: int) -> list[shapes.Review]:
     return [review for page in api.pages(f"pulls/{number}/reviews", list[shapes.Review]) for review in page]
+
+
+def open_from(api: Api, owner: str, branch: str) -> list[int]:
+    pages = api.pages("pulls", list[shapes.Pull], state="open", head=f"{owner}:{branch}")
+    return [pull.number for page in pages for pull in page]
 
 
 def branch_shared_since(api: Api, pull: Pull) -> float | None:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from bot.core.events import Comment, Event
 from bot.core.phrases import may_be_command
 from bot.services.errors import Refused
-from bot.services.github import pulls, shapes
+from bot.services.github import configs, pulls, shapes
 from bot.services.github.api import Api
 from bot.services.github.run_json import User
 
@@ -49,7 +49,7 @@ def commands(api: Api, changed: list[shapes.ListedPull], since: float, handle: s
 
     That includes those that the webhook passed over, since it didn't know of a new phrase yet.
     """
-    cues = cache(lambda: pulls.read_cues(api))  # a quiet repository's file is not read
+    cues = cache(lambda: configs.read_cues(api))  # a quiet repository's file is not read
     authors = {pull.number: pull.user.login for pull in changed if pull.user}
     events = []
 

@@ -1,9 +1,11 @@
 """The fields that we keep of GitHub's answers. Cached answers hold only these."""
 
+import base64
 from datetime import datetime
 
 from pydantic import BaseModel
 
+from bot.core.config_reader import MAX_BYTES
 from bot.core.jobs import Check
 from bot.services.github.run_json import Repository, RunJson, User, result_of
 
@@ -72,6 +74,11 @@ class ListedPull(BaseModel):
 class File(BaseModel):
     content: str = ""
     size: int = 0
+
+    @property
+    def data(self) -> bytes:
+        """Of a configuration. GitHub sends no content for a large file, which must not read as an empty one."""
+        return b" " * (MAX_BYTES + 1) if self.size > MAX_BYTES else base64.b64decode(self.content)
 
 
 class ChangedFile(BaseModel):

@@ -15,7 +15,7 @@ from bot.services.ci.driver import Context
 from bot.services.ci.http import once
 from bot.services.ci.pipelines import Whole
 from bot.services.errors import NotNow, ServiceError
-from bot.services.github import pulls
+from bot.services.github import configs, pulls
 
 MARKER = "runci-id"
 OVERDUE_POLLS, LONG_OVERDUE_POLLS = 4, 10
@@ -107,7 +107,7 @@ def _read(context: Context, target: Target, sha: str, share: Share) -> Reading:
 
 
 def as_whole(context: Context, target: Target, listed: BuildJson) -> Whole:
-    spec = pulls.read_repo_config(context.api)[0].jobs.get(target.pipeline) if target.pipeline else None
+    spec = configs.read_repo_config(context.api)[0].jobs.get(target.pipeline) if target.pipeline else None
     return shapes.as_whole(listed, target.project, set(spec.args) if spec else {one.name for one in target.declared})
 
 

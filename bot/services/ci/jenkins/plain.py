@@ -17,7 +17,7 @@ from bot.services.ci.jenkins.doctor import check_plain as check_job
 from bot.services.ci.jenkins.doctor import check_servers
 from bot.services.ci.jenkins.shapes import BuildJson, JobJson, QueuedJson
 from bot.services.errors import Refused, ServiceError
-from bot.services.github import pulls
+from bot.services.github import configs
 
 __all__ = ["builds", "cancel", "check_job", "check_servers", "follow", "jobs", "log", "parts", "prepare", "start"]
 
@@ -62,7 +62,7 @@ def _of_pull(context: Context, target: Target) -> list[Build]:
 
 def _set_by_others(context: Context, target: Target) -> set[str]:
     """The parameters that only other jobs of runci.yml give to the same job in Jenkins."""
-    others = (job.target for job in pulls.read_repo_config(context.api)[0].declared_jobs)
+    others = (job.target for job in configs.read_repo_config(context.api)[0].declared_jobs)
     sharing = (one for one in others if (one.server, one.project) == (target.server, target.project))
     return {name for one in sharing for name in one.values} - {
         *dict(target.inputs),

@@ -1,0 +1,46 @@
+"""An owner's defaults, and each of its repositories that the bot serves."""
+
+from dataclasses import replace
+
+from bot.cli.doctor.repository import check_found, mistakes, read_defaults
+from bot.core.config import DEFAULTS_PATH, DEFAULTS_REPO
+from bot.core.config_reader import ConfigError, read_config
+from bot.services.checkup import Checkups, attempt, fail, ok, warn
+from bot.services.github.inspection import Inspector
+from bot.settings import Settings
+
+
+def check_owner(settings: Settings, github: Inspector, owner: str) -> Checkups:
+    if not settings.serves(f"{owner}/"):
+        yield fail("The bot ignores this owner", f"Add {owner} to RUNCI_OWNERS.")
+    grant = "let the token read it"
+    if settings.app_id:
+        own = (one for one in github.installations() if one.account.login.casefold() == owner.casefold())
+        if (installation := next(own, None)) is None:
+            fix = f"Check the name, or install it at {github.app().html_url}/installations/new"
+            yield fail(f"The App is not installed on {owner}", fix)
+            return
+        github, grant = Inspector(github.client, installation.id), f"add it to the App at {installation.html_url}"
+    repos, home = github.repositories(owner), f"{owner}/{DEFAULTS_REPO}"
+    defaults = read_defaults(github, owner)
+    if defaults is not None:
+        try:
+            read_config(b"", defaults)
+        except ConfigError as error:
+            yield from mistakes(error, owner)
+            defaults = None  # so that each repository doesn't repeat them
+        else:
+            yield ok(f"{DEFAULTS_PATH} in {home} is valid")
+    if all(repo.full_name.casefold() != home.casefold() for repo in repos):
+        who = "The App" if settings.app_id else "The bot"
+        so = "so it won't hear when the defaults change" if defaults else "so no defaults apply"
+        yield warn(f"{who} can't see {home}, {so}", f"If you keep defaults there, {grant}")
+    elif defaults is None and not github.file(home, DEFAULTS_PATH):
+        yield ok(f"{home} has no {DEFAULTS_PATH}, so no defaults apply")
+    if not repos:
+        yield fail(f"The bot has no repository of {owner}", "Check the name, and give the bot access to some.")
+    for repo in repos:
+        found = list(attempt("the repository", check_found(settings, github, repo, defaults)))
+        # Only what needs a person, since an owner may have hundreds.
+        shown = [checkup for checkup in found if checkup.level != "ok"] or [ok("all is well")]
+        yield from (replace(checkup, text=f"{repo.full_name}: {checkup.text}") for checkup in shown)

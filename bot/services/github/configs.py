@@ -1,0 +1,120 @@
+"""A repository's `runci.yml`, over its owner's defaults."""
+
+import base64
+from functools import lru_cache
+
+import yaml
+
+from bot.core.config import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO, Config
+from bot.core.config_reader import ConfigError, read_layers
+from bot.core.phrases import Cues
+from bot.core.replies import stock
+from bot.services.errors import Refused, Unavailable
+from bot.services.github import shapes
+from bot.services.github.api import Api, parsed
+from bot.store import cues, defaults, repos
+from bot.store.defaults import Defaults
+from bot.store.repos import InForce
+
+MAX_FOLDER = 1000  # GitHub lists no more entries of a folder
+NO_FOLDER_SECONDS = 24 * 3600
+# A 404 costs quota, so the absence of an owner's defaults is believed for a while. A push's webhook ends that at once.
+NO_DEFAULTS_SECONDS, NO_DEFAULTS_FOR_A_COMMAND_SECONDS = 6 * 3600, 300
+_NO_CONFIG = "no config file"
+
+
+def read_repo_config(api: Api, absent_seconds: int = 0) -> tuple[Config, str]:
+    """The default branch's configuration; or the built-in one, and what to tell people."""
+    redis, repo, inherited = api.limits.redis, api.repo, api.soon(owner_defaults, api)
+    own = _default_config_bytes(api, absent_seconds) if api.stand_in.config is None else api.stand_in.config
+    try:
+        config = read_layers(own, inherited.result()).config
+    except ConfigError as error:
+        # The last good file's phrases stay, so that whoever types one is told of the mistake.
+        cues.write(redis, repo.id, cues.last_known(redis, repo.id))
+        mistakes = tuple(f"{_file(one.in_defaults, repo.owner)}, {one}" for one in error.problems)
+        repos.keep_in_force(redis, repo.id, InForce(mistakes=mistakes + (f"and {error.more} more",) * bool(error.more)))
+        return Config(), stock.config_blocks(error, repo.owner)
+    if own or not absent_seconds:  # an absence that we only remember may be over
+        cues.write(redis, repo.id, Cues.of(config))
+        repos.keep_in_force(redis, repo.id, _in_force(own, inherited.result(), repo.owner))
+    return config, ""
+
+
+def _file(in_defaults: bool, owner: str) -> str:
+    return f"{DEFAULTS_PATH} in {owner}/{DEFAULTS_REPO}" if in_defaults else CONFIG_PATH
+
+
+@lru_cache(maxsize=64)
+def _in_force(own: bytes, inherited: bytes, owner: str) -> InForce:
+    layers = read_layers(own, inherited)
+    values = layers.config.model_dump(mode="json") | layers.config.model_dump(mode="json", exclude_defaults=True)
+    texts = {
+        key: yaml.safe_dump(value, sort_keys=False, allow_unicode=True, default_flow_style=None)
+        for key, value in values.items()
+    }
+    sources = {key: _file(key in layers.inherited, owner) for key in (*layers.own, *layers.inherited)}
+    return InForce({key: text.removesuffix("...\n").strip() for key, text in texts.items()}, sources)
+
+
+def owner_defaults(api: Api) -> bytes:
+    """Empty if there are none. If that can't be told just now, this raises, since nothing may run on a guess."""
+    seconds = NO_DEFAULTS_FOR_A_COMMAND_SECONDS if api.learned.for_command else NO_DEFAULTS_SECONDS
+    return base64.b64decode(api.memo(f"defaults {seconds}", lambda: _read_defaults(api, seconds)).content or "")
+
+
+def _read_defaults(api: Api, absent_seconds: float) -> Defaults:
+    redis, owner, now = api.limits.redis, api.repo.owner, api.client.clock
+    known = defaults.read(redis, owner)
+    if known and known.content is None and now() < known.read_at + absent_seconds:
+        return known
+    try:
+        answer = api.call(
+            "GET", f"/repos/{owner}/{DEFAULTS_REPO}/contents/{DEFAULTS_PATH}", etag=known.etag if known else ""
+        )
+    except Refused as refusal:
+        # An owner that never had defaults is not held up by a `.github` that the bot may not read.
+        if refusal.status != 404 and known and known.content is not None:
+            raise Unavailable(f"the owner's defaults can't be read: {refusal}") from None
+        found = Defaults(read_at=now())
+    else:
+        if answer.status == 304 and known:
+            return known
+        content = base64.b64encode(parsed(answer, shapes.File).data).decode()
+        found = Defaults(content, answer.headers.get("etag", ""), now())
+    defaults.write(redis, owner, found)
+    return found
+
+
+def read_cues(api: Api, absent_seconds: int = 0) -> Cues:
+    config, mistakes = read_repo_config(api, absent_seconds)
+    return cues.last_known(api.limits.redis, api.repo.id) if mistakes else Cues.of(config)
+
+
+def _default_config_bytes(api: Api, absent_seconds: int) -> bytes:
+    # A 404 always costs quota, but the listing of the file's folder has an ETag.
+    was_absent = api.noted(_NO_CONFIG)
+    if was_absent and _folder_lacks_config(api):
+        return b""
+    found = config_bytes(api, absent_seconds)
+    if was_absent != (found is None):
+        api.note(_NO_CONFIG, found is None)
+        _folder_lacks_config(api)  # read it now, so that the next command has its ETag
+    return found or b""
+
+
+def may_have_config(api: Api) -> bool:
+    """As of the last time that the file was read. This makes no call."""
+    inherited = defaults.read(api.limits.redis, api.repo.owner)
+    return not api.noted(_NO_CONFIG) or bool(inherited and inherited.content)
+
+
+def _folder_lacks_config(api: Api) -> bool:
+    folder, _, name = CONFIG_PATH.rpartition("/")
+    listing = api.find(f"contents/{folder}", list[shapes.Entry], NO_FOLDER_SECONDS)
+    return listing is not None and len(listing) < MAX_FOLDER and all(entry.name != name for entry in listing)
+
+
+def config_bytes(api: Api, absent_seconds: int = 0, **params: str) -> bytes | None:
+    found = api.find(f"contents/{CONFIG_PATH}", shapes.File, absent_seconds, **params)
+    return found.data if found else None

@@ -1,0 +1,73 @@
+"""The bot's time is GitHub's, whatever the host's clock says.
+
+Only the schedule in Redis (what is due, leases and signs of life) and the webhook's stamps go by the host's clock,
+since the webhook never calls GitHub. All hosts of one deployment must agree with each other.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+from redis import Redis, RedisError
+
+from bot.store import keys
+
+SLACK_SECONDS = 3  # a Date header has whole seconds, and takes a moment to arrive
+STEP_SECONDS = 60  # a smaller step back may be only a process that stalled
+
+# After a step back, everything in the schedule would wait for the clock to come round again.
+# One step in ten minutes is believed, so that two hosts that disagree can't keep everything due.
+_KEEP_UP = f"""
+local clock, now = KEYS[1], tonumber(ARGV[1])
+local offset, latest, stepped = unpack(redis.call('HMGET', clock, 'offset', 'latest', 'stepped'))
+offset, latest, stepped = tonumber(offset) or 0, tonumber(latest), tonumber(stepped) or -math.huge
+if latest and now < latest - {STEP_SECONDS} and (now < stepped or now > stepped + 600) then
+  for i = 2, #KEYS do
+    for _, member in ipairs(redis.call('ZRANGE', KEYS[i], 0, -1)) do
+      redis.call('ZINCRBY', KEYS[i], now - latest, member)
+    end
+  end
+  offset = offset + latest - now
+  redis.call('HSET', clock, 'offset', offset, 'latest', ARGV[1], 'stepped', ARGV[1])
+elseif not latest or now > latest + 5 then
+  redis.call('HSET', clock, 'latest', ARGV[1])
+end
+return tostring(offset)
+"""
+
+log = structlog.get_logger()
+
+
+def keep_up(redis: Redis, host_now: float) -> float:
+    """Move the schedule back if the host's clock has stepped back. Gives how far GitHub's time is ahead."""
+    return float(redis.eval(_KEEP_UP, 4, keys.CLOCK, keys.DUE, keys.LEASES, keys.WORKERS, host_now))
+
+
+def read_offset(redis: Redis) -> float:
+    return float(redis.hget(keys.CLOCK, "offset") or 0)
+
+
+class Clock:
+    """Call it for GitHub's time. With no `redis`, it keeps what it learns to itself."""
+
+    def __init__(self, host: Callable[[], float], redis: Redis | None = None) -> None:
+        self.host, self._redis = host, redis
+        self.offset = 0.0
+        self._read_at = float("-inf")
+
+    def __call__(self) -> float:
+        now = self.host()
+        if self._redis and abs(now - self._read_at) >= 1:
+            with suppress(RedisError):  # the caller's own next use of Redis meets it
+                self.offset, self._read_at = keep_up(self._redis, now), now
+        return now + self.offset
+
+    def hear(self, date: float, asked_at: float) -> None:
+        """GitHub gave this `Date` to a call that began at the host's time `asked_at`."""
+        if asked_at + self.offset - SLACK_SECONDS <= date <= self() + SLACK_SECONDS:
+            return
+        offset = date + 0.5 - self.host()
+        self.offset = offset if abs(offset) > SLACK_SECONDS else 0
+        if self._redis:
+            self._redis.hset(keys.CLOCK, "offset", self.offset)
+            log.warning("the host's clock differs from GitHub's", seconds_fast=round(-self.offset))

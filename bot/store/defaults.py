@@ -1,0 +1,30 @@
+"""An owner's default configuration as last read, shared by all its repositories."""
+
+from dataclasses import dataclass
+
+from redis import Redis
+
+from bot.store import cues, formats, keys, repos
+
+
+@dataclass(frozen=True)
+class Defaults:
+    content: str | None = None  # in base64; None if the owner has no such file
+    etag: str = ""
+    read_at: float = 0
+
+
+def read(redis: Redis, owner: str) -> Defaults | None:
+    return formats.load_if_readable(Defaults, redis.get(keys.defaults(owner)))
+
+
+def write(redis: Redis, owner: str, defaults: Defaults) -> None:
+    redis.set(keys.defaults(owner), formats.dump(defaults), ex=keys.REPO_SECONDS)
+
+
+def outdate(redis: Redis, owner: str) -> None:
+    """A file that is there is checked at every read anyway. Its absence is believed for a while."""
+    if (known := read(redis, owner)) and known.content is None:
+        redis.delete(keys.defaults(owner))
+    for repo in repos.of_owner(redis, owner):
+        cues.outdate(redis, repo.id)

@@ -1,0 +1,38 @@
+"""One repository's page, which answers "why did my comment do nothing?". It only reads."""
+
+import re
+
+from flask import Response
+from redis import Redis
+
+from bot.core.audit import Entry
+from bot.settings import Settings
+from bot.store import audit, clock, overview, repos
+from bot.web.dashboard import find_repo, flakiness, render
+
+JOBS_SHOWN = 50
+_ANCHORS = {"comment": "issuecomment-", "diff": "discussion_r", "review": "pullrequestreview-"}
+
+
+def page(redis: Redis, settings: Settings, name: str, host_now: float) -> Response:
+    repo = find_repo(overview.read_repos(redis), name)
+    return render(
+        "repo.html",
+        settings,
+        host_now + clock.read_offset(redis),
+        repo=repo,
+        chosen=repo,
+        read_only=settings.is_read_only(repo.name),
+        mentions=audit.trail(redis, repo.id, audit.MENTIONS),
+        spared=audit.trail(redis, repo.id, audit.SPARED),
+        config=repos.in_force(redis, repo.id),
+        records=[flakiness(redis, repo, whole=True)],
+        jobs_shown=JOBS_SHOWN,
+        anchor=_anchor,
+    )
+
+
+def _anchor(entry: Entry) -> str:
+    """Where on GitHub's page the comment is."""
+    found = re.search(r"(comment|diff|review)-(\d+)$", entry.id)
+    return f"#{_ANCHORS[found[1]]}{found[2]}" if found else ""

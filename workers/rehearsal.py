@@ -1,0 +1,37 @@
+"""A read-only repository is a rehearsal. When it goes live, nothing that was asked for until then may happen."""
+
+from dataclasses import replace
+
+from bot.core.state import AfterMerge, Greeting, State
+from bot.store import repos
+from bot.store.lease import KnownRepo
+from workers.runtime import Runtime
+
+
+def with_mode(runtime: Runtime, known: KnownRepo) -> KnownRepo:
+    """The setting changes with a restart, so the repository has been live since this process began."""
+    read_only = runtime.settings.is_read_only(known.repo.name)
+    if read_only and not known.was_read_only:
+        repos.note_read_only(runtime.redis, known.repo.id)
+    if read_only or not known.was_read_only:
+        return known
+    repos.note_live(runtime.redis, known.repo.id, runtime.started_at)
+    return replace(known, first_seen=runtime.started_at, live_since=runtime.started_at)
+
+
+def in_mode(state: State, read_only: bool) -> State:
+    """Of a rehearsal we keep what prevents a backlog: that a greeting, a retry or a start has been dealt with."""
+    if read_only or not state.read_only:
+        return replace(state, read_only=read_only)
+    return replace(
+        state.with_head(approved={}, cancels={}, reruns=(), overrides=(), released_runs=(), label_moves=0, green=False),
+        read_only=False,
+        requests=(),
+        put_off=(),
+        posts={key: replace(post, digest="") for key, post in state.posts.items() if post.id},
+        withdrawn=(),
+        last_starts={},
+        watched=False,  # until something happens on the pull request
+        greeting=Greeting(saw_open=True, welcomed=True),
+        after_merge=AfterMerge(requested=state.closed),
+    )

@@ -1,0 +1,135 @@
+"""`runci try`: a worker's own visits, on a read-only repository and a Redis that lives in this process."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import TypeVar
+
+from fakeredis import FakeRedis
+
+from bot.core import standing
+from bot.core.events import Comment, Event, Repo
+from bot.core.features import causes, summary
+from bot.core.jobs import Job
+from bot.core.replies import layout, reasons
+from bot.core.state import State
+from bot.core.tasks import head_commit
+from bot.core.text import code
+from bot.core.triage.cleaning import visible
+from bot.core.trial import Cause, Question, SeenJob, Trial
+from bot.services.errors import Refused
+from bot.services.github import people
+from bot.services.github.api import StandIn, parsed
+from bot.services.github.inspection import Repository
+from bot.settings import Settings
+from bot.store import audit, inbox
+from bot.store.keys import Subject
+from bot.store.lease import KnownRepo, Lease, read_state
+from workers import logs, verdicts
+from workers.job import look_at
+from workers.reader import Reader
+from workers.runtime import Runtime, current
+
+T = TypeVar("T")
+
+COMMENT_ID = "comment-0"
+MAX_VISITS = 10
+
+
+def try_out(settings: Settings, question: Question) -> Trial:
+    with closing(Runtime(settings, redis=FakeRedis())) as runtime:
+        current.set(runtime)
+        runtime.client.pose_as(f"{settings.name}[bot]")
+        found = parsed(runtime.client.call(None, "GET", f"/repos/{question.repo}"), Repository)
+        runtime.stand_in = StandIn(question.config)
+        repo = Repo(found.id, found.full_name)
+        lease = Lease.new(runtime.redis, Subject(repo.id, question.number))
+        reader = Reader.new(runtime, lease, KnownRepo(repo, runtime.host_clock()))
+        trial = _as_it_stands(reader, question)
+        return trial if question.comment is None else _with_comment(trial, reader, question)
+
+
+def _as_it_stands(reader: Reader, question: Question) -> Trial:
+    facts = reader.pull()
+    state = head_commit.observe(State(), facts.pull, facts.now)
+    lines = standing.on_pull(state, facts.config, facts.pull, reader)
+    listed = [line.job for line in lines if line.job]
+    jobs = [*listed, *(job for job in reader.ci(state).jobs if job not in listed)]
+    broken = causes.broken(lines) + [job for job in jobs if _failed_by_itself(job) and job not in causes.broken(lines)]
+    explained = broken[: layout.MAX_EXPLAINED]
+    found = _with_logs(
+        reader.runtime,
+        lambda: logs.each(
+            lambda job: verdicts.when_asked(reader, state, job.target, state.head.sha, job.builds[-1]), explained
+        ),
+    )
+    groups = layout.by_cause((job.title, one) for job, one in zip(explained, found, strict=True))
+    told = [Cause(layout.verdict_on(titles, one), one.lines) for titles, one in groups]
+    if more := len(broken) - len(explained):
+        told.append(
+            Cause(f"{more} more failed. Ask about one with the comment {code(f'@{facts.handle} why [job]')}.", ())
+        )
+    return Trial(
+        facts.pull.author,
+        question.asker or facts.pull.author,
+        facts.pull.head,
+        tuple(filter(None, [facts.config_error])),
+        tuple(SeenJob(visible(job.title), str(job.result or "not run"), reasons.job_state(job)) for job in jobs),
+        replace(status := summary.status_of(lines, state, facts, reader), description=visible(status.description)),
+        tuple(told),
+    )
+
+
+def _failed_by_itself(job: Job) -> bool:
+    return bool(job.build and job.build.result.broke and not job.build.follows)
+
+
+def _with_logs(runtime: Runtime, work: Callable[[], T]) -> T:
+    while True:
+        try:
+            return work()
+        except logs.StillReading:
+            runtime.background.finish()
+
+
+def _with_comment(trial: Trial, reader: Reader, question: Question) -> Trial:
+    runtime, repo, subject = reader.runtime, reader.api.repo, reader.lease.subject
+    trial = _with_known_roles(trial, reader)
+    comment = Comment(
+        trial.asker, question.comment or "", by_pull_author=trial.asker.casefold() == trial.author.casefold()
+    )
+    comment = replace(comment, author=trial.author) if comment.by_pull_author else comment
+    # As if the bot had known the head before the comment was written.
+    now, written_at = runtime.host_clock(), runtime.clock() + 2
+    inbox.accept(
+        runtime.queue, Event(COMMENT_ID, "comment", repo, subject.number, written_at, now, comment=comment), now, now
+    )
+    for _ in range(MAX_VISITS):
+        look_at(*subject)
+        runtime.background.finish()
+        request = read_state(runtime.redis, subject).request(COMMENT_ID)
+        if not reader.lease.first_event() and not (request and layout.unexplained(request)):
+            break
+        inbox.wake(runtime.queue, subject, now, now)
+    else:
+        raise Refused("I couldn't finish with the comment; the warnings above say why")
+    spared = audit.trail(runtime.redis, repo.id, audit.SPARED)[::-1]
+    reply = next((one.detail for one in spared if one.id.endswith(f"comment {COMMENT_ID}")), "")
+    actions = (one.command for one in spared if one.command.startswith(("start", "cancel", "approve")))
+    silence = next((one.detail for one in audit.trail(runtime.redis, repo.id, audit.MENTIONS)), "")
+    return replace(trial, actions=tuple(map(visible, actions)), reply=reply, silence=silence)
+
+
+def _with_known_roles(trial: Trial, reader: Reader) -> Trial:
+    """GitHub tells roles only to those with write access. The bot would have that, and this token may not."""
+    try:
+        people.read_role(reader.api, trial.asker)
+    except Refused:
+        logins = dict.fromkeys((trial.asker, trial.author))
+        reader.runtime.stand_in = replace(reader.runtime.stand_in, roles={one.casefold(): "read" for one in logins})
+        note = (
+            f"This token can't see who has write access, so I take it that {code(trial.asker)} has none. "
+            "To try a maintainer's command, name them under `allow.users` in a file for `--config`."
+        )
+        return replace(trial, notes=(*trial.notes, note))
+    return trial
