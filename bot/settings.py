@@ -226,7 +226,7 @@ def load_settings() -> Settings:
 
 
 def load_trial_settings() -> Settings:
-    """For `runci try`, which needs only a token. It takes the CI servers too, if there are any, and can write nowhere."""
+    """For `runci try`, which needs only a token. It takes any CI servers too, and can write nowhere."""
     problems: dict[str, str] = {}
     variables = _variables(problems)
     token = variables.get("RUNCI_GITHUB_TOKEN") or variables.get("GITHUB_TOKEN")

@@ -44,6 +44,7 @@ class World(ExitStack):
     ):
         super().__init__()
         self.clock = Clock()
+        self.fast = 0  # by how many seconds the bot's clock is ahead of everyone else's
         self.gh = self.enter_context(GitHub(self.clock, "/api/v3" if enterprise else "", enterprise))
         login = {"app_id": self.gh.app_id, "app_key": self.gh.app_key} if app else {"github_token": self.gh.token}
         self.servers = {name: self.enter_context(Jenkins(self.clock)) for name in servers}
@@ -65,18 +66,30 @@ class World(ExitStack):
         self.settings = Settings(
             webhook_secret=SECRET, github_url=self.gh.url, redis_url=redis_url, **login, **settings
         )
-        self.runtime = Runtime(self.settings, self.clock)
-        self.callback(self.runtime.close)
+        self.runtime = Runtime(self.settings, self.host_clock)
+        self.callback(lambda: self.runtime.close())
         self.redis = self.runtime.redis
         self.redis.flushall()
-        server = make_server("127.0.0.1", 0, create_app(self.settings, clock=self.clock), request_handler=_Quiet)
-        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
-        self.callback(server.shutdown)
-        self.url = f"http://127.0.0.1:{server.port}"
+        self._web = make_server(
+            "127.0.0.1", 0, create_app(self.settings, clock=self.host_clock), request_handler=_Quiet
+        )
+        threading.Thread(target=self._web.serve_forever, args=(0.005,), daemon=True).start()
+        self.callback(self._web.shutdown)
+        self.url = f"http://127.0.0.1:{self._web.port}"
         self.gh.connect(f"{self.url}/webhook", SECRET, app=app, form=form)
         self.shuffle = lambda deliveries: deliveries  # what GitHub does to each batch of webhooks on the way
         self.repo = self.gh.repo("acme/widget")
         self.repo.grant(MAINTAINER, "write")
+
+    def host_clock(self):
+        return self.clock() + self.fast
+
+    def restart(self, **changes):
+        """The bot starts again with other settings, on the same Redis."""
+        self.runtime.close()
+        self.settings = self.settings.model_copy(update=changes)
+        self.runtime = Runtime(self.settings, self.host_clock)
+        self.redis, self._web.app = self.runtime.redis, create_app(self.settings, clock=self.host_clock)
 
     @property
     def record(self):
@@ -118,7 +131,7 @@ class World(ExitStack):
     def work(self):
         """Run rq jobs until none is left."""
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-        sweep(self.runtime.queue, self.clock())
+        sweep(self.runtime.queue, self.host_clock())
         worked = bool(self.runtime.queue.count) and burst(self.runtime)
         for number, handler in handlers.items():
             signal.signal(number, handler)
@@ -154,7 +167,7 @@ class World(ExitStack):
         """A subject that a dead worker holds can't be visited before its lease ends, however long it has been due."""
         leases = dict(self.redis.zrange(keys.LEASES, 0, -1, withscores=True))
         due = dict(self.redis.zrange(keys.DUE, 0, len(leases), withscores=True))
-        return min((due | leases).values(), default=float("inf"))
+        return min((due | leases).values(), default=float("inf")) - self.fast
 
 
 def work_in_a_child(settings, now):

@@ -86,7 +86,8 @@ def explain_in_summary(visit: Visit, reader: Reader) -> None:
         visit.state = causes.awaited(visit.state, facts.now)
         visit.wake(causes.hold_until(visit.state, facts.now))
     else:
-        visit.state = causes.explained(visit.state, due, found)
+        visit.state, again_at = causes.explained(visit.state, due, found, facts.now)
+        visit.wake(again_at)
 
 
 def retry_flaky(visit: Visit, reader: Reader) -> None:

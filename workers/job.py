@@ -105,6 +105,8 @@ def _work(runtime: Runtime, lease: Lease, known: KnownRepo) -> float | None:
     _schedule(visit, commits | reader.read.heads, reader.has_recalled)
     logs.end_visit(visit, reader)
     reader.api.keep_what_was_learned()
+    if reader.known.offset is None and reader.api.learned.has_heard:
+        repos.note_offset(runtime.redis, known.repo.id, visit.now.offset)
     # If GitHub has just set our clock right, the times of this visit may be wrong.
     return visit.wake_at if visit.now.offset == offset else min(began_at, visit.now())
 

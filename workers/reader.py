@@ -65,12 +65,16 @@ class Reader:
 
     @property
     def first_seen(self) -> float:
-        return self.known.first_seen + self.runtime.clock.offset
+        return self.known.first_seen + self._offset_then
+
+    @property
+    def _offset_then(self) -> float:
+        return self.runtime.clock.offset if self.known.offset is None else self.known.offset
 
     def is_from_a_rehearsal(self, at: float) -> bool:
         """Whether something happened while the repository was read-only, which it no longer is."""
         since = self.known.live_since
-        return bool(since) and not self.api.read_only and at < int(since + self.runtime.clock.offset)
+        return bool(since) and not self.api.read_only and at < int(since + self._offset_then)
 
     @property
     def number(self) -> int:

@@ -16,7 +16,7 @@ def with_mode(runtime: Runtime, known: KnownRepo) -> KnownRepo:
     if read_only or not known.was_read_only:
         return known
     repos.note_live(runtime.redis, known.repo.id, runtime.started_at)
-    return replace(known, first_seen=runtime.started_at, live_since=runtime.started_at)
+    return replace(known, first_seen=runtime.started_at, live_since=runtime.started_at, offset=None)
 
 
 def in_mode(state: State, read_only: bool) -> State:

@@ -28,9 +28,11 @@ def when_asked(reader: Reader, state: State, target: Target, sha: str, build: Bu
     return _explain(reader, state, target, sha, lambda: parts.failed_parts(reader, target, build), asked=True)
 
 
-def unasked(reader: Reader, state: State, job: Job) -> Explanation:
-    """This goes by the record as webhooks have filled it, and so costs hardly a call."""
-    return _explain(reader, state, job.target, state.head.sha, lambda: parts.of_last_build(reader, job), asked=False)
+def unasked(reader: Reader, state: State, job: Job) -> Explanation | None:
+    """It goes by the record as webhooks have filled it, and so costs hardly a call. None if it can't be had yet."""
+    with suppress(ServiceError):
+        return _explain(reader, state, job.target, state.head.sha, lambda: parts.of_last_build(reader, job), False)
+    return None
 
 
 def cause_to_retry(reader: Reader, state: State, job: Job) -> Explanation | None:
@@ -57,7 +59,8 @@ def _explain(
             if not found[-1].transient:
                 return found[-1]
     except ServiceError as error:
-        if isinstance(error, NotNow) and (target.server or not asked):  # a CI server's limit lifts within a minute
+        # A CI server's limit lifts within a minute, and what nobody waits for can wait for any trouble to pass.
+        if (isinstance(error, NotNow) and target.server) or not (asked or isinstance(error, Refused)):
             raise
         return verdict.unreadable(str(error))
     if len(failed) > LOGS_A_BUILD:

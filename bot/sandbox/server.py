@@ -4,6 +4,7 @@ import io
 import json
 import re
 import socket
+import ssl
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -71,6 +72,7 @@ class Server(ABC):
         self.latency = 0.0
         self.seconds_a_byte = 0.0  # makes each answer trickle, from its first line on
         self.intercept: Callable[[str, str, When], object] | None = None
+        self.tls: ssl.SSLContext | None = None
         self._faults: list[Fault] = []
         self._closed = threading.Event()
         self._listener = _Listener(self)
@@ -107,6 +109,10 @@ class Server(ABC):
         response = json_response(status, {"message": message}, headers)
         with self.lock:
             self._faults.append(Fault(method, path_regex, when, times, hang, response))
+
+    def use_tls(self, context: ssl.SSLContext) -> None:
+        self.tls, self.origin = context, self.origin.replace("http:", "https:")
+        self.url = self.origin + self.prefix
 
     def heal(self) -> None:
         with self.lock:
@@ -176,7 +182,9 @@ class _Listener(TCPServer):
 
     def _converse(self, connection: socket.socket, address: tuple[str, int]) -> None:
         with connection, suppress(OSError):  # clients are killed mid-call on purpose
-            _Handler(connection, address, self)
+            line = self.owner.tls.wrap_socket(connection, server_side=True) if self.owner.tls else connection
+            with line:
+                _Handler(line, address, self)
         self._connections.discard(connection)
 
 

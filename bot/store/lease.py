@@ -31,7 +31,7 @@ if not held and ((ends and ends > now) or (not ends and (not due_at or due_at > 
 redis.call('ZREM', due, subject)
 redis.call('ZADD', leases, now + {LEASE_SECONDS}, subject)
 redis.call('HSET', holders, subject, token)
-return redis.call('HMGET', repo, 'repo', 'first_seen', 'read_only', 'live_since')
+return redis.call('HMGET', repo, 'repo', 'first_seen', 'read_only', 'live_since', 'offset')
 """
 
 # The event is removed only if it is still the first, so a command that the client repeats removes no other.
@@ -67,6 +67,7 @@ class KnownRepo:
     first_seen: float  # this and `live_since` are the host's times
     was_read_only: bool = False  # at the last visit
     live_since: float = 0  # 0 if it has never been read-only
+    offset: float | None = None  # from the host's time to GitHub's as it was then; None until GitHub has told us
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ class Lease:
         if answer[0] is None:  # the repository has been forgotten
             self.release(now, None)
             return None
-        return KnownRepo(formats.load(Repo, answer[0]), float(answer[1]), bool(answer[2]), float(answer[3] or 0))
+        repo, first_seen, read_only, live_since, offset = answer
+        times = float(live_since or 0), float(offset) if offset else None
+        return KnownRepo(formats.load(Repo, repo), float(first_seen), bool(read_only), *times)
 
     def first_event(self) -> bytes | None:
         """As it is stored, since it may be one that this release can't read."""

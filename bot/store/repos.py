@@ -53,7 +53,12 @@ def note_read_only(redis: Redis, repo_id: int) -> None:
 
 def note_live(redis: Redis, repo_id: int, since: float) -> None:
     """From here on the repository counts as new to the bot, so that nothing from before is greeted or caught up on."""
-    redis.hset(keys.repo(repo_id), mapping={"read_only": "", "live_since": since, "first_seen": since})
+    redis.hset(keys.repo(repo_id), mapping={"read_only": "", "live_since": since, "first_seen": since, "offset": ""})
+
+
+def note_offset(redis: Redis, repo_id: int, offset: float) -> None:
+    """So that the repository's first times keep their meaning if the host's clock steps later."""
+    redis.hset(keys.repo(repo_id), "offset", offset)
 
 
 def in_force(redis: Redis, repo_id: int) -> InForce | None:

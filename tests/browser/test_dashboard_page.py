@@ -1,5 +1,6 @@
 """The dashboard as real Chromium draws it."""
 
+import json
 import threading
 
 import pytest
@@ -54,12 +55,13 @@ def test_long_names_never_scroll_sideways(tab, world, address, width):
     flake(world, f"{LONG}/{'W' * 100}", LONG * 3, LONG, LONG * 4, times=16)
     Limits(world.redis, 0, paced=True).block(world.clock() + 300)
     tab.open(address, width)
-    for _page in ("the front", "one repository's"):
+    for page in ("the front", "one repository's"):
         tab.each("details", "it.open = true")
         assert len(tab.each(".strip .build", "1")) == 30
         assert tab.each(".who", "it.innerText") == [LONG]
         assert tab.value("document.documentElement.scrollWidth") <= width
         assert tab.each(".card", "it.scrollWidth > it.clientWidth").count(True) == 0
+        assert bool(tab.each("#mentions", "1")) == (page != "the front")
         tab.follow("h3 a")
 
 
@@ -90,7 +92,7 @@ def test_the_strip_reads_without_colour(tab, world, address):
 def test_hostile_names_stay_text_and_no_request_leaves_the_page(tab, world, address):
     flake(world, job=HOSTILE, error=HOSTILE)
     tab.open(address)
-    assert tab.each(".job h4", "it.innerText") == [f"CI / {HOSTILE}"]
+    assert tab.each("#flaky .job h4", "it.innerText") == [f"CI / {HOSTILE}"]
     assert tab.each("script, img, [onerror]", "it.outerHTML") == []
     assert tab.value("document.title").endswith("runci")
     requested = {event["request"]["url"] for event in tab.events("Network.requestWillBeSent")}
@@ -102,3 +104,21 @@ def test_the_policy_stops_a_script_that_got_in(tab, address):
     tab.open(address)
     tab.value("document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = true'}))")
     assert tab.value("window.ran") is None
+
+
+@pytest.mark.parametrize("width", [360, 1100])
+def test_a_read_only_repositorys_page_keeps_hostile_text_as_text_and_fits(tab, world, address, width):
+    world.restart(read_only=("*",))
+    world.configure(f"summary: true\ngreeting: {json.dumps(HOSTILE + LONG * 4)}")
+    flake(world, job=HOSTILE)
+    tab.open(f"{address}/acme/widget", width)
+    tab.each("details", "it.open = true")
+    assert all(
+        HOSTILE[3:30] in tab.value(f"document.querySelector('{part}').innerText") for part in ("#spared", "#config")
+    )
+    assert tab.each("#tests h4", "it.innerText") == ["tests/test_pool.py::test_shutdown"]
+    assert tab.each("script, img, [onerror]", "it.outerHTML") == []
+    assert tab.value("document.documentElement.scrollWidth") <= width
+    assert tab.each(".card", "it.scrollWidth > it.clientWidth").count(True) == 0
+    tab.follow("h1 a")
+    assert tab.each(".tiles", "1")

@@ -170,3 +170,15 @@ def test_the_dashboard_lists_flaky_tests_by_name(new_world):
     assert re.search(r"t.py::test_a in CI / (unix-cpu, CI / lint|lint, CI / unix-cpu) 2 times last ", page)
     assert re.search(r"t.py::test_b in CI / unix-cpu 1 time last \S+ \S+ ago 30 s lost", page)
     assert "test_real" not in page and not re.search(r"\[[0-9a-f]{12}\]", page)
+
+
+def test_the_summary_comes_back_to_a_log_that_it_could_not_read(world):
+    world.configure("greeting: false\nsummary: true")
+    pull = world.open()
+    world.gh.fail("GET", "/logs", times=None)
+    pull.finish(["lint"], log=NETWORK)
+    world.wait(60)
+    assert "1 failure is not explained here" in bot_comments(pull)[0].body
+    world.gh.heal()
+    world.wait(300)
+    assert "lint: infrastructure" in bot_comments(pull)[0].body

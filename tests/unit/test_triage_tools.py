@@ -10,7 +10,7 @@ import pytest
 from bot.core.history import Origin, Witness
 from bot.core.jobs import Build, Result
 from bot.core.triage import evidence, verdict
-from tests.unit.test_triage import LOGS, actions, freestyle, jenkins, log, read
+from tests.unit.test_triage import EXIT, LOGS, OUTAGE, actions, freestyle, jenkins, log, read, step
 
 ANSWERS = {
     f"{path.parent.name}/{name}": answer
@@ -202,3 +202,45 @@ def test_a_name_loses_what_differs_from_run_to_run(name):
 def test_the_first_releases_signatures_still_hold(name):
     """Its flakes are recorded under these."""
     assert read(log(name)).signature == RELEASED[name]
+
+
+FLAKE, GO_FLAKE = log("small/pytest-q"), "--- FAIL: TestA (0.00s)\n    a_test.go:3: too slow\n"
+GO_END = "FAIL\texample.org/a\t0.1s\nFAIL\n"
+MAKE = "make: *** [Makefile:{}: part] Error 1\n"
+
+
+def hang(test):
+    return f"panic: test timed out after 1s\n\ngoroutine 7 [select]:\nexample.org/a.{test}(0x0?)\n{GO_END}"
+
+
+@pytest.mark.parametrize(
+    ("flake", "real"),
+    [
+        pytest.param(FLAKE, log("python") + MAKE.format(1) + FLAKE + MAKE.format(2), id="a command before it"),
+        pytest.param(FLAKE, FLAKE + "RuntimeError: the docs build failed\n", id="a command after it"),
+        pytest.param(FLAKE, step(FLAKE + EXIT) + step(log("python") + EXIT), id="a later step"),
+        pytest.param(FLAKE, jenkins("too heavy").replace(OUTAGE, FLAKE, 1), id="the step that stopped Jenkins"),
+        pytest.param(FLAKE, FLAKE + "FAIL Required test coverage of 90% not reached.\n", id="a gate on coverage"),
+        pytest.param(f"{GO_FLAKE}FAIL\n{GO_END}", GO_FLAKE + hang("TestB"), id="a hang after it"),
+        pytest.param(f"{GO_FLAKE}FAIL\n{GO_END}", f"{GO_FLAKE}bad config\n{GO_END}", id="an exit after it"),
+        pytest.param(hang("TestA"), hang("TestB"), id="another test hangs"),
+        pytest.param(GO_FLAKE, GO_FLAKE + "    a_test.go:9: got 4, want 3\n", id="the flake's words are only logged"),
+        pytest.param("FAILED a.py::test_n[1000000]", "FAILED a.py::test_n[2147483647]", id="another large number"),
+        pytest.param(
+            '  File "a.py", line 1, in a\n    assert mug\nAssertionError',
+            '  File "a.py", line 2, in b\n    assert lid\nAssertionError',
+            id="another bare assertion",
+        ),
+        pytest.param(log("small/flake8") + "too slow\n", log("small/flake8") + "too heavy\n", id="after advice"),
+        pytest.param("", log("python") + log("curl-network"), id="an upload after a crash"),
+        pytest.param("", "--- FAIL: TestA (0s)\n    a.go:1: error = no such host, wantErr false", id="an assertion"),
+    ],
+)
+def test_a_real_failure_that_looks_like_a_flake_or_an_outage(flake, real):
+    assert not flake or is_retried(flake, [flake])
+    assert not is_retried(real, [flake])
+
+
+def test_a_packages_prefix_is_no_part_of_its_output():
+    prefixed = "".join(f"web:test: {line}\n" for line in log("jest").splitlines())
+    assert read(prefixed).signature == read(log("jest")).signature

@@ -14,6 +14,7 @@ from bot.core.tasks.task import Explanation
 from bot.core.text import code
 
 HOLD_SECONDS = 20  # an edit of the comment waits this long for the logs, which saves a second edit
+RETRY_SECONDS, PATIENCE_SECONDS = 120, 3600
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,10 @@ class Due:
 
 
 def due(state: State, facts: PullFacts, lookups: Lookups) -> Due | None:
-    """All are explained anew when another job fails and when CI ends, since either can change a verdict."""
+    """All are explained anew when another job fails, when CI ends, and at any event after that."""
     lines = standing.on_pull(state, facts.config, facts.pull, lookups)
     jobs = broken(lines)[: layout.MAX_EXPLAINED]
-    going = any(line.build and line.build.result.unfinished for line in lines)
+    going = any(line.build and line.build.result.unfinished for line in lines) or state.active_at
     basis = hashlib.sha256(repr((going, [job.mark for job in jobs])).encode()).hexdigest()[:16] if jobs else ""
     return Due(jobs, basis) if basis != state.head.causes.basis or state.head.causes.awaited_since else None
 
@@ -36,9 +37,13 @@ def awaited(state: State, now: float) -> State:
     return state.with_head(causes=replace(causes, awaited_since=causes.awaited_since or now))
 
 
-def explained(state: State, asked: Due, found: Sequence[Explanation]) -> State:
-    by_build = {job.mark: one for job, one in zip(asked.jobs, found, strict=True)}
-    return state.with_head(causes=Causes(asked.basis, by_build))
+def explained(state: State, asked: Due, found: Sequence[Explanation | None], now: float) -> tuple[State, float | None]:
+    """And when to try again, if a log couldn't be read just now."""
+    by_build = {job.mark: one for job, one in zip(asked.jobs, found, strict=True) if one}
+    again = not all(found) and now < state.active_at + PATIENCE_SECONDS
+    return state.with_head(
+        causes=Causes("?" if again else asked.basis, by_build)
+    ), now + RETRY_SECONDS if again else None
 
 
 def hold_until(state: State, now: float) -> float | None:

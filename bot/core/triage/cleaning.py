@@ -13,8 +13,11 @@ _ESCAPES = re.compile(
 )
 _STAMP = re.compile(r"\ufeff?(?:(?:\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?|\d\d:\d\d:\d\d(?=  |$) ?)(?: |$))?")
 _BUILDKIT = re.compile(r"#\d{1,4} \d{1,5}\.\d{1,3}(?: |$)")
-# Ant's tasks and Compose's services.
-_LABEL = re.compile(r" {1,8}\[(?:exec|apply|java|javac|junit|testng)\](?: |$)|[\w.-]+[_-]\d++ ++\|(?: |$)")
+# Ant's tasks, Compose's services, and the packages of Turborepo and pnpm.
+_LABEL = re.compile(
+    r" {1,8}\[(?:exec|apply|java|javac|junit|testng)\](?: |$)|[\w.-]+[_-]\d++ ++\|(?: |$)"
+    r"|(?:[\w@/.-]++:|[\w.-]++/[\w/.-]++ )(?:test|lint|build|typecheck)(?::[a-z-]++)?:(?: |$)"
+)
 _UNUSUAL = re.compile(r"[^ -~]")
 
 

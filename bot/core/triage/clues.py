@@ -1,7 +1,7 @@
 """Applies the rules to a step's output."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
@@ -15,10 +15,21 @@ COUNTS = (Kind.COUNT, Kind.ROUGH_COUNT)
 # What counts wherever in a step it stands.
 FINDINGS = (*TESTS, *COUNTS, Kind.COMPILE, Kind.LINT, Kind.SANITIZER)
 
-_STOPPED_BY = {
-    **dict.fromkeys((*ERRORS, Kind.MARK), tuple(rule for rule in RULES if rule.kind in FINDINGS)),
-    Kind.REPORT: tuple(rule for rule in RULES if rule.kind is Kind.COUNT),
-}
+
+@dataclass(frozen=True)
+class _Rules:
+    rules: tuple[Rule, ...]
+    any_start: re.Pattern[str]  # most lines match no rule, and one call finds that out
+
+    @staticmethod
+    def of(*kinds: Kind) -> "_Rules":
+        rules = tuple(rule for rule in RULES if rule.kind in kinds)
+        starts = (re.sub(r"\(\?P<\w+>", "(?:", rule.start.pattern) for rule in rules)
+        return _Rules(rules, re.compile("|".join(starts)))
+
+
+_ALL = _Rules.of(*Kind)
+_STOPPED_BY = dict.fromkeys((*ERRORS, Kind.MARK), _Rules.of(*FINDINGS)) | {Kind.REPORT: _Rules.of(Kind.COUNT)}
 _CARET = re.compile(r"[ ~]*+\^[ ~]*+$")
 _THEN_LINES = 8
 _THROUGH_LINES = {Kind.SANITIZER: 300, Kind.ERROR: 4}
@@ -61,7 +72,7 @@ def clues_in(lines: list[str]) -> list[Clue]:
     clues: list[Clue] = []
     index = floor = 0
     while index < len(lines):
-        clue = _first(RULES, lines, index, floor) or Clue(Kind.OUTPUT, index, lines[index])
+        clue = _first(_ALL, lines, index, floor) or Clue(Kind.OUTPUT, index, lines[index])
         if clue.kind in (*ERRORS, Kind.OUTPUT, Kind.MARK, Kind.CRASH) and _is_aftermath(clue):
             clue = replace(clue, kind=Kind.AFTERMATH)
         clues += [clue] if clue.kind is not Kind.OUTPUT else []
@@ -71,8 +82,10 @@ def clues_in(lines: list[str]) -> list[Clue]:
     return _with_output(_with_headings(clues, lines), lines)
 
 
-def _first(rules: Sequence[Rule], lines: list[str], index: int, floor: int) -> Clue | None:
-    clues = (_clue(rule, lines, index, floor) for rule in rules if rule.start.match(lines[index]))
+def _first(among: _Rules, lines: list[str], index: int, floor: int) -> Clue | None:
+    if not among.any_start.match(lines[index]):
+        return None
+    clues = (_clue(rule, lines, index, floor) for rule in among.rules if rule.start.match(lines[index]))
     return next(filter(None, clues), None)
 
 
@@ -112,7 +125,7 @@ def _end(rule: Rule, lines: list[str], index: int, end: int) -> int:
         more = re.compile(rule.more.pattern.replace(DEEPER, margin))
         while end < len(lines) and more.match(lines[end]):
             # What an error or a report seems to run on into may be a runner's own lines, which are often indented too.
-            if _first(_STOPPED_BY.get(rule.kind, ()), lines, end, end):
+            if rule.kind in _STOPPED_BY and _first(_STOPPED_BY[rule.kind], lines, end, end):
                 break
             end += 1
     return end

@@ -64,7 +64,9 @@ def in_diff(fault: Fault, changed: Collection[str]) -> Finding | None:
     path = re.sub(r"^(?:\.\.?/|\.\.\.)+", "", fault.file.replace("\\", "/"))
     if not path or _INSTALLED.search(path):
         return None
-    file = next((one for one in changed if f"/{path}".endswith(f"/{one}") or one.endswith(f"/{path}")), None)
+    has_folder = "/" in fault.file.replace("\\", "/")  # many packages of one repository have an `index.js`
+    within = (one for one in changed if f"/{path}".endswith(f"/{one}") or (has_folder and one.endswith(f"/{path}")))
+    file = next(within, None)
     return Finding(fault, Ground.IN_DIFF, f"This pull request changes {code(file)}") if file else None
 
 
@@ -97,7 +99,9 @@ def repeated(
 
 def widespread(fault: Fault, others: Mapping[str, Failure]) -> Finding | None:
     """`others` are the failures of the commit's other jobs. A test may fail in other words on another system."""
-    jobs = 1 + sum(any(one.is_test and one.title == fault.title for one in other.faults) for other in others.values())
+    jobs = 1 + sum(
+        any(one.title == fault.title and not one.infrastructure for one in other.faults) for other in others.values()
+    )
     if not fault.is_test or jobs < 2:
         return None
     return Finding(fault, Ground.WIDESPREAD, f"It is no known flake, and it failed in {jobs} jobs on this commit")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from bot.core.triage.clues import ERRORS, Clue
 from bot.core.triage.counts import counted
@@ -15,15 +16,19 @@ from bot.core.triage.rules.wrappers import WRAPPER
 from bot.core.triage.signature import signature_of, steady, steady_name
 from bot.core.triage.tail import tail
 
-_ASSERTION = re.compile(r"assert|\bexpect(?:ed\b|\()|\bwant\b|comparisonfailure|did not raise", re.I)
+_ASSERTION = re.compile(r"assert|\bexpect(?:ed\b|\()|\bwant|comparisonfailure|did not raise", re.I)
 # Quoted source, and the labels of TAP's and Jasmine's reports.
 _FILLER = re.compile(
     r" *+(?:(?:\d+ ?)?\||(?:=> )?(?<= )\d+:(?: |$)"
     r"|(?:---|\.\.\.|Stack(?: Trace)?:|stacktrace:|error: \|-|stack: \|-|std\w+:)$"
     r"|(?:duration_ms|location|failureType): |#\d+ 0x)"
 )
-_PLACE = re.compile(r".*: Failure$|thread '.*panicked at \S+$|.*: note: | *+\S+\.\w+:\d+(?:: FAILED:)?$")
+_PLACE = re.compile(
+    r" *+Error Trace: |.*: Failure$|thread '.*panicked at \S+$|.*: note: | *+\S+\.\w+:\d+(?:: FAILED:)?$"
+)
 _PYTEST_PHASE = re.compile(r"ERROR (?:collecting|at \w+ of) ")
+_GO_TEST = re.compile(r"(?:\.|^ ++)(Test[A-Z_]\w*+)(?:[.(]| \(\d)")
+_GO_ENTRY = re.compile(r" ++\S+\.go:\d+:")
 _MOST_REASONS = 3
 
 
@@ -63,7 +68,11 @@ def failed_tests(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -
     found, complete = counted(clues)
     suites = [clue for clue in found if clue.kind is Kind.SUITE]
     tests = list(_within(_named(found), suites))
-    tests += _bare(suites, {test.suite for test in tests} | {test.name for test in tests}, clues)
+    explained = {test.suite for test in tests} | {test.name for test in tests}
+    # go prints no "FAIL" of its own if the program died. Unless a test reports that panic, more than the tests failed.
+    died = {steady_name(suite.name) for suite in suites if suite.rule and suite.rule.late and not suite.lead}
+    died -= {test.suite for test in tests if any("[recovered" in line for line in test.details)}
+    tests += _bare(suites, explained - died, clues, lines)
     if not tests:
         return None if complete else Cause([], complete=False)
     names = sorted({test.name for test in tests})
@@ -101,7 +110,10 @@ def _named(found: list[Clue]) -> list[_Test]:
         unclaimed.setdefault(name.partition("::")[2].replace("::", ".") or name, []).append(name)
     tests = []
     for clue in (clue for clue in found if clue.kind in (Kind.REPORT, Kind.MARK)):
-        name, details = steady_name(f"{clue.heading} {clue.name}"), _details(clue)
+        name, details = (
+            " ".join(dict.fromkeys(filter(None, map(steady_name, (clue.heading, clue.name))))),
+            _details(clue),
+        )
         if not name:
             # pytest's headings leave out the file, which its summary has. Other tools draw such headings too.
             short = steady_name(_PYTEST_PHASE.sub("", clue.line.strip("_ ")))
@@ -134,22 +146,30 @@ def _within(tests: list[_Test], suites: list[Clue]) -> Iterator[_Test]:
         yield replace(test, suite=steady_name(around[0].name) if around else "")
 
 
-def _bare(suites: list[Clue], explained: set[str], clues: list[Clue]) -> list[_Test]:
+def _bare(suites: list[Clue], explained: set[str], clues: list[Clue], lines: list[str]) -> list[_Test]:
     """A suite in which no failed test was found is itself the fault, and its output is all that there is to go by."""
-    errors_before, errors = {}, list[str]()
+    last_error: dict[int, Clue | None] = {}
+    error = None
     for clue in clues:
         if clue.kind is Kind.SUITE:
-            errors_before[clue.at], errors = errors, []
+            last_error[clue.at], error = error, None
         elif clue.kind in (*ERRORS, Kind.CRASH):
-            errors.append(clue.line)
+            error = clue
     bare: dict[str, _Test] = {}
     for suite in suites:
         name, late = steady_name(suite.name), suite.rule and suite.rule.late
         if name not in explained and (suite.output or name not in bare or not bare[name].output):
-            bare[name] = _Test(
-                name, suite.at, [suite.line], errors_before[suite.at][-1:] if late else [], "", suite.output
-            )
+            details = _last_words(suite, last_error[suite.at], lines) if late else []
+            bare[name] = _Test(name, suite.at, [suite.line], details, "", suite.output)
     return list(bare.values())
+
+
+def _last_words(package: Clue, error: Clue | None, lines: list[str]) -> list[str]:
+    """Why a package of go's died, and in which test, if its stack says."""
+    if error is None:
+        return [] if package.line.endswith("failed]") else _real(lines[max(0, package.start - 1) : package.start])
+    stack = (found[1] for line in lines[error.at : package.at] if (found := _GO_TEST.search(line)))
+    return [f"{error.line} (in {test})" if (test := next(stack, "")) else error.line]
 
 
 def _details(report: Clue) -> list[str]:
@@ -165,6 +185,11 @@ def _details(report: Clue) -> list[str]:
         body = body[frames[-1] :]
     elif failures := [index for index, line in enumerate(body) if line.endswith(": Failure")]:
         body = body[failures[0] :]
+    elif entries := [index for index, line in enumerate(body) if _GO_ENTRY.match(line)]:
+        # go prints what a test logs just as it does why it failed, which tends to come last.
+        spans = [body[start:end] for start, end in pairwise([*entries, len(body)])]
+        bad = [span for span in spans if any(map(_sounds_bad, span))] or spans[-3:]
+        body = [line for span in (bad[-1], *bad[:-1], spans[-1] * (spans[-1] not in bad)) for line in span]
     return [line for line in body if not FRAME.match(line) and not _FILLER.match(line)]
 
 
@@ -180,7 +205,7 @@ def _reason(details: list[str]) -> str:
 
 def _blame(details: list[str], patterns: Sequence[str]) -> str:
     said = [line for line in details if not line.startswith(">") and "Failure/Error: " not in line]
-    if any(map(_ASSERTION.search, said)):
+    if any(map(_ASSERTION.search, said)) or any(line.endswith("raise effect") for line in details):  # a mock's
         return ""
     said = said[:MAX_LINES]
     return cause_in([_reason(said), *filter(EXCEPTION.match, said)], patterns, in_test=True)

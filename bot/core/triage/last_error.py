@@ -16,6 +16,7 @@ _LABEL = re.compile(r"\* What went wrong|Caused by:$|npm \S+(?:$| (?:code|errno|
 _RETRY = re.compile(r"\bretrying\b|\btrying again\b|\bwill retry\b", re.I)
 # Such an error only sums up, and the particulars are above it.
 _SUMS_UP = re.compile(r"fail|\berrors\b|problems|issues|violations|\b(?:see|check) (?:the |above)|^Exception: ", re.I)
+_KILLED = re.compile(r"(?:exit code|Error|exit status) 137\b")
 _RETELLS = re.compile(r"(?=.*fail)(?=.*(?:test|spec|compil|build|lint))", re.I)
 _ADVICE = re.compile(
     r"\W*+(?:info |please|try|see|for more|make sure|check|if (?:you|this)|hint|note|tip|you (?:can|may)|consider"
@@ -66,14 +67,34 @@ def last_error(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -> 
     return Cause(tail(lines, clues))
 
 
+def last_words(lines: list[str]) -> Cause:
+    """Output that nothing explains, as a fault of its own, so that what came before it is not taken for the whole."""
+    parts = [steady(line) for line in lines]
+    return _one(lines[-5:], Clue(Kind.OUTPUT, 0, lines[-1]), parts[-1], parts)
+
+
 def later_error(lines: list[str], clues: list[Clue], since: int, patterns: Sequence[str]) -> Cause | None:
     """What else went wrong after the step's tests or checks had ended. A failed upload of their report is nothing."""
     near = [each for each in _near_end(lines, clues, patterns) if each.start >= since]
-    if crashes := [each for each in near if each.kind is Kind.CRASH]:
-        return Cause([crashes[-1].line], complete=False)
-    trouble = [each for each in near if each.kind in (*ERRORS, Kind.HINT, Kind.LINK) and not _RETELLS.match(each.line)]
+    crashes = [each.line for each in near if each.kind is Kind.CRASH]
+    if crashes or any(map(_KILLED.search, lines[since:][-_REACH:])):
+        return Cause(crashes[-1:], complete=False)
+    trouble = [each for each in near if each.kind in (*ERRORS, Kind.HINT, Kind.LINK) and not _retells(each)]
     trouble = [each for each in trouble if each.kind is Kind.LINK or not cause_in(_message(each), patterns)]
     return _one(_together(trouble), trouble[-1], _gist(trouble[-1]), list(map(_gist, trouble))) if trouble else None
+
+
+def _retells(clue: Clue) -> bool:
+    """Whether it only says again that tests or a build failed."""
+    return bool(_RETELLS.match(clue.line)) and not EXCEPTION.match(clue.line)
+
+
+def uncaught_exception(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -> Cause | None:
+    """One that ended a step, unless it is for a file that an earlier step's failure may have left missing."""
+    last = [each for each in _near_end(lines, clues, patterns)[-1:] if each.kind is Kind.ERROR and each.lead]
+    if not last or _MISSING_FILE.search(last[0].line) or cause_in(_message(last[0]), patterns):
+        return None
+    return _one(_shown(last[0]), last[0], _gist(last[0]), [_gist(last[0])])
 
 
 def _one(lines: list[str], error: Clue, headline: str, parts: list[str], infrastructure: str = "") -> Cause:
@@ -118,6 +139,8 @@ def _said(error: Clue) -> list[str]:
 
 
 def _gist(error: Clue) -> str:
+    if EXCEPTION.fullmatch(error.line):  # it has no message, so only its place tells it from another
+        return steady(" ".join([error.line, *[line for line in error.lead if not FRAME.match(line)][-2:]]))
     # An exception says it all in a line. Other tools put the particulars below a general opening.
     return steady(" ".join(_said(error)[: 1 if EXCEPTION.match(error.line) else 3]) or error.line)
 
@@ -143,6 +166,11 @@ def _near_end(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -> l
     return near[::-1]
 
 
+def _is_a_crash(clue: Clue, patterns: Sequence[str]) -> bool:
+    traceback = clue.kind is Kind.ERROR and clue.lead and EXCEPTION.match(clue.line)
+    return bool(traceback) and not (cause_in(_message(clue), patterns) or _COULD_NOT_FETCH.search(clue.line))
+
+
 def _outage(near: list[Clue], patterns: Sequence[str]) -> Cause | None:
     """The last error that blames infrastructure, if all that came after it follows from it."""
     if any("AssertionError" in each.line for each in near):
@@ -156,6 +184,8 @@ def _outage(near: list[Clue], patterns: Sequence[str]) -> Cause | None:
             retries = _RETRY.search(each.line)
             if unknown > (0 if retries else _PATIENCE.get(blamed, 0)) or (retries and missing):
                 return None
+            if not EXCEPTION.match(each.line) and any(_is_a_crash(one, patterns) for one in near if one.at < each.at):
+                return None  # what failed to reach the network was only the tidying up
             telling = [line for line in message if cause_in([line], patterns) and not _LABEL.match(line)]
             headline = steady(telling[0] if telling else each.line)
             shown = list(dict.fromkeys([*_shown(each)[: MAX_LINES - 1], *telling[:1]]))

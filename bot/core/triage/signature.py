@@ -22,12 +22,13 @@ _IN_NAMES = (
     (r"(?<=[a-z]):\d+:\d+(?= ›)| \(\d[\d.]* ?m?s\)$", ""),
     (_TIME, "N"),
     (r"(?i)(\b(?:seed|shard)[ =:#]{1,2})\w+(?:(?:/| of )\d+)?", r"\1N"),
-    *_IDS,
+    *((old.replace(r"(?=[a-f]*+\d)", r"(?=[a-f]*+\d)(?=\d*+[a-f])"), new) for old, new in _IDS),  # not plain numbers
 )
 _CHANGING = (
     (r"(?<=[\w/])\?[\w-]+=\S*| \[[^\[\]]*proj\]$|^#\d+ |^\d+>|^E +", ""),  # queries, and tools' own labels
     (r"(?<![^\s'\"`(<\[=,])(?:[^\s'\"`()<>\[\]=,/\\]*+[/\\](?![\s'\"`)]|$))++", ""),  # directories
     *_IDS,
+    (r"\btmp\.\w{8,}|(?<=[a-z])\d{6,}", "ID"),
     (r"(?<=\w)(?::\d+)+\b|(?<=\w)\(\d+(?:,\d+)?\)(?= ?:)|:\[\d+,\d+\]", ""),  # lines, columns and ports
     (r"(?<=[a-z])-(?=[a-z]*+\d)[a-z\d]++(?:-[a-z\d]++)*+", "-ID"),  # machines and containers
     (_TIME, "N"),

@@ -6,7 +6,12 @@ from itertools import pairwise
 
 _ERROR = "##[error]"
 _RUN = "##[group]Run "
-_ACTIONS_CLEANUP = ("Post job cleanup.", "Cleaning up orphan processes", "Stop and remove container")
+_ACTIONS_CLEANUP = (
+    "Post job cleanup.",
+    "Cleaning up orphan processes",
+    "Stop and remove container",
+    "Print service container logs",
+)
 _ACTIONS_CHATTER = ("##[group]", "##[endgroup]", "##[debug]", "##[warning]", "##[notice]", "##[section]")
 _LONGEST_MESSAGE = 30
 
@@ -28,7 +33,7 @@ _DOCKER_FAILED = re.compile(r'#\d+ ERROR: (?:process "|executor failed)')
 @dataclass(frozen=True)
 class Step:
     lines: list[str]
-    marked: bool  # the log says that it failed, which Jenkins's never does
+    marked: bool  # the log says that it failed
 
 
 def failed_steps(lines: list[str]) -> list[Step]:
@@ -39,7 +44,9 @@ def failed_steps(lines: list[str]) -> list[Step]:
         steps = _jenkins(lines)
     else:
         steps = [lines]
-    return [Step(_without_docker_recap(step), marked) for step in steps]
+    # A pipeline that a command's exit code stopped has marked its last command, at least.
+    stopped = marked or any("script returned exit code" in line for line in lines[-_LONGEST_MESSAGE:])
+    return [Step(_without_docker_recap(step), marked if index else stopped) for index, step in enumerate(steps)]
 
 
 def _echo_length(group: list[str]) -> int:

@@ -68,6 +68,7 @@ class Learned:
     quota: Quota | None = None
     quota_at: float = 0
     charged: int = 0
+    has_heard: bool = False
     for_command: bool = False  # a comment's command is being answered
 
 
@@ -204,6 +205,7 @@ class Api:
         return answer
 
     def _note_quota(self, answer: Answer) -> None:
+        self.learned.has_heard = True
         figures = [answer.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "limit", "reset")]
         if all(figure.isdigit() for figure in figures) and answer.status != 304:
             heard = filter(None, (self.learned.quota, Quota(*map(int, figures))))

@@ -33,7 +33,8 @@ _COMPILERS = (
     rule(
         Kind.COMPILE,
         r".*?: (?:undefined reference to|multiple definition of|error: (?:undefined|duplicate) symbol)",
-        r"Undefined symbols for architecture",
+        r"Undefined symbols for architecture|.*?\b(?:ld|lld|ld\.\w+): (?:error: )?(?:cannot|unable to) find "
+        r"(?:library )?-l",
         more=r" |>>> ",
         lead=r"\S*ld: .*: in function",
     ),
@@ -88,6 +89,8 @@ _LINTERS = (
         lead=r"diff |index \w+\.\.",
         more=r"(?!--- )[ +\\-]|@@ ",
     ),
+    # Gates on coverage
+    rule(Kind.LINT, r"FAIL Required test coverage|Jest: \".*\" coverage threshold|ERROR: Coverage for \w+ \("),
     # A hook of pre-commit
     rule(
         Kind.LINT,

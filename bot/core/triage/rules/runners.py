@@ -4,7 +4,8 @@ from bot.core.triage.rules.base import DEEPER, PATH, Kind, rule
 
 # A report runs until the next test's, or until the runner's totals.
 _PYTEST = (
-    r"(?!_++ (?!_ ).+ _++$|={3,} |-{3,} (?:Captured|coverage|generated)|FAILED |ERROR \S+\.py|\d+ (?:failed|error))"
+    r"(?!_++ (?!_ ).+ _++$|={3,} |-{3,} (?:Captured|coverage|generated)|FAIL(?:ED)? |ERROR \S+\.py"
+    r"|\d+ (?:failed|error))"
 )
 _UNITTEST = r"(?!={20,}$|Ran \d+ tests? in|FAIL: |ERROR: \w+ \(|FAILED \()"
 _PYTHON = (
@@ -12,11 +13,15 @@ _PYTHON = (
     rule(Kind.TEST, r"(?P<name>[^\s:]+\.py::.+?) (?:FAILED|ERROR)(?: ++\[[ \d]+%\])?$"),
     rule(Kind.TEST, r"\[gw\d+\] (?:\[[ \d]+%\] )?(?:FAILED|ERROR) (?P<name>.+)"),
     rule(Kind.REPORT, r"_++ (?!summary |_ ).+ _++$", more=_PYTEST),
+    rule(Kind.AFTERMATH, r"-{3,} Captured .* -{3,}$", more=_PYTEST),
     rule(Kind.COUNT, r"=* ?(?=\d+ [a-z]+(?:, \d+ [a-z -]+)* in [\d.]+ ?s)(?:(\d+) failed)?(?:.*\b(\d+) error)?"),
     # unittest, and nose, which names a test by its dotted path or its docstring
     rule(Kind.REPORT, r"(?:FAIL|ERROR): (?P<name>\w+ \([\w.]+\).*)", more=_UNITTEST),
     rule(Kind.REPORT, r"(?:FAIL|ERROR): (?P<name>.+)", then=r"-{70}$", more=_UNITTEST),
-    rule(Kind.COUNT, r"FAILED \((?=.*=\d)(?=(?:.*?(?<!expected )failures=(\d+))?)(?:.*errors=(\d+))?"),
+    rule(
+        Kind.COUNT,
+        r"FAILED \((?=.*=\d)(?=(?:.*?(?<!expected )failures=(\d+))?)(?=(?:.*errors=(\d+))?)(?:.*successes=(\d+))?",
+    ),
 )
 
 _CTEST = r" *+\d+/\d+ Test ++#\d+: (?P<name>\S+) \.*+ *+"
@@ -69,9 +74,18 @@ _NATIVE = (
     rule(Kind.REPORT, r"---- (?P<name>.+?)(?: \(line \d+\))? stdout ----$", more=r"(?!---- |failures:|note: |stack b)"),
     rule(Kind.COUNT, r"test result: \w+\. \d+ passed; (\d+) failed"),
     # go, and gotestsum
-    rule(Kind.REPORT, r" *+--- FAIL: (?P<name>\S+)", more=r" ++(?!--- )|panic: ", lead=r" ++\S+\.go:\d+: | {8}(?!-)"),
-    rule(Kind.REPORT, r"=== FAIL: (?P<name>\S+ \S+) (?:\(re-run \d+\) )?\([\d.]+s\)", more=r" ++(?!--- )|panic: "),
-    rule(Kind.SUITE, r"FAIL {4}(?P<name>\S+) ", late=True),
+    rule(
+        Kind.REPORT,
+        r" *+--- FAIL: (?P<name>\S+)",
+        more=r" ++(?!--- )|panic: .*\[recovered",
+        lead=r" ++\S+\.go:\d+: | {8}(?!-)",
+    ),
+    rule(
+        Kind.REPORT,
+        r"=== FAIL: (?P<name>\S+ \S+) (?:\(re-run \d+\) )?\([\d.]+s\)",
+        more=r" ++(?!--- )|panic: .*\[recovered",
+    ),
+    rule(Kind.SUITE, r"FAIL {4}(?P<name>\S+) ", lead=r"FAIL$|exit status |coverage: ", late=True),
     # XCTest, also through xcpretty. Its total counts assertions, and not tests.
     rule(Kind.REPORT, r"\S.*?:\d+: error: (?P<name>-\[[\w.]+ \w+\]|\w+\.test\w*+) : (?P<why>.*)"),
     rule(Kind.REPORT, r" ++✗ (?P<name>test\w*+), (?P<why>.*)", under=r"([A-Z]\w+)$"),
@@ -210,12 +224,16 @@ _JAVASCRIPT_AND_TAP = (
     ),
     rule(Kind.REPORT, r"  (?P<n>\d+)\) (?P<name>.+):$", then=r"(?= {5})", through=r" {6}at ", more=r"   "),
     rule(Kind.COUNT, r"  (\d+) failing$", late=True),
-    # node --test. A suite that failed only through its tests has nothing below it.
+    # node --test. A suite that failed only through its tests has nothing below it, and a file that crashed no reason.
+    rule(Kind.AFTERMATH, r"✖ .+ \([\d.]+ms\)$", then=r"  'test failed'$"),
     rule(Kind.REPORT, r" *+✖ (?P<name>.+) \([\d.]+ms\)$", then=r"(?= )", more=DEEPER),
     rule(Kind.COUNT, r"ℹ fail (\d+)$", late=True),
     # TAP, from node, tape, bats and Perl
     rule(
-        Kind.AFTERMATH, r" *+not ok \d+", then=r"(?= ++---\n(?:.*\n){1,4} ++failureType: 'subtestsFailed')", more=DEEPER
+        Kind.AFTERMATH,
+        r" *+not ok \d+",
+        then=r"(?= ++---\n(?:.*\n){1,4} ++(?:failureType: 'subtestsFailed'|exitCode: ))",
+        more=DEEPER,
     ),
     rule(
         Kind.REPORT,
@@ -227,6 +245,7 @@ _JAVASCRIPT_AND_TAP = (
     rule(
         Kind.REPORT,
         r" *+not ok (?P<n>\d+) (?!.*# (?i:todo|skip))(?:- )?(?P<name>.+?)(?: # time=.*| in \d+m?s(?:ec)?)?$",
+        under=r"# Subtest: (.+)",
         more=rf"# (?!Subtest|(?:tests|pass|fail) +\d)|{DEEPER}",
     ),
     rule(Kind.REPORT, r" *+#   Failed test '(?P<name>.+)'$", more=r" *+#  (?! Failed test)"),

@@ -54,7 +54,7 @@ _BUILD_TOOLS = (
     # make, ninja, CMake and compilers
     r"(?:g|mingw32-)?make(?:\.exe)?(?:\[\d+\])?: (?:\*\*\* (?:\[|Waiting)|(?:Leav|Enter)ing|Target |\[.*\(ignored\))",
     r"\S+:\d+: recipe for target|ninja: build stopped|FAILED: |compilation terminated|\d+ (?:errors?|warnings?) ",
-    r"collect2: |\S+: error: linker command failed|-- Configuring incomplete|See also \"|Errors while running CTest",
+    r" *+collect2: |\S+: error: linker command failed|-- Configuring incomplete|See also \"|Errors while running CTest",
     r"Output from these tests are in|Use \"--rerun-failed|For more information about (?:this|an) error"
     r"|Some errors have d",
     r"The following tests FAILED|Total Test time|Full log written to|Time Elapsed \d",
@@ -118,9 +118,11 @@ WRAPPER = re.compile("|".join((*_RUNNERS, *_NPM, *_BUILD_TOOLS, *_TOTALS, *_ANY)
 
 # A wrapper that goes on to other work says this right after the output of the command that failed.
 # make's "Error 2" is most often another make's.
+# The group names the wrapper, since one wrapper's failed commands are all different, and nested ones' are the same.
 INNER_EXIT = re.compile(
-    r"g?make(?:\[\d+\])?: \*\*\* \[.*\] Error (?!2$)\d+$|[\w.-]+: exit [1-9]\d* \(|ERROR: InvocationError"
-    r"|nox > Command .* failed|(?:> Task )?:\S+ FAILED$|The command \".*\" (?:failed and )?exited with [1-9]"
+    r"(g?make(?:\[\d+\])?): \*\*\* \[(?!.*-recursive\]).*\] Error (?!2$)\d+$|[\w.-]+: (exit) [1-9]\d* \("
+    r"|ERROR: (InvocationError) for|(nox) > Command .* failed|(?:> Task )?:\S+ (FAILED)$"
+    r"|The (command) \".*\" (?:failed and )?exited with [1-9]"
 )
 
 RULES = (

@@ -1,0 +1,92 @@
+"""An owner's defaults, in its `.github` repository."""
+
+import re
+
+import pytest
+
+from tests.checkup import doctor, in_good_order
+from tests.world import AUTHOR, MAINTAINER, reply_to, summary_of
+
+FILE = ".github/runci-defaults.yml"
+
+
+def push_defaults(world, text):
+    world.gh.repo("acme/.github").push(contents={FILE: text})
+    world.settle()
+
+
+def reads(world):
+    return [call.status for call in world.gh.calls if call.path.endswith(FILE)]
+
+
+def test_a_repositorys_own_key_replaces_the_defaults(world):
+    push_defaults(world, "summary: true\nallow: {author: never}\ngroups: {quick: [lint]}")
+    world.configure("allow: {cooldown: 1}\nphrases: {/quick: 'run ci [quick]'}")
+    pull = world.open(failed=["lint"])
+    assert summary_of(world, pull)[0] == "failure"
+    assert "CI triggered" in world.say(pull, AUTHOR, "/quick").body
+
+
+def test_they_are_fresh_after_a_push_and_cost_one_call_for_all_repositories(world):
+    pull = world.open(failed=["lint"])
+    world.say(pull, AUTHOR, "@bot status")
+    assert reads(world) == [404]
+    push_defaults(world, "slash: true\nallow: {author: never}")
+    assert "only maintainers" in world.say(pull, AUTHOR, "/retest").body
+    for name in "abc":
+        world.say(world.gh.repo(f"acme/{name}").open_pull(AUTHOR), AUTHOR, "@bot status")
+    assert [status for status in reads(world) if status != 304] == [404, 200]
+    push_defaults(world, "slash: true")
+    assert "CI triggered" in world.say(pull, AUTHOR, "/retest").body
+
+
+def test_with_no_webhook_a_command_finds_new_defaults_within_five_minutes(world):
+    pull = world.open(failed=["lint"])
+    world.gh.repo("acme/.github").write_file(FILE, "allow: {author: never}")
+    world.wait(301)
+    assert "only maintainers" in world.say(pull, AUTHOR, "@bot run ci").body
+
+
+@pytest.mark.parametrize(("text", "line"), [("summary: true\nretires: 2", 2), ("a: [", 1), ("- a", 1)])
+def test_a_mistake_names_their_file(world, text, line):
+    push_defaults(world, text)
+    world.configure("notify: never")
+    pull = world.open(failed=["lint"])
+    body = world.say(pull, MAINTAINER, "@bot run ci").body
+    assert f"`{FILE}` in `acme/.github`" in body and f"line {line}" in body
+    assert pull.run("CI").attempt == 1 and len(pull.comments) == 2
+
+
+@pytest.mark.parametrize("status", [502, 403])
+def test_nothing_runs_while_they_cannot_be_read(world, status):
+    push_defaults(world, "notify: never")
+    pull = world.open(failed=["lint"])
+    world.gh.repo("acme/.github").write_file(FILE, "allow: {author: never}")
+    world.gh.fail("GET", FILE, status=status, times=None)
+    comment = world.write(pull, AUTHOR, "@bot run ci")
+    world.wait(20)
+    world.gh.heal()
+    world.wait(120)
+    assert pull.run("CI").attempt == 1 and "only maintainers" in reply_to(comment).body
+
+
+def test_an_owner_with_none_is_not_held_up_by_a_refusal(world):
+    world.gh.fail("GET", FILE, status=403, times=None)
+    assert "CI triggered" in world.say(world.open(failed=["lint"]), AUTHOR, "@bot run ci").body
+
+
+@pytest.mark.parametrize("app", [True, False])
+def test_doctor_checks_every_repository_of_an_owner(new_world, app, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    world = in_good_order(new_world(app=app))
+    gadget = world.gh.repo("acme/gadget")
+    gadget.grant("bot", "admin")
+    gadget.write_file(".github/runci.yml", "gaurd: true")
+    result = doctor(world, "acme")
+    assert re.search(r"warn .* can't see acme/\.github", result.output)
+    assert "ok    acme/widget: all is well" in result.output
+    assert re.search(r"FAIL  acme/gadget: .*line 1: gaurd", result.output) and result.exit_code == 1
+    world.gh.repo("acme/.github").grant("bot", "admin")
+    world.gh.repo("acme/.github").write_file(FILE, "sumary: true")
+    output = doctor(world, "acme").output
+    assert "can't see" not in output and output.count(f"FAIL  {FILE} in acme/.github, line 1") == 1

@@ -1,0 +1,134 @@
+"""Redis is wiped or restored; the App is suspended or installed again; the repository is renamed or archived."""
+
+import pytest
+from structlog.testing import capture_logs
+
+from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows, summary_of
+
+
+def backup(world):
+    return {key: world.redis.dump(key) for key in world.redis.keys("runci:*")}
+
+
+def restore(world, saved):
+    world.redis.flushall()
+    for key, value in saved.items():
+        world.redis.restore(key, 0, value)
+
+
+@pytest.mark.parametrize("mended_by", ["the run's webhook", "catch-up"])
+def test_a_summary_outlives_a_wipe(world, mended_by):
+    world.configure("summary: true")
+    pull = world.open()
+    assert summary_of(world, pull)[0] == "pending"
+    world.wait(30)
+    world.redis.flushall()
+    pull.finish()
+    if mended_by == "catch-up":
+        world.gh.outbox.clear()
+        world.open(author="ann")  # the bot must hear of the repository somehow
+        world.wait(130)
+    assert summary_of(world, pull)[0] == "success"
+    [comment] = bot_comments(pull)
+    assert "✅ passed" in comment.body
+
+
+@pytest.mark.parametrize("notify", ["never", "always"])
+def test_a_restored_backup_obeys_only_what_has_no_reply(world, notify):
+    world.configure(f"notify: {notify}")
+    pull = world.open(failed=["lint"])
+    saved = backup(world)
+    world.say(pull, MAINTAINER, "@bot run ci [lint]")
+    pull.finish(["lint"])
+    world.wait(40)
+    restore(world, saved)
+    world.lose_webhooks()
+    unanswered = world.write(pull, MAINTAINER, "@bot status")
+    world.wait(200)
+    assert pull.run("CI").attempt == 2 and reply_to(unanswered) and len(bot_comments(pull)) == 3
+
+
+def test_a_webhook_that_is_delivered_again_after_a_wipe_is_not_obeyed(world):
+    pull = world.open(failed=["lint"])
+    world.write(pull, MAINTAINER, "@bot run ci [lint]")
+    [delivery] = world.gh.outbox
+    world.settle()
+    pull.finish()
+    world.wait(10)
+    world.redis.flushall()
+    world.gh.send(delivery)
+    world.settle()
+    assert pull.run("CI").attempt == 2
+
+
+def test_a_new_command_needs_no_look_for_a_reply(world):
+    pull = world.open(failed=["lint"])
+    before = len(world.gh.calls)
+    world.say(pull, AUTHOR, "@bot run ci")
+    assert not [call for call in world.gh.calls[before:] if call.method == "GET" and call.path.endswith("comments")]
+
+
+@pytest.fixture
+def app(new_world):
+    world = new_world(app=True)
+    world.repo.workflow("CI", "ci.yml", ["lint"])
+    return world
+
+
+@pytest.mark.parametrize("away", ["suspended", "uninstalled"])
+def test_work_resumes_on_the_installation_event(app, away):
+    pull = app.open(failed=["lint"])
+    reply = app.say(pull, AUTHOR, "@bot run ci")
+    app.gh.suspend("acme") if away == "suspended" else app.gh.uninstall("acme")
+    pull.finish()
+    unheard = app.write(pull, AUTHOR, "@bot status")
+    app.wait(130)
+    assert rows(reply)["lint"].startswith("⏳")
+    app.gh.suspend("acme", False) if away == "suspended" else app.gh.install("acme")
+    app.wait(2)
+    assert rows(reply)["lint"].startswith("✅") and reply_to(unheard)
+
+
+@pytest.mark.parametrize("heard", [True, False])
+def test_a_renamed_repository_is_followed_by_its_id(world, heard):
+    pull = world.open(failed=["lint"])
+    reply = world.say(pull, AUTHOR, "@bot run ci")
+    if not heard:
+        world.lose_webhooks()
+    world.repo.rename("gizmo")
+    pull.finish()
+    world.wait(40)
+    assert rows(reply)["lint"].startswith("✅")
+    assert sum(call.status == 307 for call in world.gh.calls) <= (not heard)
+
+
+def test_another_repository_under_the_old_name_is_not_taken_for_it(world):
+    pull = world.open(failed=["lint"])
+    comment = world.write(pull, MAINTAINER, "@bot status")
+    world.deliver()
+    world.lose_webhooks()
+    world.repo.rename("gizmo")
+    namesake = world.gh.repo("acme/widget").open_pull("ann")
+    world.wait(40)
+    assert reply_to(comment) and not namesake.comments
+
+
+@pytest.mark.parametrize("heard", [True, False])
+def test_an_archived_repository_goes_quiet_and_says_so_once(world, heard):
+    world.configure("summary: true")
+    pull = world.open(failed=["lint"])
+    reply = world.say(pull, AUTHOR, "@bot run ci")
+    pull.finish()
+    world.gh.outbox.clear()
+    world.repo.archive()
+    if not heard:
+        world.gh.outbox.clear()
+    with capture_logs() as logs:
+        world.wait(3600)
+    assert sum(call.status == 403 for call in world.gh.calls) == (not heard)
+    assert [one["event"] for one in logs if one["log_level"] in ("warning", "error")] == [
+        "the repository is archived, so I do nothing there"
+    ]
+    world.repo.archive(False)
+    world.wait(2)
+    assert rows(reply)["lint"].startswith("✅")

@@ -1,0 +1,237 @@
+"""RUNCI_READ_ONLY, `runci try`, and the repository's page."""
+
+import html
+import re
+
+import pytest
+import requests
+from click.testing import CliRunner
+
+from bot.cli.main import main
+from bot.core.commands.table import COMMANDS
+from bot.core.jobs import Target
+from bot.sandbox.azure import Stage
+from bot.services.ci import http
+from bot.services.errors import ReadOnly
+from bot.store import overview
+from bot.store.keys import Subject
+from bot.store.lease import KnownRepo, Lease
+from tests.checkup import no_settings
+from tests.scenarios.test_flaky import COMPILER, NETWORK
+from tests.world import AUTHOR, MAINTAINER, STRANGER, bot_comments, summary_of
+from workers.reader import Reader
+
+TOKEN = "the-admin-token-of-these-tests"
+EVERYTHING = """
+summary: true
+labels: {status: true, external: [contributor]}
+template: {Why: any}
+guard: true
+retries: {automatic: 2}
+notify: always
+allow: {label: ready}
+jobs:
+  gpu: {label: ci/gpu, workflow: gpu.yml}
+  bench: {dispatch: bench.yml, after_merge: start}
+  edge: {jenkins: edge, on_push: true}
+  kite: {buildkite: kite}
+  azp: {azure: 42}
+"""
+SAID = [
+    *(f"run ci [{job}]" for job in ("lint", "gpu", "bench", "edge", "kite", "azp", "all")),
+    *("run ci [lint] repeat=3", "retry", "why", "status", "help", "ok to test", "override [lint] it is down"),
+    *("cancel", "frobnicate"),
+]
+
+
+@pytest.fixture
+def world(new_world):
+    world = new_world(admin_token=TOKEN, read_only="acme/*")
+    world.repo.workflow("CI", "ci.yml", ["lint", "unix-cpu"], on=["pull_request", "merge_group"])
+    return world
+
+
+def page(world):
+    answer = requests.get(f"{world.url}/dashboard/acme/widget", auth=("", TOKEN), timeout=30)
+    assert answer.status_code == 200
+    return " ".join(html.unescape(re.sub(r"<style.*?</style>|<[^>]+>", " ", answer.text, flags=re.S)).split())
+
+
+def writes(world):
+    servers = (world.jenkins, world.buildkite, world.azure)
+    return world.writes() + [call.path for server in servers for call in server.calls if call.method != "GET"]
+
+
+def test_every_command_and_feature_writes_nothing(world):
+    assert all(any(said.startswith(spec.forms[0].usage.partition(" [")[0]) for said in SAID) for spec in COMMANDS)
+    azure = world.azure.pipeline("azp", world.repo, [Stage("Test", ["unit"])])
+    world.configure(EVERYTHING.replace("42", str(azure.id)))
+    world.repo.workflow("GPU", "gpu.yml", ["cuda"], on=["labeled"], label="ci/gpu")
+    world.repo.workflow("Bench", "bench.yml", ["b"], on=["workflow_dispatch"], inputs=["pr", "sha", "runci_id"])
+    project = world.jenkins.project("edge", world.repo)
+    world.buildkite.pipeline("kite", world.repo, ["unit"])
+    held = world.open(author="newcomer", needs_approval=True)
+    world.say(held, MAINTAINER, f"@bot ok to test {held.head}")
+    world.open(author="ann", needs_approval=True).add_label(MAINTAINER, "ready")
+    world.push(held, contents={".github/runci.yml": "gaurd: true"})
+    pull = world.open()
+    job = project.discover(pull)
+    pull.finish(["lint"], log=NETWORK)
+    world.wait(40)
+    for said in SAID:
+        world.say(pull, MAINTAINER, f"@bot {said}")
+    world.push(pull)
+    job.trigger()
+    world.say(pull, MAINTAINER, "@bot cancel")
+    world.push(pull)
+    world.wait(70)
+    pull.merge(MAINTAINER)
+    world.wait(300)
+    assert writes(world) == []
+    shown = page(world)
+    for words in (
+        *(f"start {name} on" for name in ("lint", "gpu", "bench", "edge", "kite", "azp")),
+        *("approve run", "cancel run", "cancel lint", "set runci/summary", "set runci/template", "add the label"),
+        *("Thank you for the pull request", "CI triggered", "retry 1 of 2", "After the merge", "has mistakes"),
+    ):
+        assert words in shown, words
+    assert world.record.jobs()
+
+
+def test_the_transports_refuse_a_write_that_a_feature_forgot_to_spare(world):
+    world.open()
+    runtime = world.runtime
+    [repo] = overview.read_repos(world.redis)
+    reader = Reader.new(runtime, Lease.new(world.redis, Subject(repo.id, 1)), KnownRepo(repo, 0))
+    for path in ("/repos/ACME/widget/issues/1/comments", f"/repositories/{repo.id}/issues/1/comments"):
+        with pytest.raises(ReadOnly):
+            runtime.client.call(None, "POST", path, body={"body": "Hello"})
+    with pytest.raises(ReadOnly):
+        http.connect(reader.context, Target("jenkins", "edge", server="main")).request("POST", "job/edge/build")
+    assert writes(world) == []
+
+
+def test_going_live_releases_no_backlog(world):
+    world.configure("summary: true\nretries: {automatic: 1}\njobs: {bench: {dispatch: bench.yml, after_merge: start}}")
+    world.repo.workflow("Bench", "bench.yml", ["b"], on=["workflow_dispatch"], inputs=["pr", "sha", "runci_id"])
+    pull, merged = world.open(), world.open(failed=[])
+    pull.finish(["lint"], log=NETWORK)
+    world.say(pull, AUTHOR, "@bot run ci [bench]")  # held for an approval
+    world.say(pull, MAINTAINER, "@bot override [lint] it is down")
+    world.wait(40)
+    # These are still in the inboxes at the restart, and the last one's webhook is lost.
+    merged.merge(MAINTAINER)
+    late = world.repo.open_pull("ann")
+    world.write(pull, MAINTAINER, "@bot run ci [lint]")
+    world.deliver()
+    world.write(pull, MAINTAINER, "@bot run ci [unix-cpu]")
+    world.gh.outbox.clear()
+    world.clock.now += 2
+    world.restart(read_only=())
+    world.wait(3600)
+    assert not world.writes("dispatches|rerun")
+    assert not any("Thank you" in one.body for each in (pull, late, merged) for one in bot_comments(each))
+    assert "approved" in world.say(pull, MAINTAINER, f"@bot ok to test {pull.head}").body.lower()
+    assert not world.writes("dispatches|rerun")
+    assert "CI triggered" in world.say(pull, MAINTAINER, "@bot run ci [lint]").body
+    pull.finish(["lint"], log=COMPILER)
+    assert summary_of(world, pull)[0] == "failure"
+    assert "Thank you" in bot_comments(world.open(author="bob"))[0].body
+
+
+def test_the_page_says_what_came_of_each_mention(world):
+    world.restart(read_only=())
+    world.gh.repo("acme/.github").write_file(".github/runci-defaults.yml", "notify: failure\nguard: true")
+    world.configure("guard: false")
+    pull = world.open(failed=["lint"])
+    world.say(pull, "quoter", "> @bot run ci\n\nWhat does that do?")
+    world.say(pull, "talker", "I like @bot a lot.")
+    pull.edit_comment(world.write(pull, "editor", "Hello"), "@bot run ci")
+    world.say(pull, "other[bot]", "@bot run ci")
+    world.say(pull, "typist", "@bot rnu ci")
+    for _ in range(6):
+        world.say(pull, STRANGER, "@bot cancel")
+    world.say(pull, AUTHOR, "@bot run ci [lint]")
+    shown = page(world)
+    for who, outcome in {
+        "quoter": "in a quote",
+        "talker": "no command",
+        "editor": "edited",
+        "other[bot]": "not allowed",
+        "typist": "not understood",
+        f"{STRANGER} #1 cancel I did nothing: only": "not allowed",
+        STRANGER: "capped",
+        f"{AUTHOR} #1 run ci [lint]": "started",
+    }.items():
+        assert re.search(rf"ago {re.escape(who)}[^–●]*[–●] {outcome} ", shown), who
+    assert "guard false .github/runci.yml" in shown
+    assert "notify failure .github/runci-defaults.yml in acme/.github" in shown
+    assert "slash false built in" in shown
+
+
+def test_the_page_needs_the_token_and_a_known_repository(world):
+    world.open()
+    assert requests.get(f"{world.url}/dashboard/acme/widget", timeout=30).status_code == 401
+    assert requests.get(f"{world.url}/dashboard/acme/other", auth=("", TOKEN), timeout=30).status_code == 404
+
+
+@pytest.fixture
+def trying(world, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, **changes):
+        env = no_settings() | {"GITHUB_TOKEN": world.gh.token, "RUNCI_GITHUB_URL": world.gh.url, "COLUMNS": "200"}
+        result = CliRunner().invoke(main, ["try", *arguments], env=env | changes, catch_exceptions=False)
+        assert writes(world) == []
+        return result
+
+    world.repo.open_pull(AUTHOR, files=["src/widget.cc"]).finish(["unix-cpu"], log=COMPILER)
+    return run
+
+
+def test_try_shows_the_jobs_the_summary_and_the_causes(world, trying):
+    for named in ("acme/widget#1", f"{world.gh.url}/acme/widget/pull/1/files"):
+        output = trying(named).output
+        assert "1 failed, 1 passed" in output and "would be: failure" in output
+        assert "unix-cpu: likely this change" in output and "'old_name' was not declared" in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["@bot run ci"], ["start unix-cpu on", "CI triggered"]),
+        (["@bot run ci", "--as", STRANGER], ["start and stop nothing", "only the pull request's author"]),
+        (["@bot why"], ["It would reply", "likely this change"]),
+        (["> @bot run ci"], ["would not reply", "in a quote"]),
+        (["Hello"], ["would not reply", "doesn't mention @bot"]),
+        (["/retest", "--config", "own.yml"], ["start unix-cpu on"]),
+        (["@bot run ci", "--config", "bad.yml"], ["start and stop nothing", "did you mean"]),
+    ],
+)
+def test_try_shows_what_a_comment_would_do(trying, tmp_path, arguments, words):
+    (tmp_path / "own.yml").write_text("slash: true")
+    (tmp_path / "bad.yml").write_text("slahs: true")
+    output = trying("acme/widget#1", *arguments).output
+    assert [text for text in words if text not in output] == [], output
+
+
+def test_try_works_with_a_token_that_may_not_see_roles(world, trying):
+    world.gh.fail("GET", "/permission|^/user$", status=403, times=None)
+    output = trying("acme/widget#1", "@bot run ci").output
+    assert "can't see who has write access" in output and "start unix-cpu" in output
+
+
+@pytest.mark.parametrize(
+    ("named", "changes", "words"),
+    [
+        ("acme/widget", {}, "OWNER/REPO#N"),
+        ("acme/widget#9", {}, "no pull request acme/widget#9"),
+        ("acme/other#1", {}, "no pull request acme/other#1"),
+        ("https://git.example.org/acme/widget/pull/1", {}, "set RUNCI_GITHUB_URL"),
+        ("acme/widget#1", {"GITHUB_TOKEN": None}, "Set GITHUB_TOKEN"),
+        ("acme/widget#1", {"GITHUB_TOKEN": "wrong"}, "Bad credentials"),
+    ],
+)
+def test_try_names_what_is_wrong(trying, named, changes, words):
+    result = trying(named, **changes)
+    assert result.exit_code and words in result.output
