@@ -1,5 +1,6 @@
 """Keep the audit trail up with each command."""
 
+import re
 from dataclasses import replace
 
 from bot.core import audit as rules
@@ -11,6 +12,7 @@ from bot.store import audit
 from workers.visit import Visit
 
 MAX_DETAIL = 400
+_ICON = re.compile(r"^[^ -~]+ ")
 
 
 def note_outcome(visit: Visit, repo: Repo, request: Request) -> None:
@@ -27,13 +29,14 @@ def note_outcome(visit: Visit, repo: Repo, request: Request) -> None:
         request.command,
         request.sha,
         outcome,
-        shortened(" ".join(_remarks(request)), MAX_DETAIL) if outcome in ("refused", "not started", "held") else "",
+        _remarks(request) if outcome in ("refused", "not started", "held") else "",
     )
     audit.write(visit.runtime.redis, entry, min(sent) - request.written_at if sent else None, repo.id)
     visit.state = visit.state.with_request(replace(request, audited=mark))
 
 
-def _remarks(request: Request) -> list[str]:
-    """What the reply said of why nothing started."""
-    states = dict.fromkeys(task_state(task) for task in request.tasks)
-    return [*request.notes[:1], *(f"{name}: {answer}" for name, answer in request.misses), *states]
+def _remarks(request: Request) -> str:
+    """What the reply said of why nothing started, less its icons and Markdown."""
+    rows = [*request.misses, *((task.ask.title, task_state(task)) for task in request.tasks)]
+    said = "; ".join(f"{name}: {_ICON.sub('', state)}" for name, state in rows) or "".join(request.notes[:1])
+    return shortened(said.replace("`", ""), MAX_DETAIL)

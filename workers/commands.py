@@ -63,7 +63,7 @@ def _was_answered(visit: Visit, reader: Reader, event: Event) -> bool:
     if not (found_late or came_late or event.at < reader.first_seen - DELIVERY_SECONDS):
         return False
     own = event.id.removeprefix("missed-")
-    return bool(comments.find(reader.api, visit.number, event.at, own, f"{own}:done", f"missed-{own}"))
+    return bool(comments.find(reader.api, visit.number, event.at, own, f"{own}:done", event.id))
 
 
 def _unheeded(visit: Visit, event: Event, why: Unheeded) -> State:

@@ -78,7 +78,7 @@ def _show(trial: Trial, ask: Question, handle: str) -> None:
     for note in trial.notes:
         console.print(Markdown(note))
     tally = ", ".join(f"{count} {result}" for result, count in Counter(job.result for job in trial.jobs).items())
-    section(f"Jobs: {tally or 'none on this commit'}", *(f"{job.state}  {job.title}" for job in trial.jobs))
+    section(f"Jobs: {tally or 'none on this commit'}", *(f"{job.title}: {job.state}" for job in trial.jobs))
     section(f"runci/summary would be: {trial.summary.state}", trial.summary.description)
     if trial.causes:
         section("What broke")

@@ -12,7 +12,7 @@ from redis import Redis, RedisError
 
 from bot.store import keys
 
-SLACK_SECONDS = 3  # a Date header has whole seconds, and takes a moment to arrive
+SLACK_SECONDS = 10  # a Date header has whole seconds, and takes a moment to arrive
 STEP_SECONDS = 60  # a smaller step back may be only a process that stalled
 
 # After a step back, everything in the schedule would wait for the clock to come round again.
@@ -29,8 +29,9 @@ if latest and now < latest - {STEP_SECONDS} and (now < stepped or now > stepped 
   end
   offset = offset + latest - now
   redis.call('HSET', clock, 'offset', offset, 'latest', ARGV[1], 'stepped', ARGV[1])
-elseif not latest or now > latest + 5 then
+elseif (not latest or now > latest + 5) and redis.call('EXISTS', KEYS[2], KEYS[3]) > 0 then
   redis.call('HSET', clock, 'latest', ARGV[1])
+  redis.call('EXPIRE', clock, {keys.DAY})
 end
 return tostring(offset)
 """
@@ -69,5 +70,5 @@ class Clock:
         offset = date + 0.5 - self.host()
         self.offset = offset if abs(offset) > SLACK_SECONDS else 0
         if self._redis:
-            self._redis.hset(keys.CLOCK, "offset", self.offset)
+            self._redis.pipeline().hset(keys.CLOCK, "offset", self.offset).expire(keys.CLOCK, keys.DAY).execute()
             log.warning("the host's clock differs from GitHub's", seconds_fast=round(-self.offset))

@@ -31,7 +31,7 @@ DEAD = "runci:dead"  # hash: id -> what was set aside
 REPOS = "runci:repos"  # sorted set: repository -> its last event; trimmed by each event
 AUDIT = "runci:audit"  # hash: command -> its line of the audit trail
 AUDIT_ORDER = "runci:audit-order"  # sorted set: the same commands by time, for trimming
-CLOCK = "runci:clock"  # hash: how far GitHub's time is ahead of the host's, and the host's latest time
+CLOCK = "runci:clock"  # hash: how far GitHub's time is ahead of the host's, and the host's latest time; lasts a day
 COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
 
 AUDIT_LIMIT = 1000

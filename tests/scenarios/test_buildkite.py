@@ -213,3 +213,8 @@ def test_a_command_for_its_steps_outlasts_a_short_outage_and_is_told_of_a_long_o
     world.wait(10)
     assert build.executions("Unit tests") == 1 + started
     assert ("I can't tell whether these failed" in reply_to(comment).body) != started
+
+
+def test_a_pipeline_that_is_named_beside_failed_gets_a_new_build(world):
+    pull, _ = built(world, ["Unit tests"])
+    assert list(rows(world.say(pull, MAINTAINER, "@bot run ci [failed, kite]"))) == ["kite"]

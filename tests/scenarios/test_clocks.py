@@ -35,8 +35,8 @@ def test_catch_up_finds_a_command_and_a_lost_answer_doubles_nothing(world, fast,
         "bench.yml",
         ["b"],
         on=["workflow_dispatch"],
-        inputs=["pr", "sha", "runci_id"],
-        run_name="${{ inputs.runci_id }}",
+        inputs=["runci_pr", "runci_sha", "runci_id"],
+        run_name="{runci_id}",
     )
     pull = world.open(failed=[])
     world.wait(10)

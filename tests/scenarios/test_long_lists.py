@@ -5,7 +5,7 @@ import pytest
 from bot.services.github.api import MAX_LISTED
 from bot.store import audit
 from tests.world import AUTHOR, MAINTAINER, rows
-from workers.failures import LOGS_A_BUILD
+from workers.verdicts import LOGS_A_BUILD
 
 NETWORK = "fatal: unable to access 'https://example.org/dep.git/': Could not resolve host: example.org\n"
 COMPILER = "src/widget.cc:88:10: error: 'old_name' was not declared in this scope\n"

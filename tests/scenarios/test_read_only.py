@@ -67,7 +67,9 @@ def test_every_command_and_feature_writes_nothing(world):
     azure = world.azure.pipeline("azp", world.repo, [Stage("Test", ["unit"])])
     world.configure(EVERYTHING.replace("42", str(azure.id)))
     world.repo.workflow("GPU", "gpu.yml", ["cuda"], on=["labeled"], label="ci/gpu")
-    world.repo.workflow("Bench", "bench.yml", ["b"], on=["workflow_dispatch"], inputs=["pr", "sha", "runci_id"])
+    world.repo.workflow(
+        "Bench", "bench.yml", ["b"], on=["workflow_dispatch"], inputs=["runci_pr", "runci_sha", "runci_id"]
+    )
     project = world.jenkins.project("edge", world.repo)
     world.buildkite.pipeline("kite", world.repo, ["unit"])
     held = world.open(author="newcomer", needs_approval=True)
@@ -113,7 +115,9 @@ def test_the_transports_refuse_a_write_that_a_feature_forgot_to_spare(world):
 
 def test_going_live_releases_no_backlog(world):
     world.configure("summary: true\nretries: {automatic: 1}\njobs: {bench: {dispatch: bench.yml, after_merge: start}}")
-    world.repo.workflow("Bench", "bench.yml", ["b"], on=["workflow_dispatch"], inputs=["pr", "sha", "runci_id"])
+    world.repo.workflow(
+        "Bench", "bench.yml", ["b"], on=["workflow_dispatch"], inputs=["runci_pr", "runci_sha", "runci_id"]
+    )
     pull, merged = world.open(), world.open(failed=[])
     pull.finish(["lint"], log=NETWORK)
     world.say(pull, AUTHOR, "@bot run ci [bench]")  # held for an approval

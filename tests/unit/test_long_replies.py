@@ -5,7 +5,8 @@ from dataclasses import replace
 from bot.core.history import Origin, Witness
 from bot.core.jobs import Result
 from bot.core.replies import layout
-from bot.core.triage import diagnose, verdict
+from bot.core.triage import diagnose, evidence
+from bot.core.triage.failure import Fault
 from tests.cases import SHA, Conversation, facts, job
 from tests.world import AUTHOR, MAINTAINER
 
@@ -36,7 +37,7 @@ def test_earlier_failures():
 
 def test_witnesses():
     witnesses = [Witness(Origin("1:main"), f"commit{index}", 100, URL, True) for index in range(4)]
-    assert "and 1 more" in verdict.known_flaky(witnesses, Origin("2:topic"), SHA, 100).evidence
+    assert "and 1 more" in evidence.known_flaky(Fault("", ""), witnesses, Origin("2:topic"), SHA, 100).words
 
 
 def test_parts_that_do_not_fit_a_comment():

@@ -21,7 +21,7 @@ def check_access(settings: Settings, github: Inspector) -> Checkups:
         else:
             fix = "Put a current token in RUNCI_GITHUB_TOKEN."
         yield fail(f"{settings.github_url} rejects the credentials ({error})", f"{fix} Check RUNCI_GITHUB_URL too.")
-    if offset := github.client.clock.offset:
+    if abs(offset := github.client.clock.offset) > 30:
         text = f"This machine's clock is {duration(abs(offset))} {'behind' if offset > 0 else 'ahead of'} GitHub's"
         yield warn(text, "The bot goes by GitHub's, but its log doesn't. Turn on time synchronization (NTP).")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bot.core import arguments
 from bot.core.commands import Command
 from bot.core.commands.decision import Decision
+from bot.core.commands.naming import names_keyword
 from bot.core.config_args import REPEAT
 from bot.core.jobs import Job
 from bot.core.replies import stock
@@ -26,12 +27,13 @@ def with_arguments(
 ) -> tuple[Decision, list[Order]]:
     """One mistake starts none of the jobs."""
     orders, lacking = [], []
-    what_failed = only_failed or [name.casefold() for name in command.names or (FAILED,)] == [FAILED]
     for job in jobs:
         declared = decision.facts.config.args_of(job)
         try:
             given = arguments.read(command.text, declared, command.rest)
-            args = given.args or (job.build.args if what_failed and job.build else ())
+            args = given.args or (
+                job.build.args if job.build and _is_for_failing(job, command, selection, only_failed) else ()
+            )
             name = arguments.missing(args, declared)
             if name and (job.target.key in selection.named or args or len(jobs) == 1):
                 raise arguments.Mistake("{0} is missing", name)
@@ -48,6 +50,12 @@ def with_arguments(
     if lacking:
         decision = decision.say(f"Left out, as they need arguments: {stock.titles(lacking)}. Name one to see which.")
     return decision, orders
+
+
+def _is_for_failing(job: Job, command: Command, selection: Selection, only_failed: bool) -> bool:
+    """Whether it was chosen because it failed, and so runs again as it was."""
+    by_keyword = names_keyword(command, FAILED) and job.target.key not in selection.named
+    return only_failed or (by_keyword and bool(job.result and job.result.bad))
 
 
 def _passed_over(names: Sequence[str]) -> str:

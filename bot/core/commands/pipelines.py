@@ -11,9 +11,10 @@ from bot.core.tasks import approval, vouching
 from bot.core.text import code
 
 
-def with_failed_steps(jobs: Sequence[Job], ci: CiFacts) -> list[Job]:
+def with_failed_steps(jobs: Sequence[Job], ci: CiFacts, but: Sequence[Job] = ()) -> list[Job]:
     """Each pipeline gives way to its steps that went wrong, if it has any."""
-    found = (one for job in jobs for one in _bad_steps(job, ci) or [job])
+    whole = {job.target.key for job in but}
+    found = (one for job in jobs for one in (job.target.key not in whole and _bad_steps(job, ci)) or [job])
     return list({one.target.key: one for one in found}.values())
 
 

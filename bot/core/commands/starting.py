@@ -36,7 +36,10 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
     command = _with_whole_names(command, decision.ci.jobs)
     decision, selection = choose(decision, command, default=FAILED, by_paths=not only_failed)
     what_failed = only_failed or names_keyword(command, FAILED)
-    wanted = pipelines.with_failed_steps(selection.jobs, decision.ci) if what_failed else list(selection.jobs)
+    whole = [
+        job for job in selection.jobs if not what_failed or (job.target.key in selection.named and not only_failed)
+    ]
+    wanted = pipelines.with_failed_steps(selection.jobs, decision.ci, but=whole)
     wanted = [job for job in wanted if _has_failed(job) or not only_failed]
     unnamed = [job for job in wanted if _is_manual(job, decision) and not _is_named(job, selection)]
     decision, jobs = pipelines.startable(decision, [job for job in wanted if job not in unnamed], opens(command.text))

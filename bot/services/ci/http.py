@@ -1,5 +1,6 @@
 """HTTP to the operator's CI servers: credentials, deadlines, no redirects, and the lease's check before a write."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -7,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
 import requests
-import structlog
 from pydantic import ValidationError
 
 from bot.core.jobs import Job, Target
@@ -31,7 +31,7 @@ WRITE_SECONDS = 10
 MAX_WAIT_SECONDS = 600
 
 _sessions = threading.local()
-log = structlog.get_logger()
+log = logging.getLogger(__name__)  # unlike structlog's, it is silent where no log is set up, as in `doctor`
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Connection:
             if self.breaker and ran_out(error):
                 self.breaker.hung()
             raise Unavailable(f"{self.called} {why}" if (why := tls.distrust(error)) else down) from None
-        log.debug("call", server=self.name, method=method, path=path.partition("?")[0], status=answer.status_code)
+        log.debug("%s answered %s to %s %s", self.called, answer.status_code, method, path.partition("?")[0])
         if self.breaker:
             self.breaker.answered()
         if self.after_call:

@@ -1,6 +1,7 @@
 """Calls to GitHub through PyGithub, with its retries, sleeps and hidden requests turned off."""
 
 import json
+import logging
 import re
 import threading
 import time
@@ -15,7 +16,6 @@ from urllib.parse import urlsplit
 
 import jwt
 import requests
-import structlog
 from github import Github
 from github.Requester import HTTPRequestsConnectionClass, HTTPSRequestsConnectionClass
 from redis import Redis
@@ -33,7 +33,7 @@ TIMEOUT_SECONDS = 10  # to connect, and again for the whole answer
 TOKEN_MARGIN_SECONDS = 300
 RATE_LIMITED = "I have to keep within GitHub's rate limit"
 
-log = structlog.get_logger()
+log = logging.getLogger(__name__)  # unlike structlog's, it is silent where no log is set up, as in `doctor`
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ class Client:
         line: _Line = self._local.line
         asked_at = self.clock.host()
         answer = line.request(method, path, params, body, headers)
-        log.debug("call", server="GitHub", method=method, path=path, status=answer.status)
+        log.debug("GitHub answered %s to %s %s", answer.status, method, path)
         if answer.date:
             self.clock.hear(answer.date, asked_at)
         return answer

@@ -49,6 +49,7 @@ def _file(in_defaults: bool, owner: str) -> str:
 def _in_force(own: bytes, inherited: bytes, owner: str) -> InForce:
     layers = read_layers(own, inherited)
     values = layers.config.model_dump(mode="json") | layers.config.model_dump(mode="json", exclude_defaults=True)
+    values["summary"] = values["summary"] or layers.config.summary is not None  # as people write it
     texts = {
         key: yaml.safe_dump(value, sort_keys=False, allow_unicode=True, default_flow_style=None)
         for key, value in values.items()
