@@ -70,5 +70,6 @@ class Clock:
         offset = date + 0.5 - self.host()
         self.offset = offset if abs(offset) > SLACK_SECONDS else 0
         if self._redis:
-            self._redis.pipeline().hset(keys.CLOCK, "offset", self.offset).expire(keys.CLOCK, keys.DAY).execute()
+            self._redis.hset(keys.CLOCK, "offset", self.offset)
+            self._redis.expire(keys.CLOCK, keys.DAY)
             log.warning("the host's clock differs from GitHub's", seconds_fast=round(-self.offset))
