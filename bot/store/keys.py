@@ -33,6 +33,7 @@ AUDIT = "runci:audit"  # hash: command -> its line of the audit trail
 AUDIT_ORDER = "runci:audit-order"  # sorted set: the same commands by time, for trimming
 CLOCK = "runci:clock"  # hash: how far GitHub's time is ahead of the host's, and the host's latest time; lasts a day
 COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
+PROBE = "runci:probe"  # never exists: the target of a write that only asks whether Redis takes writes
 
 AUDIT_LIMIT = 1000
 TRAIL_LIMIT = 200
