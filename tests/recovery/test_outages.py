@@ -2,45 +2,11 @@
 
 import re
 import signal
-from contextlib import ExitStack
 
-import pytest
-
-from bot.sandbox.github import GitHub
 from bot.store.private_server import running_redis
-from tests.processes import runci, status_of, wait_for
-from tests.world import AUTHOR, SECRET, bot_comments, reply_to, rows
-
-
-@pytest.fixture
-def github():
-    with GitHub() as github:
-        github.repo("acme/widget").workflow("CI", "ci.yml", ["lint", "unit"])
-        yield github
-
-
-@pytest.fixture
-def start(github, tmp_path):
-    settings = {"RUNCI_GITHUB_URL": github.url, "RUNCI_GITHUB_TOKEN": github.token, "RUNCI_WEBHOOK_SECRET": SECRET}
-    with ExitStack() as stack:
-        yield lambda command, url: stack.enter_context(runci(command, tmp_path, REDIS_URL=url, **settings))
-
-
-def failed_pull(github):
-    pull = github.repo("acme/widget").open_pull(AUTHOR)
-    pull.finish(failed=["unit"])
-    return pull
-
-
-def connect(github, web):
-    web.wait_until_ready()
-    github.connect(f"http://127.0.0.1:{web.port}/webhook", SECRET)
-
-
-def ask(github, pull, status=202):
-    comment = pull.comment(AUTHOR, "@bot run ci [unit]")
-    assert github.send(github.outbox.pop()) == status
-    return comment
+from tests.processes import status_of, wait_for
+from tests.recovery.live import ask, assert_done_once, connect, failed_pull, see_through
+from tests.world import bot_comments, reply_to
 
 
 def stall(github, worker, method, path_regex):
@@ -54,19 +20,6 @@ def stall(github, worker, method, path_regex):
 
     github.intercept = intercept
     return stalled
-
-
-def see_through(github, comment):
-    wait_for(lambda: (reply := reply_to(comment)) and "CI triggered" in reply.body, "the reply")
-    comment.issue.finish()
-    github.deliver()
-    wait_for(lambda: "passed" in reply_to(comment).body, "the result")
-
-
-def assert_done_once(comment):
-    assert comment.issue.run("CI").executions("unit") == 2  # the one that failed, and ours
-    (reply,) = bot_comments(comment.issue)
-    assert rows(reply)["unit"].startswith("✅ passed")
 
 
 def test_workers_stalled_past_their_leases_are_replaced_and_do_no_harm_on_waking(github, start, tmp_path):
