@@ -12,15 +12,19 @@ from typing import Any
 
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
 from bot.cli.listening import free_address
 from bot.logs import configure_logs
 from bot.settings import Settings
 
+# By name, so that the parent carries none of their libraries.
 _APP_FACTORY = "bot.web.app:app_from_environment"
+_GATEWAY = "bot.cli.gateway:Gateway"
 # A request partly waits for Redis to sync, and concurrent ones share a sync. More threads only contend for the GIL.
 _THREADS = 8
+_DEADLINE_SECONDS = 10  # for the headers, and again for the body. GitHub itself gives up after ten
 _STOP_SECONDS = 5
 
 
@@ -29,16 +33,14 @@ def serve_web(settings: Settings) -> None:
         _APP_FACTORY,
         address=free_address(settings),
         port=settings.port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
         http=HTTPModes.http1,
         websockets=False,
-        blocking_threads=_THREADS,
+        http1_settings=HTTP1Settings(header_read_timeout=1000 * _DEADLINE_SECONDS),
         workers_kill_timeout=_STOP_SECONDS,
         log_level=LogLevels.warning,
         log_dictconfig={"handlers": {}, "loggers": {"_granian": {"propagate": True}}},
     )
-    # granian weighs threads against cores, which is beside the point for threads that wait.
-    logging.getLogger("_granian").addFilter(lambda record: "Python threads" not in record.getMessage())
     server.serve(target_loader=partial(_load_app, settings), wrap_loader=False)
 
 
@@ -48,7 +50,7 @@ def _load_app(settings: Settings) -> Any:
     configure_logs(settings)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
-        return pkgutil.resolve_name(_APP_FACTORY)()
+        return pkgutil.resolve_name(_GATEWAY)(pkgutil.resolve_name(_APP_FACTORY)(), _THREADS, _DEADLINE_SECONDS)
     except Exception:  # multiprocessing would print it unmasked
         logging.getLogger(__name__).exception("the web app did not load")
         sys.exit(1)
