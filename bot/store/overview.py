@@ -6,6 +6,8 @@ from redis import Redis
 
 from bot.core.events import Repo
 from bot.store import dead, formats, keys
+from bot.store.eviction import Eviction, read_eviction
+from bot.store.faults import Fault, write_fault
 from bot.store.limits import SHARES, Limits, Priority, Quota
 from bot.store.liveness import live_workers
 
@@ -20,6 +22,8 @@ class Health:
     oldest_seconds: float
     in_hand: int
     dead: int
+    write_fault: Fault | None
+    eviction: Eviction
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class InstallationQuota:
 
 
 def read_health(redis: Redis, now: float) -> Health:
+    fault = write_fault(redis)  # first, since after a failover it leads the reads to the new primary
     first = redis.zrange(keys.DUE, 0, 0)
     due_at = redis.zscore(keys.DUE, first[0]) if first and isinstance(first[0], bytes) else None
     return Health(
@@ -59,6 +64,8 @@ def read_health(redis: Redis, now: float) -> Health:
         oldest_seconds=max(0, now - (due_at or now)),
         in_hand=redis.zcard(keys.LEASES),
         dead=dead.count(redis),
+        write_fault=fault,
+        eviction=read_eviction(redis),
     )
 
 

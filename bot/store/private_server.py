@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 _MAX_SOCKET_PATH = 100  # bytes; the system's limit is 104 on macOS and 108 on Linux
 _LOG = "redis.log"
+_FULL_DISK_BYTES = 64 * 1024
 _OPTIONS = {
     "port": "0",
     "unixsocketperm": "700",
@@ -31,6 +32,19 @@ class PrivateServerError(Exception):
 
 def socket_url(folder: Path) -> str:
     return f"unix://{quote(str(_socket_path(folder)))}"
+
+
+def is_private(url: str, folder: Path) -> bool:
+    with suppress(PrivateServerError):
+        return url == socket_url(folder)
+    return False
+
+
+def cannot_write(folder: Path) -> bool:
+    """Whether the server's last words were of a failed write, or its disk is too full even for those."""
+    with suppress(OSError):
+        return shutil.disk_usage(folder).free < _FULL_DISK_BYTES or "AOF write error" in _last_words(folder)
+    return False
 
 
 def server_command(folder: Path) -> list[str]:
@@ -65,9 +79,8 @@ def socket_folder(folder: Path) -> Iterator[None]:
 def is_ready(folder: Path, server: subprocess.Popen[bytes]) -> bool:
     """Has the server loaded its data? Raises if it has exited instead."""
     if server.poll() is not None:
-        log = folder / _LOG
-        last_words = "".join(log.read_text(errors="replace").splitlines()[-1:]) if log.is_file() else ""
-        raise PrivateServerError(f"The private Redis server did not start; see {log}. {last_words}".strip())
+        why = "It can't write its file: is the disk full?" if cannot_write(folder) else _last_words(folder)
+        raise PrivateServerError(f"The private Redis server did not start; see {folder / _LOG}. {why}".strip())
     with socket.socket(socket.AF_UNIX) as connection, suppress(OSError):
         connection.settimeout(1)
         connection.connect(str(_socket_path(folder)))
@@ -87,6 +100,13 @@ def running_redis(folder: Path) -> Iterator[str]:
             yield socket_url(folder)
         finally:
             server.kill()  # all that it confirmed is on disk
+
+
+def _last_words(folder: Path) -> str:
+    with suppress(OSError), (folder / _LOG).open("rb") as log:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
+        return "".join(log.read().decode(errors="replace").splitlines()[-1:])
+    return ""
 
 
 def _socket_path(folder: Path) -> Path:

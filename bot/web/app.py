@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import structlog
 from flask import Flask, Response, abort, request
@@ -13,13 +14,13 @@ from werkzeug.exceptions import HTTPException
 
 from bot.logs import configure_logs
 from bot.settings import Settings, load_settings
-from bot.store import connect, liveness
+from bot.store import connect, faults, liveness
+from bot.store.eviction import warn_of_eviction
 from bot.store.queue import open_queue
 from bot.web import admin, webhook
 from bot.web.tally import Tally
 
 HUNG_SECONDS = 1
-REDIS_AWAY = "Redis is not answering"
 _REFUSALS = {400: "malformed", 401: "bad_signature", 413: "too_large", 503: "unavailable"}
 
 log = structlog.get_logger()
@@ -39,7 +40,7 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
     def spare_the_threads() -> None:
         # After Redis has timed out, refuse at once for a while, or each queued request would wait out its own timeout.
         if request.endpoint != "healthz" and time.monotonic() < hung_at + HUNG_SECONDS:
-            abort(503, REDIS_AWAY)
+            abort(503, faults.AWAY.cause)
 
     @app.post("/webhook")
     def receive() -> ResponseReturnValue:
@@ -55,6 +56,9 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
             tally.count(outcome)
         return response
 
+    if settings.log_level == "debug":
+        app.after_request(_log_request)
+
     app.register_blueprint(admin.pages(settings, redis, tally, clock))
 
     @app.get("/healthz")
@@ -63,17 +67,18 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
 
     @app.get("/readyz")
     def readyz() -> ResponseReturnValue:
+        faults.try_a_write(redis)
         if not liveness.live_workers(redis, clock()) and supervised:
             return {"error": "no worker is up"}, 503
         return {"status": "ready"}
 
     @app.errorhandler(RedisError)
-    def redis_is_away(error: RedisError) -> ResponseReturnValue:
+    def redis_failed(error: RedisError) -> ResponseReturnValue:
         nonlocal hung_at
         if isinstance(error, RedisTimeout):
             hung_at = time.monotonic()
-        log.warning("redis is away", error=str(error))
-        return {"error": REDIS_AWAY}, 503
+        fault = faults.report(error, settings)
+        return {"error": fault.cause}, 503
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> ResponseReturnValue:
@@ -83,7 +88,24 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
     return app
 
 
+def _log_request(response: Response) -> Response:
+    """Without the query, the body or any other header, since those may hold secrets."""
+    log.debug(
+        "request",
+        method=request.method,
+        path=request.path[:200],
+        status=response.status_code,
+        answer=response.get_json(silent=True),
+        github_event=request.headers.get("X-GitHub-Event", "")[:64],
+        delivery=request.headers.get("X-GitHub-Delivery", "")[:64],
+    )
+    return response
+
+
 def app_from_environment() -> Flask:
     settings = load_settings()
     configure_logs(settings)
+    assert settings.redis_url, "the command line checks this"
+    with suppress(RedisError), connect.impatient(settings.redis_url.get_secret_value()) as redis:
+        warn_of_eviction(redis)
     return create_app(settings, supervised=os.environ.get("RUNCI_SUPERVISED") == "1")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.store.faults import Fault
 from bot.store.overview import LATE_SECONDS, Health, InstallationQuota
 
 
@@ -9,9 +10,16 @@ from bot.store.overview import LATE_SECONDS, Health, InstallationQuota
 class Problem:
     kind: str
     installation: InstallationQuota | None = None
+    fault: Fault | None = None
 
 
 def problems(health: Health, installations: list[InstallationQuota], now: float) -> list[Problem]:
-    signs = {"no workers": not health.workers, "late": health.oldest_seconds > LATE_SECONDS, "set aside": health.dead}
-    found = [Problem(kind) for kind, seen in signs.items() if seen]
+    signs = {
+        # A worker can neither work nor show that it lives while Redis takes no writes.
+        "no workers": not health.workers and not health.write_fault,
+        "late": health.oldest_seconds > LATE_SECONDS and not health.write_fault,
+        "set aside": health.dead,
+    }
+    found = [Problem("redis", fault=fault) for fault in (health.write_fault, health.eviction.fault) if fault]
+    found += [Problem(kind) for kind, seen in signs.items() if seen]
     return found + [Problem(kind, one) for one in installations for kind in one.troubles(now)]

@@ -1,15 +1,18 @@
 """Redis, and what it knows of the workers and of GitHub's limits."""
 
 import time
+from dataclasses import replace
 
-from redis import AuthenticationError, Redis, RedisError, ResponseError
+from redis import Redis, RedisError, ResponseError
 
 from bot.cli.connection import redis_url_for
 from bot.core.text import duration
 from bot.services.checkup import Checkup, Checkups, fail, ok, warn
 from bot.settings import Settings
+from bot.store import faults
 from bot.store.connect import impatient
-from bot.store.overview import LATE_SECONDS, read_health, read_quotas
+from bot.store.eviction import Eviction
+from bot.store.overview import LATE_SECONDS, Health, read_health, read_quotas
 from bot.store.private_server import PrivateServerError
 
 OLDEST_VERSION = (6, 2)
@@ -20,22 +23,30 @@ def check_redis(settings: Settings) -> Checkups:
     # No error is quoted: a server that doesn't know a command repeats its arguments, the password among them.
     try:
         with impatient(redis_url_for(settings)) as redis:
-            redis.ping()
+            health = read_health(redis, time.time())
             yield _version(redis)
-            yield from _durability(redis)
-            yield from _work(redis)
+            yield _durability(redis)
+            yield from _eviction(health.eviction)
+            if fault := health.write_fault or faults.private_fault(settings):
+                yield fail(fault.cause, fault.fix)  # no worker can show that it lives meanwhile
+            else:
+                yield _workers(health)
+            yield _set_aside(health)
             yield from _allowances(redis)
-    except AuthenticationError:
-        yield fail("Redis rejects the login", "Correct the user and password in REDIS_URL.")
-    except ResponseError:
-        yield fail("Redis refuses the bot's commands", f"Check the database and the user's rights. {_UPGRADE}")
     except PrivateServerError as error:
         yield fail("The private Redis can't be found", str(error))
-    except (RedisError, OSError, ValueError, TypeError):  # the last two for a bad option in the URL
-        if settings.redis_url:
-            yield fail("Redis doesn't answer, so the workers are unknown", "Start it, or correct REDIS_URL.")
-        else:
-            yield fail(f"No Redis runs in {settings.data_dir}", "Start `runci serve` in this folder, or set REDIS_URL.")
+    except (RedisError, OSError, ValueError, TypeError) as error:  # the last two for a bad option in the URL
+        yield _failure(faults.explain(error, settings), settings)
+
+
+def _failure(fault: faults.Fault, settings: Settings) -> Checkup:
+    if fault is faults.REFUSES:
+        return fail(fault.cause, f"{fault.fix} {_UPGRADE}")
+    if fault is not faults.AWAY:
+        return fail(fault.cause, fault.fix)
+    if settings.redis_url:
+        return fail("Redis doesn't answer, so the workers are unknown", fault.fix)
+    return fail(f"No Redis runs in {settings.data_dir}", "Start `runci serve` in this folder, or set REDIS_URL.")
 
 
 def _version(redis: Redis) -> Checkup:
@@ -47,40 +58,43 @@ def _version(redis: Redis) -> Checkup:
     return ok(f"Redis {version} answers") if numbers >= OLDEST_VERSION else fail(f"Redis {version} is old", _UPGRADE)
 
 
-def _durability(redis: Redis) -> Checkups:
+def _durability(redis: Redis) -> Checkup:
     try:
-        log, snapshots, policy = (redis.config_get(name)[name] for name in ("appendonly", "save", "maxmemory-policy"))
+        log, snapshots = (redis.config_get(name)[name] for name in ("appendonly", "save"))
     except (ResponseError, KeyError):
         fix = "In its provider's console, see that persistence is on and the eviction policy is noeviction."
-        yield warn("Redis refuses CONFIG, as managed ones do", fix)
-        return
+        return warn("Redis refuses CONFIG, as managed ones do", fix)
     fix = "Set `appendonly yes` in its configuration."
     if log == "yes":
-        yield ok("Redis keeps an append-only file")
-    elif snapshots:
-        yield warn("Redis keeps only snapshots, so a crash loses the latest commands", fix)
-    else:
-        yield fail("Redis keeps nothing on disk", fix)
-    if policy == "noeviction":
+        return ok("Redis keeps an append-only file")
+    if snapshots:
+        return warn("Redis keeps only snapshots, so a crash loses the latest commands", fix)
+    return fail("Redis keeps nothing on disk", fix)
+
+
+def _eviction(eviction: Eviction) -> Checkups:
+    # A checkup is the time to mend a policy that only waits for a maxmemory.
+    if fault := replace(eviction, limited=True).fault:
+        yield fail(fault.cause, fault.fix)
+    elif eviction.policy:
         yield ok("Redis evicts nothing")
-    else:
-        yield fail(f"Redis may evict keys ({policy})", "Set `maxmemory-policy noeviction` in its configuration.")
 
 
-def _work(redis: Redis) -> Checkups:
-    health = read_health(redis, time.time())
+def _workers(health: Health) -> Checkup:
     if not health.workers:
-        yield fail("No worker is alive", "Start `runci serve`, or `runci worker` with the same REDIS_URL.")
-    elif health.oldest_seconds > LATE_SECONDS:
+        fix = "Start `runci serve`, or `runci worker` with the same REDIS_URL. If one runs, it is stuck: see its log."
+        return fail("No worker is alive", fix)
+    if health.oldest_seconds > LATE_SECONDS:
         fix = "Raise RUNCI_WORKERS, or start another `runci worker`."
-        yield warn(f"Work has waited {health.oldest_seconds:.0f} s for a worker", fix)
-    else:
-        yield ok(f"Live workers: {health.workers}")
+        return warn(f"Work has waited {health.oldest_seconds:.0f} s for a worker", fix)
+    return ok(f"Live workers: {health.workers}")
+
+
+def _set_aside(health: Health) -> Checkup:
     if health.dead:
         fix = "`runci dead` says why. Mend that, then run `runci dead retry --all`."
-        yield warn(f"Set aside after failing again and again: {health.dead}", fix)
-    else:
-        yield ok("Nothing is set aside")
+        return warn(f"Set aside after failing again and again: {health.dead}", fix)
+    return ok("Nothing is set aside")
 
 
 def _allowances(redis: Redis) -> Checkups:
