@@ -4,6 +4,7 @@ import contextlib
 import gc
 import signal
 import threading
+import time
 from types import FrameType
 
 import structlog
@@ -16,10 +17,12 @@ from rq.serializers import JSONSerializer
 import workers.job  # noqa: F401  # so that the first job doesn't wait for imports
 from bot.logs import configure_logs
 from bot.settings import Settings
-from bot.store import liveness
+from bot.store import faults, liveness
+from bot.store.eviction import warn_of_eviction
 from bot.store.lease import LeaseLost
 from bot.store.queue import sweep
 from workers.runtime import Runtime, current
+from workers.watchdog import HOUSEKEEPER, start_watchdog
 
 TICK_SECONDS = 0.25
 WORKER_TTL_SECONDS = 20  # rq then waits 5 s at a time for a job
@@ -53,6 +56,11 @@ class Worker(SimpleWorker):
             current.get().background.finish()
         return super().dequeue_job_and_maintain_ttl(timeout, max_idle_time)
 
+    def execute_job(self, job: Job, queue: Queue) -> None:
+        began = time.monotonic()
+        super().execute_job(job, queue)
+        log.debug("visit", subject=job.description, seconds=round(time.monotonic() - began, 3))
+
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         self.asked_to_stop = True
         super().request_stop(signum, frame)  # type: ignore[no-untyped-call]
@@ -73,25 +81,34 @@ def main(settings: Settings) -> None:
     configure_logs(settings)
     gc.freeze()  # what the imports made never dies, and a full collection over it would stall some command
     runtime = Runtime(settings)
+    start_watchdog(runtime)
+    _exit_on_signals()
     while not _work_until_stopped(runtime):
-        log.warning("Redis at REDIS_URL is not answering; trying again")
+        _exit_on_signals()
+        time.sleep(1)
 
 
 def _work_until_stopped(runtime: Runtime) -> bool:
     """False if rq gave up on Redis, which no outage should turn into the end of the process."""
-    for signum in (signal.SIGTERM, signal.SIGINT):  # rq sets its own once it is running
-        signal.signal(signum, _exit)
     worker, done = None, threading.Event()
     try:
+        faults.try_a_write(runtime.redis)  # so that a fault that lasts is one line, and not rq's traceback
+        warn_of_eviction(runtime.redis)
         worker = new_worker(runtime)
-        threading.Thread(target=_keep_house, args=(runtime, worker.name, done), daemon=True).start()
+        threading.Thread(target=_keep_house, args=(runtime, worker.name, done), name=HOUSEKEEPER, daemon=True).start()
         worker.work(logging_level="WARNING")
         done.set()
         liveness.leave(runtime.redis, worker.name)
-    except RedisError:
-        done.wait(1)
+    except RedisError as error:
+        faults.report(error, runtime.settings)
     done.set()
     return worker is not None and worker.asked_to_stop
+
+
+def _exit_on_signals() -> None:
+    """rq sets its own handlers once it is running, and leaves them."""
+    for signum in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(signum, _exit)
 
 
 def _exit(signum: int, frame: FrameType | None) -> None:
@@ -103,8 +120,8 @@ def _keep_house(runtime: Runtime, name: str, done: threading.Event) -> None:
     while not done.is_set():
         now = runtime.host_clock()
         with contextlib.suppress(RedisError, LeaseLost):  # the job's own next call meets either, and deals with it
-            if now >= next_beat:
-                next_beat = now + liveness.BEAT_SECONDS
+            if time.monotonic() >= next_beat:
+                next_beat = time.monotonic() + liveness.BEAT_SECONDS
                 liveness.beat(runtime.redis, name, now)
                 if lease := runtime.lease:
                     lease.check(runtime.host_clock)

@@ -1,4 +1,4 @@
-"""A process that is restarted when it dies, and that can't outlive its supervisor."""
+"""A process that is restarted when it dies or freezes, and that can't outlive its supervisor."""
 
 import os
 import signal
@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import structlog
+
+from bot.cli.pulse import Pulse
 
 _FIRST_DELAY = 0.25
 _LONGEST_DELAY = 10.0
@@ -29,27 +31,35 @@ class Child:
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
         pass_fds: Sequence[int] = (),
+        pulse: Pulse | None = None,
     ) -> None:
         self._name, self._command, self._env, self._cwd, self._pass_fds = name, command, env, cwd, pass_fds
+        self._pulse = pulse
         self._delay = _FIRST_DELAY
         self._restart_at: float | None = None
         self._start()
 
-    def keep_alive(self) -> None:
-        """Call often: notices a death, and restarts once the back-off has passed."""
+    def keep_alive(self) -> bool:
+        """Call often: notices a death, and restarts once the back-off has passed. True when it has just noticed one."""
         now = time.monotonic()
+        if self._restart_at is None and self._pulse and self._pulse.has_stopped():
+            self.process.kill()
+            log.error("process killed: it is frozen", process=self._name, pid=self.process.pid)
+            self.process.wait()
         if self._restart_at is None and (self.process.poll() is not None or self._tether.poll() is not None):
             self._kill_group()
             if now - self._started_at > _STEADY_SECONDS:
                 self._delay = _FIRST_DELAY
             log.warning("process died", process=self._name, status=self.process.returncode, restart_in=self._delay)
             self._back_off()
-        elif self._restart_at is not None and now >= self._restart_at:
+            return True
+        if self._restart_at is not None and now >= self._restart_at:
             try:
                 self._start()
             except OSError as error:  # out of memory or processes, perhaps only for now
                 log.warning("process did not start", process=self._name, error=str(error), restart_in=self._delay)
                 self._back_off()
+        return False
 
     def wait_or_kill(self, deadline: float) -> None:
         try:
@@ -61,6 +71,8 @@ class Child:
         log.info("process stopped", process=self._name)
 
     def _start(self) -> None:
+        if self._pulse:
+            self._pulse.await_first()
         self._tether = subprocess.Popen(_TETHER, stdin=subprocess.PIPE, env={}, process_group=0)
         try:
             self.process = subprocess.Popen(

@@ -11,10 +11,12 @@ from pathlib import Path
 import click
 import structlog
 
+from bot.cli import pulse
 from bot.cli.child import Child, stop_all
 from bot.cli.connection import redis_url_for
 from bot.cli.listening import free_address
 from bot.settings import Settings
+from bot.store.faults import private_fault
 from bot.store.private_server import PrivateServerError, is_ready, server_command, socket_folder
 
 _TICK = 0.05
@@ -40,7 +42,10 @@ def supervise(settings: Settings) -> None:
         services = _start_services(settings, stack)
         log.info("serving", host=settings.host, port=settings.port, workers=settings.workers)
         while not signals:
-            for child in stores + services:
+            for store in stores:
+                if store.keep_alive() and (fault := private_fault(settings)):
+                    log.error("redis failed", cause=fault.cause, fix=fault.fix)
+            for child in services:
                 child.keep_alive()
             time.sleep(_TICK)
         log.info("stopping", signal=signal.Signals(signals[0]).name)
@@ -53,8 +58,15 @@ def _start_services(settings: Settings, stack: ExitStack) -> list[Child]:
     services: list[Child] = []
     stack.callback(stop_all, services, _SERVICE_STOP_SECONDS)
     services.append(Child("web", [*_RUNCI, "web"], env=env))
-    services.extend(Child(f"worker-{n + 1}", [*_RUNCI, "worker"], env=env) for n in range(settings.workers))
+    services.extend(_start_worker(f"worker-{n + 1}", env) for n in range(settings.workers))
     return services
+
+
+def _start_worker(name: str, env: dict[str, str]) -> Child:
+    its = pulse.Pulse()
+    return Child(
+        name, [*_RUNCI, "worker"], env=env | {pulse.VARIABLE: str(its.sender)}, pass_fds=[its.sender], pulse=its
+    )
 
 
 def _start_redis(folder: Path, stack: ExitStack, signals: list[int]) -> Child:

@@ -22,7 +22,7 @@ class Tally:
             self._counts[f"deliveries:{outcome}"] += 1
 
     def flush_now_and_then(self, now: float) -> None:
-        if now > self._flushed_at + FLUSH_SECONDS:
+        if abs(now - self._flushed_at) > FLUSH_SECONDS:  # the clock may have stepped back
             self._flushed_at = now
             self.flush()
 
