@@ -37,11 +37,12 @@ def configure_logs(settings: Settings) -> None:
     ]
     structlog.configure(
         processors=processors,
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
 
     handler = logging.StreamHandler(sys.stderr)
+    # Whatever our own level, since the libraries' debug lines quote tokens and signed URLs that we can't mask.
     handler.setLevel(logging.WARNING)  # on the handler, because rq resets its loggers' levels
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
