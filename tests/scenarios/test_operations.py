@@ -1,5 +1,8 @@
 """Metrics, the audit trail, logs, secrets and owners."""
 
+import re
+from pathlib import Path
+
 import pytest
 import requests
 from prometheus_client.parser import text_string_to_metric_families
@@ -76,6 +79,13 @@ def test_deliveries_are_counted_across_web_processes(world):
     other.post("/webhook", data=b"{}")
     counted = {name: value for name, value in scrape(other).items() if name.startswith("deliveries") and value}
     assert counted == {f"deliveries_total:{name}": 1 for name in ("stored", "duplicate", "ignored", "bad_signature")}
+
+
+def test_the_docs_and_their_alert_rules_name_only_metrics_that_exist(world):
+    world.open()
+    served = {name.partition(":")[0] for name in scrape(create_app(world.settings, clock=world.clock).test_client())}
+    named = set(re.findall(r"\brunci_(\w+)", (Path(__file__).parents[2] / "docs/operations.md").read_text()))
+    assert named - served == {"comment_to_trigger_seconds"}  # a histogram, whose series have suffixes
 
 
 def test_the_logs_follow_one_delivery_from_webhook_to_last_edit(world, logs):
