@@ -43,7 +43,9 @@ def configure_logs(settings: Settings) -> None:
 
     handler = logging.StreamHandler(sys.stderr)
     # Whatever our own level, since the libraries' debug lines quote tokens and signed URLs that we can't mask.
-    handler.setLevel(logging.WARNING)  # on the handler, because rq resets its loggers' levels
+    # The filter is on the handler, because rq resets its loggers' levels.
+    handler.addFilter(lambda record: record.levelno >= logging.WARNING or record.name.startswith("bot."))
+    logging.getLogger("bot").setLevel(settings.log_level.upper())
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processors=[

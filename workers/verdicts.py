@@ -147,8 +147,12 @@ class _Case:
 
     @cached_property
     def _changed(self) -> Sequence[str]:
-        """GitHub lists the files of the head alone."""
-        return (self.reader.files() or ()) if self.sha == self.reader.pull().pull.head else ()
+        """GitHub lists the files of the head alone. They are kept, since a renewed token would be charged for them."""
+        reader, pull = self.reader, self.reader.pull().pull
+        if self.sha != pull.head:
+            return ()
+        name = f"changed:{pull.number}:{pull.head}:{pull.base}"
+        return reader.api.once(name, tuple[str, ...], lambda: reader.files() or ())
 
     @cached_property
     def _history(self) -> list[Outcome]:

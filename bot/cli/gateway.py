@@ -22,8 +22,6 @@ from bot.web.webhook import MAX_BYTES
 _HELD_BYTES = 4 * MAX_BYTES  # of all bodies together
 _SMALL_BYTES = 256 * 1024  # a body up to this size always has room, so that large ones can't crowd out a command
 
-Answer = tuple[int, list[tuple[str, str]], bytes]
-
 log = structlog.get_logger()
 
 
@@ -45,19 +43,21 @@ class Gateway:
             if length <= MAX_BYTES:  # the app refuses a longer one by the header alone
                 async with asyncio.timeout(self._body_seconds):
                     await self._read(protocol, body, length)
-            answer = await asyncio.get_running_loop().run_in_executor(self._threads, _run, self._app, scope, body)
+            await asyncio.get_running_loop().run_in_executor(self._threads, _answer, self._app, scope, body, protocol)
         except TimeoutError:
-            answer = _refusal(scope, HTTPStatus.REQUEST_TIMEOUT, f"the body took over {self._body_seconds} s to arrive")
+            _refuse(scope, protocol, HTTPStatus.REQUEST_TIMEOUT, f"the body took over {self._body_seconds} s to arrive")
         except _NoRoom:
-            answer = _refusal(scope, HTTPStatus.SERVICE_UNAVAILABLE, "too many large bodies are arriving at once")
+            _refuse(scope, protocol, HTTPStatus.SERVICE_UNAVAILABLE, "too many large bodies are arriving at once")
         except ProtocolClosed:
-            answer = _refusal(scope, HTTPStatus.BAD_REQUEST, "the body was cut short")
+            _refuse(scope, protocol, HTTPStatus.BAD_REQUEST, "the body was cut short")
         finally:
             self._held -= body.seek(0, io.SEEK_END)
             body.close()  # or an exception's traceback would keep it until the next collection
-        protocol.response_bytes(*answer)
 
     async def _read(self, protocol: HTTPProtocol, body: io.BytesIO, length: int) -> None:
+        if 0 < length <= _SMALL_BYTES:  # in one turn of the loop, since each contends with the threads for the GIL
+            self._held += body.write(await protocol())
+            return
         async for chunk in protocol:
             self._held += body.write(chunk)
             if body.tell() > MAX_BYTES:  # enough for the app to refuse it
@@ -68,10 +68,10 @@ class Gateway:
             raise ProtocolClosed
 
 
-def _run(app: WSGIApplication, scope: Scope, body: io.BytesIO) -> Answer:
+def _answer(app: WSGIApplication, scope: Scope, body: io.BytesIO, protocol: HTTPProtocol) -> None:
     body.seek(0)
     parts, status, headers = run_wsgi_app(app, _environ(scope, body), buffered=True)
-    return int(status[:3]), headers.to_wsgi_list(), b"".join(parts)
+    protocol.response_bytes(int(status[:3]), headers.to_wsgi_list(), b"".join(parts))
 
 
 def _environ(scope: Scope, body: io.BytesIO) -> WSGIEnvironment:
@@ -100,7 +100,7 @@ def _environ(scope: Scope, body: io.BytesIO) -> WSGIEnvironment:
     return environ
 
 
-def _refusal(scope: Scope, status: HTTPStatus, reason: str) -> Answer:
+def _refuse(scope: Scope, protocol: HTTPProtocol, status: HTTPStatus, reason: str) -> None:
     log.info("request dropped", reason=reason, client=scope.client)
     headers = [("Content-Type", "application/json"), ("Connection", "close")]
-    return status, headers, json.dumps({"error": reason}).encode()
+    protocol.response_str(status, headers, json.dumps({"error": reason}))

@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from redis import Redis
 
 from bot.core.audit import FINAL
-from bot.store import audit, overview
+from bot.store import audit, clock, overview
 
 DELIVERIES = ("stored", "duplicate", "ignored", "bad_signature", "malformed", "too_large", "unavailable")
 
@@ -38,7 +38,7 @@ class _Deployment:
         yield GaugeMetricFamily("runci_redis_writable", "1 if Redis takes writes", health.write_fault is None)
         yield GaugeMetricFamily("runci_redis_may_evict", "1 if Redis drops keys when full", health.eviction.possible)
         yield CounterMetricFamily("runci_redis_evicted_keys", "Keys that Redis has dropped", health.eviction.evicted)
-        yield from _allowances(overview.read_quotas(self.redis, self.now))
+        yield from _allowances(overview.read_quotas(self.redis, self.now + clock.read_offset(self.redis)))
 
 
 def _allowances(installations: list[overview.InstallationQuota]) -> list[Metric]:

@@ -25,5 +25,6 @@ def test_debug_adds_each_request_and_visit_and_no_secret(github, start):
     answers = [(line["github_event"], line["answer"]) for line in serve.events("request")]
     assert ("issue_comment", {"status": "stored"}) in answers
     assert serve.events("visit")
+    assert "GitHub answered 201 to POST" in serve.output()
     secrets = SECRET, ADMIN_TOKEN, "in-a-query", "sha256=", github.app_key.splitlines()[1], *github.credentials.issued
     assert not [secret for secret in secrets if secret in serve.output()]

@@ -70,6 +70,14 @@ def test_half_sent_requests_delay_nobody_and_are_closed_at_the_deadline(github, 
                 assert stream.read().startswith(b"" if kind == "headers" else b"HTTP/1.1 408")
 
 
+@pytest.mark.parametrize("length", [9_999, 999_999])
+def test_a_body_that_is_cut_short_never_reaches_the_app(web, send, length):
+    send(HEAD + b"Content-Length: %d\r\n\r\n{" % length).shutdown(socket.SHUT_WR)
+
+    (dropped,) = wait_for(lambda: web.events("request dropped"), "the log's line")
+    assert dropped["reason"] == "the body was cut short"
+
+
 def test_the_limit_holds_with_or_without_a_length(web, send):
     assert deliver(web, MAX_BYTES) == deliver(web, MAX_BYTES - 1, chunked=True) == 200
     assert deliver(web, MAX_BYTES + 1, chunked=True) == 413

@@ -9,7 +9,7 @@ from bot.cli.connection import redis_url_for
 from bot.core.text import duration
 from bot.services.checkup import Checkup, Checkups, fail, ok, warn
 from bot.settings import Settings
-from bot.store import faults
+from bot.store import clock, faults
 from bot.store.connect import impatient
 from bot.store.eviction import Eviction
 from bot.store.overview import LATE_SECONDS, Health, read_health, read_quotas
@@ -98,7 +98,7 @@ def _set_aside(health: Health) -> Checkup:
 
 
 def _allowances(redis: Redis) -> Checkups:
-    now = time.time()
+    now = time.time() + clock.read_offset(redis)
     for one in read_quotas(redis, now):
         whose = one.owner or "the token"
         poll_less = "If this recurs, raise RUNCI_POLL_SECONDS, and keep RUNCI_WRITE_LIMITS on."
