@@ -9,7 +9,7 @@ from bot.core.facts import Asker, CiFacts, Labelling, Pull, PullFacts
 from bot.core.jobs import Build, Check, Job, Result, Run, Target
 from bot.core.parse import parse
 from bot.core.phrases import phrases_of
-from bot.core.replies import layout
+from bot.core.replies import reply
 from bot.core.state import Request, State
 from bot.core.systems import STEP
 from bot.core.tasks import head_commit, plan, vouching
@@ -146,7 +146,7 @@ class Conversation:
         state = vouching.with_label_approval(state.with_request(request), self.facts, self.known)
         self.state, starts = plan.plan(state, self.facts, self.known.ci(state))
         request = self.state.request(request.id)
-        return Answer(request, starts, layout.reply(request, "bot"))
+        return Answer(request, starts, reply.text(request, "bot", self.state))
 
     def jobs_become(self, *jobs):
         """All earlier requests have ended, and CI now shows these."""

@@ -199,8 +199,8 @@ def rows(comment):
 
 def cells(markdown):
     """The last cell of each table row, by its first."""
-    table = [line.strip("|").split("|") for line in markdown.splitlines() if line.startswith("| ")]
-    return {row[0].strip(" `"): row[-1].strip() for row in table[1:]}
+    table = [line.strip("|").split("|") for line in re.findall(r"^\| .*$(?!\n\|---)", markdown, re.M)]
+    return {row[0].strip(" `"): row[-1].strip() for row in table if not row[0].startswith(" `@")}
 
 
 def summary_of(world, pull, sha=None):

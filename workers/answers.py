@@ -6,7 +6,7 @@ from functools import partial
 from structlog.contextvars import bound_contextvars
 
 from bot.core.features.shown import PutComment
-from bot.core.replies import layout
+from bot.core.replies import reply
 from bot.core.state import Post, Request
 from bot.services.errors import try_each
 from bot.services.github import comments
@@ -30,14 +30,14 @@ def _keep_up(visit: Visit, api: Api, request: Request) -> None:
         up_to_date = _answer(visit, api.at(priorities.of_reply(request)), request)
         request = dead_letters.add_if_stuck(visit, api.repo, visit.state.request(request.id) or request)
         auditing.note_outcome(visit, api.repo, request)
-    last_text = request.finished and not layout.unexplained(request)
+    last_text = request.finished and not reply.unexplained(request)
     if up_to_date and last_text and not request.lasts and not dead_letters.is_kept(visit, request):
         visit.save(visit.state.without(request.id))
 
 
 def _answer(visit: Visit, api: Api, request: Request) -> bool:
-    body, first = layout.reply(request, visit.settings.name), visit.state.posts.get(request.id, Post())
-    if first.id and layout.worth_notifying(request) and not _post_anew(visit, api, request, body, first):
+    body, first = reply.text(request, visit.settings.name, visit.state), visit.state.posts.get(request.id, Post())
+    if first.id and reply.worth_notifying(request) and not _post_anew(visit, api, request, body, first):
         return False
     gap = GAP_SECONDS if len(request.tasks) > FEW_ROWS and not request.finished else 0
     in_between = first.id and not request.finished  # neither the reply's first text nor its result

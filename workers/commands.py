@@ -26,7 +26,8 @@ from workers.reader import Reader
 from workers.tasks import learn_head
 from workers.visit import Visit
 
-# Replies that start nothing, for one person in an hour. Maintainers' commands are always answered.
+# Replies that start nothing, for one person in an hour. An author's questions are counted apart.
+# Maintainers' commands are always answered.
 HINTS = 3
 STRANGER_REPLIES = 5
 AUTHOR_REPLIES = 20
@@ -106,17 +107,18 @@ def _answer(visit: Visit, reader: Reader, event: Event, comment: Comment, heard:
     if parsed.commands:
         return _hint(visit, event, comment, Unheeded.ON_ISSUE, lambda: hints.NOT_A_PULL)
     if parsed.hint and comment.on_pull:
-        return _hint(visit, event, comment, Unheeded.UNREAD, partial(_near_miss, visit, reader, parsed))
+        return _hint(visit, event, comment, Unheeded.UNREAD, partial(_near_miss, visit, reader, parsed, heard))
     if not may_be_command(comment.body, comment.author, comment.by_bot, visit.settings.name, heard):
         return visit.state
     bare = parse(_MARKUP.sub("\n", comment.body), visit.settings.name, heard.phrases)
     return _unheeded(visit, event, Unheeded.QUOTED if bare.commands else Unheeded.TALK)
 
 
-def _near_miss(visit: Visit, reader: Reader, parsed: Parsed) -> str:
+def _near_miss(visit: Visit, reader: Reader, parsed: Parsed, heard: Cues) -> str:
     near = ""
-    if parsed.hint == "mid_sentence":
-        near = decide.describe(parse(f"@bot {parsed.near}", "bot").commands)
+    if parsed.hint in ("mid_sentence", "unclosed"):
+        meant = f"@bot {parsed.near}{']' * (parsed.hint == 'unclosed')}"
+        near = decide.describe(parse(meant, "bot", heard.phrases).commands)
     if parsed.hint == "unknown_verb":
         near, reader = hints.nearest(parsed.near, COMMANDS, Config(), ()), reader.at(Priority.STRANGER).recalling()
         with suppress(ServiceError):  # a hint is worth giving without the names of the jobs
@@ -159,11 +161,12 @@ def _hint(visit: Visit, event: Event, comment: Comment, why: Unheeded, text: Cal
 def _obey(visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: Parsed, heard: Cues) -> State:
     login, commands, by_author = comment.author, parsed.commands, comment.by_pull_author
     acts, cap = _acts(commands), _cap(visit, event, login, "reply", AUTHOR_REPLIES if by_author else STRANGER_REPLIES)
+    questions = _cap(visit, event, login, "question", AUTHOR_REPLIES)
     reader = reader.at(Priority.URGENT if acts else Priority.QUESTION)
     api = reader.api
     # A bot has only the rights that the file gives it by name.
     left, role = cap.left(), api.soon(lambda: "none" if comment.by_bot else people.read_role(api, login))
-    over_cap = left <= 0 and not (acts and by_author)
+    over_cap = (not acts and questions.left() <= 0) if by_author else left <= 0
     if over_cap or not (acts or by_author):
         # Who it is decides whether we read on, and at what priority. Checking again costs no quota.
         config = configs.read_repo_config(api, NO_CONFIG_SECONDS)[0]
@@ -198,6 +201,9 @@ def _obey(visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: 
     log.info("command", asker=login, verbs=[str(command.verb) for command in commands], sha=request.sha)
     if asker.approves or not decide.is_idle(visit.state, state, request):
         return state.with_request(request)
+    last_words = hints.LAST_GUESS_REPLY if author or helper else hints.LAST_IDLE_REPLY
+    if (author or helper) and not (acts or request.misses):  # guesses at a name must not use up the questions
+        cap, left, last_words = questions, questions.left(), hints.LAST_IDLE_REPLY
     if left <= 0:
         _unheeded(visit, event, Unheeded.CAPPED)
         return state
@@ -205,7 +211,7 @@ def _obey(visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: 
     request = replace(
         request, rank="stranger" if not (author or helper or maintainer) else "command" if acts else "question"
     )
-    return state.with_request(_with_note(request, hints.LAST_IDLE_REPLY) if left == 1 else request)
+    return state.with_request(_with_note(request, last_words) if left == 1 else request)
 
 
 def _wait_for_steps(visit: Visit, event: Event, ci: CiFacts) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bot.core import history
 from bot.core.features import auto_retry, causes
 from bot.core.jobs import Job, Result
-from bot.core.replies import layout
+from bot.core.replies import reply
 from bot.core.state import Request, State
 from bot.core.tasks import remembered, repeat
 from bot.core.tasks.task import Ask, Done, Task
@@ -31,12 +31,14 @@ def _explain_all(visit: Visit, reader: Reader, request: Request) -> None:
         assert task.build
         explanation = verdicts.when_asked(reader, visit.state, task.ask.target, task.ask.sha, task.build)
         if repeat.caught_a_flake(task) and not explanation.transient:
-            explanation = replace(verdict.caught(repeat.passes(task)), lines=explanation.lines)
+            explanation = replace(
+                verdict.caught(repeat.passes(task)), lines=explanation.lines, telling=explanation.telling
+            )
         visit.save(visit.state.with_tasks(replace(task, explanation=explanation)))
 
-    if new := layout.unexplained(request):
+    if new := reply.unexplained(request):
         # A test that has now failed in a second job changes the verdict on the first, so that comes first.
-        earlier = [task for task in layout.broken(request) if task.explanation and task.explanation.signature]
+        earlier = [task for task in reply.broken(request) if task.explanation and task.explanation.signature]
         logs.each(explain_one, [task for task in earlier if task.explanation and not task.explanation.transient])
         logs.each(explain_one, new)
     if not request.finished or request.lasts:

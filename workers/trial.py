@@ -11,7 +11,8 @@ from bot.core import standing
 from bot.core.events import Comment, Event, Repo
 from bot.core.features import causes, summary
 from bot.core.jobs import Job
-from bot.core.replies import layout, reasons
+from bot.core.replies import explaining, reasons
+from bot.core.replies.reply import unexplained
 from bot.core.state import State
 from bot.core.tasks import head_commit
 from bot.core.text import code
@@ -56,15 +57,15 @@ def _as_it_stands(reader: Reader, question: Question) -> Trial:
     listed = [line.job for line in lines if line.job]
     jobs = [*listed, *(job for job in reader.ci(state).jobs if job not in listed)]
     broken = causes.broken(lines) + [job for job in jobs if _failed_by_itself(job) and job not in causes.broken(lines)]
-    explained = broken[: layout.MAX_EXPLAINED]
+    explained = broken[: explaining.MAX_EXPLAINED]
     found = _with_logs(
         reader.runtime,
         lambda: logs.each(
             lambda job: verdicts.when_asked(reader, state, job.target, state.head.sha, job.builds[-1]), explained
         ),
     )
-    groups = layout.by_cause((job.title, one) for job, one in zip(explained, found, strict=True))
-    told = [Cause(layout.verdict_on(titles, one), one.lines) for titles, one in groups]
+    groups = explaining.by_cause((job.title, one) for job, one in zip(explained, found, strict=True))
+    told = [Cause(explaining.verdict_on(titles, one), one.lines) for titles, one in groups]
     if more := len(broken) - len(explained):
         told.append(
             Cause(f"{more} more failed. Ask about one with the comment {code(f'@{facts.handle} why [job]')}.", ())
@@ -108,7 +109,7 @@ def _with_comment(trial: Trial, reader: Reader, question: Question) -> Trial:
         look_at(*subject)
         runtime.background.finish()
         request = read_state(runtime.redis, subject).request(COMMENT_ID)
-        if not reader.lease.first_event() and not (request and layout.unexplained(request)):
+        if not reader.lease.first_event() and not (request and unexplained(request)):
             break
         inbox.wake(runtime.queue, subject, now, now)
     else:

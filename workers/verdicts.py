@@ -9,6 +9,7 @@ from bot.core import history
 from bot.core.history import Origin, Outcome, Witness
 from bot.core.jobs import Build, Job, Target
 from bot.core.state import State
+from bot.core.tasks import budget
 from bot.core.tasks.task import Explanation
 from bot.core.triage import Failure, evidence, verdict
 from bot.core.triage.evidence import Finding, Ground
@@ -95,7 +96,9 @@ class _Case:
     def _verdict(self, findings: Sequence[Finding]) -> Explanation:
         target = self.job.target
         server = self.reader.runtime.settings.servers(target.traits.server_kind).get(target.server)
-        return verdict.on_job(self._failure, findings, self.build, private=server is not None and not server.excerpts)
+        private, used = server is not None and not server.excerpts, budget.used(self.state, self.target, "automatic")
+        spent = used if used and used >= self.reader.pull().config.retries.automatic else 0
+        return verdict.on_job(self._failure, findings, self.build, private, spent)
 
     def _passing(self, fault: Fault) -> Finding | None:
         if found := evidence.outage(fault):

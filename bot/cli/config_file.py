@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from bot.core.config import Config
-from bot.core.config_reader import MAX_BYTES, ConfigError, read_config
+from bot.core.config_reader import MAX_BYTES, ConfigError, read_layers
 
 Schema = dict[str, Any]
 _NULL = {"type": "null"}
@@ -16,7 +16,7 @@ _NULL = {"type": "null"}
 def check(file: Path) -> bool:
     try:
         with file.open("rb") as stream:
-            read_config(stream.read(MAX_BYTES + 1))
+            warnings = read_layers(stream.read(MAX_BYTES + 1), b"").warnings
     except OSError as error:
         raise click.ClickException(f"Can't read {file}: {error.strerror}") from None
     except ConfigError as error:
@@ -25,6 +25,8 @@ def check(file: Path) -> bool:
         if error.more:
             click.echo(f"{file}: and {error.more} more")
         return False
+    for doubt in warnings:
+        click.echo(f"{file}:{doubt.line}: warning: {doubt.key}: {doubt.message}")
     click.echo(f"{file} is valid.")
     return True
 

@@ -12,7 +12,14 @@ if TYPE_CHECKING:
     from bot.settings import Settings
 
 
-@click.group()
+class _Group(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Wrap each command's first sentence, where click would cut it at the edge of the terminal."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, one.get_short_help_str(200)) for name, one in sorted(self.commands.items())])
+
+
+@click.group(cls=_Group)
 @click.version_option(package_name="runci", prog_name="runci")
 def main() -> None:
     """A chat-bot that runs and follows pull-request CI."""
@@ -122,7 +129,7 @@ def schema() -> None:
     click.echo(schema_text())
 
 
-@main.group(invoke_without_command=True)
+@main.group(cls=_Group, invoke_without_command=True)
 @click.pass_context
 def dead(context: click.Context) -> None:
     """List what kept failing and was set aside."""

@@ -67,6 +67,8 @@ def read(text: str) -> Command | Unread:
     if spec.takes == "nothing":
         return Command(spec.verb)
     names, after = _bracketed(rest[start:])
+    if names is None and spec.takes == "bracketed names":
+        return Command(spec.verb)
     return "unclosed" if names is None else Command(spec.verb, names, text=after.strip())
 
 
@@ -159,7 +161,7 @@ def _without_brackets(spec: CommandSpec, form: Form, line: str) -> Command | Unr
     spoken = _tidy(_split(" ".join([first, *listed]), " "))
     words = tuple(dropwhile(_adds_nothing, spoken))
     normalized = [normalize(word) for word in words]
-    acts = spec.acts
+    acts, no_bare_names = spec.acts, spec.takes in ("nothing", "bracketed names")
     if spec.verb == Verb.WHY and (question := _asks_why([normalize(word) for word in spoken])):
         return question
     first_prose = next((word for word in normalized if word in PROSE), "")
@@ -168,13 +170,13 @@ def _without_brackets(spec: CommandSpec, form: Form, line: str) -> Command | Unr
     if (
         not words
         or (acts and normalized[0] in CAUSES)
-        or (set_off and (spec.takes == "nothing" or PROSE.intersection(normalized)))
+        or (set_off and (no_bare_names or PROSE.intersection(normalized)))
     ):
         return "unknown_verb" if form.is_noun else Command(spec.verb, form.implies)
     if first_prose in PREDICATES or normalized[:2] == [FAILED, "to"]:
         is_question = spec.verb == Verb.WHY and "you" not in map(normalize, spoken) and "?" in line
         return "unknown_verb" if is_question else ""
-    if spec.takes == "nothing" or normalized[0] in PROSE or form.implies:
+    if no_bare_names or normalized[0] in PROSE or form.implies:
         return "" if not acts and PREDICATES.intersection(normalized) else "unknown_verb"
     if form.is_noun:
         named = tuple(takewhile(lambda word: normalize(word) not in CAUSES, words))

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from bot.core.config import Allow, Config, Helpers, JobSpec, Labels, Retries, Summary
 from bot.core.config_args import ArgSpec
+from bot.core.config_doubts import doubts
 from bot.core.config_errors import MAX_PROBLEMS, ConfigError, Problem
 from bot.core.config_values import People, Section, suggestion
 from bot.core.phrase_check import mistake_in
@@ -61,6 +62,7 @@ class Layered:
     config: Config
     own: tuple[str, ...]  # the top-level keys that come from the repository's file
     inherited: tuple[str, ...]  # and those that come from its owner's
+    warnings: tuple[Problem, ...]  # what is valid, but is unlikely to be meant
 
 
 def read_config(data: bytes, defaults: bytes = b"") -> Config:
@@ -90,7 +92,8 @@ def read_layers(data: bytes, defaults: bytes) -> Layered:
         raise ConfigError(placed(mistakes), max(0, error.error_count() - MAX_PROBLEMS)) from None
     if found := placed(_phrase_problems(config, lines)):
         raise ConfigError(found)
-    return Layered(config, tuple(own), inherited)
+    warnings = (Problem(lines.get(path, lines[path[:2]]), _dotted(path), words) for path, words in doubts(config))
+    return Layered(config, tuple(own), inherited, tuple(warnings))
 
 
 def _values(data: bytes) -> tuple[dict[str, object], "_Document"]:
@@ -232,18 +235,23 @@ def _explain(mistake: Mapping[str, Any], lines: Mapping[KeyPath, int]) -> Proble
         if (*path, step) in lines:  # pydantic adds steps of its own, such as a union's branch
             path = (*path, step)
     if mistake["type"] == "extra_forbidden":
-        within = mistake["loc"][:-1]
-        section = _SECTIONS[within[::2] if within[:1] == ("jobs",) else within]
+        section = _SECTIONS[_without_names(mistake["loc"][:-1])]
         message = f"unknown key; {suggestion(str(mistake['loc'][-1]), section.model_fields)}"
     elif path == ("labels", "status") and mistake["type"] == "dict_type":
         message = "expected true, false or a map that renames the labels"
     elif path == ("summary",) and mistake["type"] == "model_type":
-        message = "expected true, false or the keys required and optional"
+        message = "expected true, false or the keys required, optional and may_skip"
+    elif mistake["type"] == "model_type" and (expected := _SECTIONS.get(_without_names(path))):
+        message = f"{_MESSAGES['model_type']}; the keys are {', '.join(expected.model_fields)}"
     elif mistake["type"] in _MESSAGES:
         message = _MESSAGES[mistake["type"]].format_map(mistake.get("ctx", {}))
     else:
         message = mistake["msg"]
     return Problem(lines.get(path, 1), _dotted(path), message)
+
+
+def _without_names(path: KeyPath) -> KeyPath:
+    return path[::2] if path[:1] == ("jobs",) else path
 
 
 def _line(node: yaml.Node) -> int:

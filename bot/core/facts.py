@@ -32,6 +32,7 @@ class Pull:
     head_owner: str = ""
     head_repo: str = ""  # owner/name
     head_url: str = ""  # to clone it from
+    url: str = ""  # its page
     by_bot: bool = False
     title: str = ""
     body: str = ""

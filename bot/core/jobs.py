@@ -64,6 +64,7 @@ class Build:
     inherited: bool = False  # it may be the copy of a build from an attempt that we didn't read, under a new `ref`
     args: Args = ()
     of_branch: bool = False  # a push to the branch set it off, and anyone can open a pull request from that
+    own_attempt: int = 0  # how often the job itself has run, where `attempt` counts its run's and so differs
 
     @property
     def real(self) -> bool:
@@ -160,6 +161,11 @@ class Target:
         return self.file if self.traits.level == "step" else ""
 
     @property
+    def matrix(self) -> str:
+        """The name less the values that GitHub adds for a leg of a matrix."""
+        return self.name.partition(" (")[0]
+
+    @property
     def variant(self) -> str:
         """Names the job with its arguments. With the defaults, this is `key`."""
         return f"{self.key}\n{urlencode(self.args)}" if self.args else self.key
@@ -202,6 +208,13 @@ class Job:
     @property
     def result(self) -> Result | None:
         return self.builds[-1].result if self.builds else None
+
+    @property
+    def workflow(self) -> str:
+        """The workflow or pipeline that it is in, by the name that people see; empty if it stands alone."""
+        if self.target.traits.level != "job":
+            return self.target.pipeline or self.title
+        return self.run.workflow if self.run and self.target.traits.discovered else ""
 
     @property
     def mark(self) -> str:

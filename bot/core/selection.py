@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import lru_cache
 
@@ -21,6 +21,8 @@ class Miss:
     name: str  # as typed
     nearest: str = ""
     foreign: bool = False  # it names a check of another service
+    glob: str = field(default="", compare=False)  # selects the jobs that hold this word, if there are several
+    holders: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,10 @@ def select(
             chosen += [job for job in jobs if job.result and job.result.bad and job.excuse is not Excuse.SUPERSEDED]
         elif found := _resolve(key, index, narrow=True):
             chosen += found
-        elif any(_names_check(key, check) for check in checks):
+        elif any(names_check(key, check.name) for check in checks):
             misses.setdefault(key, Miss(name, foreign=True))
         else:
-            misses.setdefault(key, Miss(name, _nearest(key, index)))
+            misses.setdefault(key, _miss(name, index))
     picked = _once(chosen)
     left_out = tuple(job for job in _once(untouched) if job not in picked)
     return Selection(picked, tuple(misses.values()), left_out, frozenset(named))
@@ -89,6 +91,11 @@ def leading_name(words: Sequence[str], jobs: Sequence[Job], groups: Mapping[str,
     index, key = _index(jobs, groups), _key(words[0])
     is_one_word = key in (ALL, FAILED) or _known(key, index)
     return _longest_name(words, index, (" ", ", "))[0] or int(is_one_word)
+
+
+def names_among(words: Sequence[str], jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """What `select` makes of a list without brackets."""
+    return list(_from_words(words, _index(jobs, groups)))
 
 
 def matching(patterns: Sequence[str], jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> tuple[Job, ...]:
@@ -184,7 +191,13 @@ def _index(jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> _Index:
             exact[_key(form)].append(job)
         for family in _families(job):
             families[_key(family)].append(job)
-        for name in (job.title, job.target.name, job.target.name.partition(" (")[0], *_workflows(job)[:1]):
+        for name in (
+            job.title,
+            job.target.name,
+            job.target.matrix,
+            job.target.name.partition(" / ")[0],
+            *_workflows(job)[:1],
+        ):
             if _key(name) in titles or _key(name) in exact or _key(name) in families:
                 spelled[_key(name)] = name
     return _Index(
@@ -310,14 +323,24 @@ def _may_be_name(word: str, index: _Index) -> bool:
     return bool(re.search(r"[-_/*?\d]", word) or get_close_matches(_key(word), index.spelled, 1, 0.8))
 
 
-def _names_check(key: str, check: Check) -> bool:
-    name = _key(check.name)
+def names_check(typed: str, check: str) -> bool:
+    key, name = _key(typed), _key(check)
     parts = [part.strip() for part in re.split(r"[/:(]", name)]
     return name_matches(key, name) or key in parts or name.startswith((f"{key}/", f"{key} ", f"{key}-"))
 
 
+def _miss(name: str, index: _Index) -> Miss:
+    key = _key(name)
+    globs = (f"*{key}*", f"*{key}*/*") if len(key) > 2 and not re.search(r"[*?,\[\]]", key) else ()
+    counts = ((glob, len(_once(_resolve(glob, index, narrow=True)))) for glob in globs)
+    glob, holders = next(((glob, count) for glob, count in counts if count), ("", 0))
+    return Miss(name, _nearest(key, index), glob=glob if holders > 1 else "", holders=holders)
+
+
 def _nearest(key: str, index: _Index) -> str:
+    """A name that holds the word is likelier than one that is spelled alike: `xpu` is no slip for `gpu`."""
     if key in index.groups:  # spelled right, but none of its jobs is here
         return ""
-    close = get_close_matches(key, index.spelled, 1) or [name for name in index.spelled if len(key) > 2 and key in name]
+    holding = sorted((name for name in index.spelled if len(key) > 2 and key in name), key=len)
+    close = holding or get_close_matches(key, index.spelled, 1)
     return index.spelled[close[0]] if close else ""

@@ -34,6 +34,8 @@ class Request:
     set_aside: bool = False  # it is in the operator's list of what kept failing
     # Who goes first when GitHub's limits are near. A maintainer's question counts as a command.
     rank: Literal["command", "question", "stranger"] = "command"
+    is_question: bool = False  # none of its commands starts, stops or approves anything
+    held_workflows: tuple[str, ...] = ()  # that GitHub held when it was written, and that an approval starts too
 
     @property
     def finished(self) -> bool:

@@ -88,3 +88,15 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], limit: int) -> s
 
 def _row(cells: Sequence[str]) -> str:
     return "|" + "".join(f" {cell} |" if cell else " |" for cell in cells)
+
+
+def fold(title: str, body: str) -> str:
+    """A collapsed block. Both are Markdown that is already safe."""
+    title = " ".join(title.split())
+    # Markdown inside <summary> is rendered only when blank lines set it apart.
+    summary = f"\n\n{title}\n\n" if re.search(r"[`*_\[<&\\]", title) else title
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

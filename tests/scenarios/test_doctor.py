@@ -61,7 +61,7 @@ def test_settings(app):
     finds(app, "warn .*Unset RUNCI_OLD_WEBHOOK_SECRET", RUNCI_OLD_WEBHOOK_SECRET="hunter2")
     finds(app, "warn .*on acme is ignored", "FAIL .*Add acme to RUNCI_OWNERS", RUNCI_OWNERS="other")
     finds(app, RUNCI_OWNERS="Acme")
-    assert doctor(app, "widget").exit_code == 2
+    assert doctor(app, "acme/widget/7").exit_code == 2
 
 
 def test_one_failure_hides_no_other(app):

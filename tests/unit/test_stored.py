@@ -13,7 +13,7 @@ from redis import Redis
 
 from bot.core import audit as audit_rules
 from bot.core.events import Event
-from bot.core.replies import layout
+from bot.core.replies import reply
 from bot.core.state import FORMAT_VERSION, Guard, OurRun
 from bot.core.tasks.task import Following, Retry, awaits_approval
 from bot.store import audit, dead, formats, keys
@@ -146,6 +146,6 @@ def test_a_task_in_format_1_goes_on_from_where_it_was(redis, sample):
     assert within(asked | {"at": old["asked_at"]}, as_json(task.ask))
     assert within(old["build"], task.build and as_json(task.build))
     assert (bool(task.accepted), bool(task.stop)) == (old["accepted"], old["stop"])
-    assert list(cells(layout.reply(request, "bot")).values()) == [sample["shown"]]
+    assert list(cells(reply.text(request, "bot", state)).values()) == [sample["shown"]]
     assert audit_rules.outcome(request) == sample["outcome"]
     assert opened(redis, "state", json.loads(formats.dump_versioned(state))) == state

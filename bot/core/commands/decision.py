@@ -34,7 +34,7 @@ class CommandSpec:
 
     verb: str
     forms: tuple[Form, ...]
-    takes: Literal["nothing", "names", "names and arguments", "names and reason", "sha"]
+    takes: Literal["nothing", "bracketed names", "names", "names and arguments", "names and reason", "sha"]
     who: Who
     refusal: str  # what anyone else is told; {who} stands for those who may
     needs_open_pull: bool
@@ -59,9 +59,9 @@ class Decision:
     lookups: Lookups
     specs: tuple[CommandSpec, ...]
 
-    def say(self, note: str) -> "Decision":
-        """Add a paragraph to the reply. It is Markdown, so names and people's words go through `text` first."""
-        notes = tuple(dict.fromkeys((*self.request.notes, note)))
+    def say(self, *paragraphs: str) -> "Decision":
+        """Add paragraphs to the reply. They are Markdown, so names and people's words go through `text` first."""
+        notes = tuple(dict.fromkeys((*self.request.notes, *paragraphs)))
         return replace(self, request=replace(self.request, notes=notes))
 
     def refuse(self, why: str) -> "Decision":

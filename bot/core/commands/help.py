@@ -8,27 +8,22 @@ from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.facts import PullFacts
 from bot.core.jobs import Job
 from bot.core.phrases import as_typed, is_ignored, phrases_of
-from bot.core.replies import layout, stock
-from bot.core.text import code, table
+from bot.core.replies import catalogue, layout, stock
+from bot.core.text import code, fold, table
+
+_LONG_LIST = 400  # characters
 
 
-def manual(specs: Sequence[CommandSpec], facts: PullFacts, jobs: Sequence[Job]) -> str:
+def manual(specs: Sequence[CommandSpec], facts: PullFacts, jobs: Sequence[Job]) -> list[str]:
+    """The last paragraph lists the jobs, and can be long."""
     own = {phrase: meaning for phrase, meaning in phrases_of(facts.config).items() if not is_ignored(meaning)}
     rows = [_phrase_row(as_typed(phrase, facts.handle), meaning) for phrase, meaning in own.items()]
     rows += [(code(f"@{facts.handle} {form.usage}"), form.meaning) for spec in specs for form in spec.forms]
-    takes = [
-        f"{name} {' '.join(arguments.forms(spec.args).values())}"
-        for name, spec in facts.config.jobs.items()
-        if spec.args
+    return [
+        table(("Command", "What it does"), rows, layout.MAX_TABLE),
+        f"Who may start and stop CI: {stock.who_may_run(facts.config)}.",
+        *catalogue.paragraphs(jobs, facts.config),
     ]
-    groups = f" Groups: {stock.names(facts.config.groups)}." if facts.config.groups else ""
-    return "\n\n".join(
-        (
-            table(("Command", "What it does"), rows, layout.MAX_TABLE),
-            stock.job_list(jobs) + groups + (f" Arguments: {stock.names(takes)}." if takes else ""),
-            f"Who may start and stop CI: {stock.who_may_run(facts.config)}.",
-        )
-    )
 
 
 def _phrase_row(phrase: str, meaning: str) -> tuple[str, str]:
@@ -37,7 +32,9 @@ def _phrase_row(phrase: str, meaning: str) -> tuple[str, str]:
 
 
 def _decide(decision: Decision, command: Command) -> Decision:
-    return decision.say(manual(decision.specs, decision.facts, decision.ci.jobs))
+    *parts, jobs = manual(decision.specs, decision.facts, decision.ci.jobs)
+    last = fold("Each job", jobs) if len(jobs) > _LONG_LIST else jobs
+    return decision.say("To use me, post a new comment with one of these:", *parts, last)
 
 
 SPEC = CommandSpec(

@@ -15,7 +15,14 @@ from bot.core.text import code
 NOT_A_PULL = "This is an issue. CI commands work only on pull requests."
 PART_NOT_UNDERSTOOD = "Another part of your comment looked like a command, but I couldn't read it as one."
 MISSED_REVIEW = "I saw your review late, and can't tell whether it was edited, so I did nothing. Please comment anew."
-LAST_IDLE_REPLY = "For the next hour I will answer you here only when a command starts or stops something."
+LAST_IDLE_REPLY = (
+    "You have had all the answers that I give one person in an hour, since GitHub limits my comments. "
+    "For the next hour I will answer you here only when a command starts or stops something."
+)
+LAST_GUESS_REPLY = (
+    "Many of your comments have started nothing, and GitHub limits my replies, so for the next hour I will pass over "
+    "those. I still answer `status`, `why` and `help`, and any command that starts or stops something."
+)
 MAX_WORDS = 12
 # Words that other bots take, and our command that comes closest.
 _COUSINS = {
@@ -69,10 +76,10 @@ def _names(words: Sequence[str], line: str, config: Config, jobs: Sequence[Job])
 def near_miss(kind: str, handle: str, near: str = "") -> str:
     example, manual = code(f"@{handle} {near or 'run ci [job]'}"), code(f"@{handle} help")
     return {
-        "mid_sentence": f"I started nothing: a command must begin a line or a sentence, as in {example}.",
+        "mid_sentence": f"I did nothing: a command must begin a line or a sentence, as in {example}.",
         "unknown_verb": f"I couldn't read that as a command, so I did nothing. Try {example} or {manual}.",
         "too_many": "I started nothing: that is more commands or names than I take at once. Try a glob or a group.",
-        "unclosed": f"I started nothing: the list of jobs has no closing bracket. Write it as {example}.",
+        "unclosed": f"I did nothing: the list of jobs has no closing bracket. Write it as {example}.",
     }[kind]
 
 

@@ -4,17 +4,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.core import standing
-from bot.core.commands import Command
+from bot.core.commands import Command, misses
 from bot.core.commands.decision import Decision
-from bot.core.jobs import Job
-from bot.core.replies import stock
-from bot.core.selection import ALL, FAILED, Miss, Selection, matching, select
+from bot.core.jobs import Job, Result
+from bot.core.replies import board, catalogue, layout, stock
+from bot.core.selection import ALL, FAILED, Selection, matching, select
 from bot.core.standing import Aside, Standing
 from bot.core.tasks.task import UNSEEN, Ask, Reason, Why
-from bot.core.text import code, first_few, link
+from bot.core.text import code, first_few, fold, link
 
 
-def choose(decision: Decision, command: Command, default: str, by_paths: bool = False) -> tuple[Decision, Selection]:
+def choose(
+    decision: Decision, command: Command, default: str, by_paths: bool = False, with_skipped: bool = False
+) -> tuple[Decision, Selection]:
     """The jobs that the command names. Each name that is no job gets its answer in the reply."""
     jobs, groups = decision.ci.jobs, decision.facts.config.groups
     files = decision.lookups.files() if by_paths and command.names and any(job.paths for job in jobs) else None
@@ -27,20 +29,23 @@ def choose(decision: Decision, command: Command, default: str, by_paths: bool = 
         rest = [one for one in names if one.casefold() not in (ALL, FAILED) and not matching([one], jobs, groups)]
         found = select(rest, parts, groups=groups, loose=command.loose).jobs
         selection = replace(selection, jobs=(*selection.jobs, *found), misses=wider.misses, named=wider.named)
-    misses = dict(decision.request.misses) | {miss.name: _answer(miss) for miss in selection.misses}
-    decision = replace(decision, request=replace(decision.request, misses=tuple(misses.items())))
-    if any(not miss.foreign and not miss.nearest for miss in selection.misses):
-        decision = decision.say(stock.job_list(jobs))
+    if with_skipped:
+        skipped = (job for job in matching(names, jobs, groups) if job.result is Result.SKIPPED)
+        selection = replace(selection, jobs=(*selection.jobs, *(job for job in skipped if job not in selection.jobs)))
+    answers = {miss.name: misses.answer(miss, command.verb, decision) for miss in selection.misses}
+    request = replace(decision.request, misses=tuple((dict(decision.request.misses) | answers).items()))
+    decision = replace(decision, request=request)
+    if misses.NO_SUCH_JOB in answers.values():
+        decision = decision.say(job_names(decision))
     for job in jobs if selection.misses else ():
         if job.hidden and job.target.traits.level == "pipeline":
             decision = decision.say(f"I don't know the steps of {code(job.title)}: {job.problem}. Ask again later.")
     return decision, selection
 
 
-def _answer(miss: Miss) -> str:
-    if miss.foreign:
-        return "➖ this check belongs to another service; I can't start or stop it, and `all` won't either"
-    return "❓ no such job" + (f"; did you mean {code(miss.nearest)}?" if miss.nearest else "")
+def job_names(decision: Decision) -> str:
+    names = "\n\n".join(catalogue.paragraphs(decision.ci.jobs, decision.facts.config))
+    return fold("The names that I know", names) if len(decision.ci.jobs) > layout.MOST_ROWS else names
 
 
 def names_keyword(command: Command, keyword: str) -> bool:
@@ -59,9 +64,8 @@ def ask_for(job: Job, decision: Decision) -> Ask:
     """The ask for a new task on this job. Its id is empty until `Decision.add` numbers it."""
     seen = UNSEEN if job.hidden else next((b.ref for b in reversed(job.builds) if not b.result.unfinished), "")
     sha, now = decision.facts.pull.head, decision.facts.now
-    return Ask(
-        "", job.title, job.target, sha, now, seen=seen, by_maintainer=decision.asker.approves, by=decision.asker.login
-    )
+    ask = Ask("", job.title, job.target, sha, now, seen=seen, workflow=job.workflow)
+    return replace(ask, by_maintainer=decision.asker.approves, by=decision.asker.login)
 
 
 def shut_out(job: Job, decision: Decision) -> Reason | None:
@@ -76,13 +80,19 @@ def standings(decision: Decision) -> list[Standing]:
     return standing.on_pull(decision.state, decision.facts.config, decision.facts.pull, decision.lookups)
 
 
-def mention_old_base(decision: Decision) -> Decision:
+def old_base_notes(decision: Decision) -> list[str]:
     if not decision.state.base.changed_at or all(line.aside is not Aside.OLD_BASE for line in standings(decision)):
-        return decision
-    return decision.say(
+        return []
+    return [
         f"Some results are from before the base became {code(decision.facts.pull.base)}, and no longer count. "
         "An Actions re-run tests the old base again, so push a commit, or close and reopen the pull request."
-    )
+    ]
+
+
+def skip_notes(decision: Decision) -> list[str]:
+    """Why the summary is red although nothing has failed, if that is so."""
+    rules = decision.facts.config.summary
+    return board.skipped_but_required(standings(decision), decision.facts.handle) if rules and rules.required else []
 
 
 def others_that_failed(decision: Decision) -> str:

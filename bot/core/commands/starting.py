@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.arguments import opens
-from bot.core.commands import Command, pipelines
+from bot.core.commands import Command, pipelines, turns
 from bot.core.commands.decision import Decision
 from bot.core.commands.naming import (
     ask_for,
     choose,
-    mention_old_base,
     mention_unreadable,
     names_keyword,
+    old_base_notes,
     others_that_failed,
     shut_out,
+    skip_notes,
 )
 from bot.core.commands.orders import Order, with_arguments
 from bot.core.jobs import Build, Excuse, Job, Result
@@ -21,7 +22,6 @@ from bot.core.replies import reasons, stock
 from bot.core.selection import FAILED, Selection
 from bot.core.tasks import approval, budget, cooldown
 from bot.core.tasks.head_commit import arrived_after, may_have_arrived_after
-from bot.core.tasks.plan import MAX_RERUNS, calls_needed
 from bot.core.tasks.task import Done, Reason, Waiting, Why
 from bot.core.text import code, duration, first_few, link
 
@@ -44,9 +44,11 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
     unnamed = [job for job in wanted if _is_manual(job, decision) and not _is_named(job, selection)]
     decision, jobs = pipelines.startable(decision, [job for job in wanted if job not in unnamed], opens(command.text))
     decision, orders = with_arguments(decision, command, jobs, selection, only_failed)
-    if too_many := _too_many_reruns([order.job for order in orders], decision):
+    if too_many := turns.too_many([order.job for order in orders], decision):
         return decision.refuse(too_many)
     decision = _add_tasks(decision, orders)
+    waiting = {task.ask.target.key for task in decision.request.tasks if isinstance(task, Waiting)}
+    decision = decision.say(*turns.notes([order.job for order in orders if order.job.target.key in waiting], decision))
     if unnamed:
         decision = decision.say(f"Left out, as they start only when named: {stock.titles(unnamed)}.")
     if selection.untouched:
@@ -55,9 +57,10 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
             f"Left out, as this pull request touches none of their paths: {left_out}. Name a job to run it anyway."
         )
     elif not wanted and (selection.jobs or not selection.misses):
-        decision = decision.say(_nothing_to_run(decision, selection))
+        skipped = [] if selection.jobs else skip_notes(decision)
+        decision = decision.say(_nothing_to_run(decision, selection, bool(skipped)), *skipped)
     asked = decision.ci.jobs if names_keyword(command, FAILED) else selection.jobs if only_failed else ()
-    return mention_old_base(mention_unreadable(decision, (job for job in asked if job not in wanted)))
+    return mention_unreadable(decision, (job for job in asked if job not in wanted)).say(*old_base_notes(decision))
 
 
 def _obstacle(decision: Decision) -> Decision | None:
@@ -109,19 +112,6 @@ def _is_maintainers_code(decision: Decision) -> bool:
     return asker.maintainer and (asker.author or decision.lookups.is_maintainer(decision.facts.pull.author))
 
 
-def _too_many_reruns(jobs: Sequence[Job], decision: Decision) -> str:
-    for run in {job.run.id: job.run for job in jobs if job.run and job.target.traits.shares_run}.values():
-        own = [job for job in jobs if job.target.run_id == run.id and not (job.result and job.result.unfinished)]
-        calls, left = calls_needed(own, decision.ci) if own else 0, MAX_RERUNS + 1 - run.attempt
-        if calls > left > 0:
-            whole = code(f"@{decision.facts.handle} run ci [{own[0].part_of or run.workflow}]")
-            return (
-                f"I started nothing: these {len(own)} jobs would take {calls} re-runs, one after another, and GitHub "
-                f"allows this run {left} more. To run the whole workflow at once, use {whole}."
-            )
-    return ""
-
-
 def _add_tasks(decision: Decision, orders: Sequence[Order]) -> Decision:
     allowed: list[Job] = []
     for order in orders:
@@ -151,7 +141,7 @@ def _add_task(decision: Decision, order: Order) -> tuple[Decision, bool]:
     if asker.approves or (order.is_first and not others and not order.repeat):
         return decision.add(Waiting(ask)), True
     limit = decision.facts.config.retries.per_commit
-    used = budget.used(decision.state, job, "person") + sum(one == "person" for one in others.values())
+    used = budget.used(decision.state, job.target, "person") + sum(one == "person" for one in others.values())
     if used < limit or (job.result and job.result.unfinished):
         return decision.add(Waiting(replace(ask, budget="person"))), True
     failures = [build for build in job.builds if build.result.broke]
@@ -161,12 +151,12 @@ def _add_task(decision: Decision, order: Order) -> tuple[Decision, bool]:
 
 
 def _earlier_failures(job: Job, failures: Sequence[Build]) -> str:
-    links = [link(f"attempt {build.attempt}", build.url) for build in failures[-FAILURES_SHOWN:]]
+    links = [link(f"attempt {build.own_attempt or build.attempt}", build.url) for build in failures[-FAILURES_SHOWN:]]
     listed = first_few(links, FAILURES_SHOWN, unlisted=len(failures) - len(links))
     return f"{code(job.title)} has failed on this commit in {listed}."
 
 
-def _nothing_to_run(decision: Decision, selection: Selection) -> str:
+def _nothing_to_run(decision: Decision, selection: Selection, has_skips: bool) -> str:
     head, jobs = stock.short(decision.facts.pull.head), selection.jobs or decision.ci.jobs
     others = "" if selection.jobs else others_that_failed(decision)
     if not jobs and not others:
@@ -178,8 +168,12 @@ def _nothing_to_run(decision: Decision, selection: Selection) -> str:
     owed = [job for job in jobs if job.target.key in (decision.state.head.on_push or ()) and not job.builds]
     readable = " that I can read" if any(job.hidden for job in jobs) else ""
     among = f" among {stock.titles(jobs)}" if selection.jobs else ""
+    nothing = f"Nothing{readable} has failed on {head}{among}, so I started nothing."
+    skipped = f"I started nothing: what keeps {head} from passing is a skipped job, and no failure."
+    untried = not (others or has_skips or running or waiting or owed or aside or readable)
     return (
-        (foreign if others else f"Nothing{readable} has failed on {head}{among}, so I started nothing.")
+        (foreign if others else skipped if has_skips else nothing)
+        + (f" To run a job anyway, name it: {stock.command(decision.facts.handle, 'run ci [job]')}." if untried else "")
         + (f" Still running: {stock.titles(running)}." if running else "")
         + (f" Awaiting a maintainer's approval: {stock.titles(waiting)}." if waiting else "")
         + (f" Not built yet, and started by name: {stock.titles(owed)}." if owed else "")

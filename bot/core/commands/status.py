@@ -1,38 +1,77 @@
-"""`status`: a table of every job on the head."""
+"""`status`: how the jobs on the head stand."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.core.commands import Command, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
-from bot.core.commands.naming import mention_old_base, standings
-from bot.core.replies import layout, reasons, stock
-from bot.core.text import clock_time, plain, table
+from bot.core.commands.misses import means_summary
+from bot.core.commands.naming import choose, old_base_notes, standings
+from bot.core.jobs import Build, Check, Job
+from bot.core.replies import board, layout, stock
+from bot.core.replies.rows import Kind, Row, outcome
+from bot.core.selection import ALL, FAILED, names_check
+from bot.core.standing import Standing
+from bot.core.text import clock_time, code
 
 
 def _decide(decision: Decision, command: Command) -> Decision:
-    if not decision.ci.jobs:
-        return decision.say(stock.job_list(()))
-    held = {task.ask.target.key: task for task in decision.state.waiting()}
+    lines, unknown = _all_lines(decision, command.names or ()), []
+    if command.names and not any(name.casefold() == ALL or means_summary(name) for name in command.names):
+        chosen, lines = _narrowed(decision, command.names, lines)
+        if not lines and chosen.request.misses:
+            return chosen
+        unknown = [Row(code(name), None, answer, Kind.TROUBLE) for name, answer in chosen.request.misses]
+    facts = decision.facts
+    if not lines:
+        return decision.say("No job has failed." if decision.ci.jobs else "There are no jobs on this commit yet.")
+    rows = board.rows_of(lines, decision.state.waiting())
+    headline = f"**CI status** on {stock.short(facts.pull.head)} at {clock_time(facts.now)}: {outcome(rows)}"
+    notes = [*board.needs(lines, decision.state, decision.ci, facts.handle), *old_base_notes(decision)]
+    if any(line.job and line.build and line.build.result.bad for line in lines):
+        why, retry = stock.command(facts.handle, "why"), stock.command(facts.handle, "retry")
+        notes.append(f"**Next:** {why} tells what broke, and {retry} runs what failed again.")
+    return decision.say(layout.page(headline, rows + unknown, notes))
+
+
+def _all_lines(decision: Decision, names: Sequence[str]) -> list[Standing]:
+    """Beside what the summary counts: jobs that have never run, runs with arguments, and other services' checks."""
     lines = standings(decision)
-    asides = {line.title: reasons.standing_aside(line) for line in lines}
-    rows = []
-    for job in decision.ci.jobs:
-        text = reasons.job_state(job) + asides.get(job.title, "")
-        if task := held.get(job.target.key):
-            text += f"; {'asked for again: ' if job.build else ''}{reasons.task_state(task)}"
-            text += reasons.arguments_aside(task.ask.target)
-        rows.append((plain(job.title), layout.build_link(job.build), text))
-        for run in job.side_runs():
-            text = reasons.job_state(run) + reasons.arguments_aside(run.target)
-            rows.append((plain(job.title), layout.build_link(run.build), text))
-    absent = (line for line in lines if line.override and not line.job)
-    rows += [(plain(line.title), "", reasons.result(line.build) + asides[line.title]) for line in absent]
-    heading = f"**CI status** on {stock.short(decision.facts.pull.head)} at {clock_time(decision.facts.now)}"
-    return mention_old_base(decision.say(f"{heading}\n\n{table(layout.HEADER, rows, layout.MAX_TABLE)}"))
+    counted = {line.job.target.key if line.job else line.title.casefold() for line in lines}
+    lines += [_uncounted(job) for job in decision.ci.jobs if job.target.key not in counted]
+    lines += [replace(_uncounted(run), blocking=False) for job in decision.ci.jobs for run in job.side_runs()]
+    others = (one for one in decision.ci.of_others(decision.lookups.checks()) if one.name.casefold() not in counted)
+    return lines + [
+        _of_check(one) for one in others if one.result.bad or any(names_check(name, one.name) for name in names)
+    ]
+
+
+def _uncounted(job: Job) -> Standing:
+    return Standing(job.title, job.build, required=False, blocking=True, job=job)
+
+
+def _of_check(check: Check) -> Standing:
+    return Standing(check.name, Build("", check.result, url=check.url), required=False, blocking=True)
+
+
+def _narrowed(decision: Decision, names: Sequence[str], lines: Sequence[Standing]) -> tuple[Decision, list[Standing]]:
+    def is_meant(name: str, line: Standing) -> bool:
+        red = name.casefold() == FAILED and bool(line.build and line.build.result.bad)
+        return not line.job and (red or names_check(name, line.title))
+
+    others = [line for line in lines if any(is_meant(name, line) for name in names)]
+    rest = tuple(name for name in names if name.casefold() == FAILED or not any(is_meant(name, one) for one in others))
+    decision, selection = choose(decision, Command(Verb.STATUS, rest), default=ALL, with_skipped=True)
+    keys = {job.target.key for job in selection.jobs}
+    own = [line for line in lines if line.job and not keys.isdisjoint((line.job.target.key, line.job.target.pipeline))]
+    parts = [_uncounted(job) for job in selection.jobs if job.part_of and all(line.job != job for line in own)]
+    return decision, [*own, *parts, *others]
 
 
 SPEC = CommandSpec(
     verb=Verb.STATUS,
-    forms=(Form("status", "Show how each job stands on the head commit", ("status", "ci status")),),
-    takes="nothing",
+    forms=(Form("status [jobs]", "Show how these jobs stand or, with no list, all of them", ("status", "ci status")),),
+    takes="bracketed names",
     who=Who.ANYONE,
     refusal="",
     needs_open_pull=False,

@@ -5,7 +5,16 @@ from dataclasses import replace
 
 from bot.core.commands import Command, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
-from bot.core.commands.naming import ask_for, choose, mention_unreadable, names_keyword, others_that_failed, standings
+from bot.core.commands.misses import means_summary
+from bot.core.commands.naming import (
+    ask_for,
+    choose,
+    mention_unreadable,
+    names_keyword,
+    others_that_failed,
+    skip_notes,
+    standings,
+)
 from bot.core.commands.pipelines import with_failed_steps
 from bot.core.facts import CiFacts
 from bot.core.jobs import Excuse, Job
@@ -15,6 +24,8 @@ from bot.core.tasks.task import Done, Reason, Why
 
 
 def _decide(decision: Decision, command: Command) -> Decision:
+    if command.names:  # to ask why the summary is red is to ask what failed
+        command = replace(command, names=tuple(FAILED if means_summary(name) else name for name in command.names))
     decision, selection = choose(decision, command, default=FAILED)
     asked = decision.ci.jobs if names_keyword(command, FAILED) else selection.jobs
     side_runs = [run for job in asked for run in job.side_runs() if run.result and run.result.broke]
@@ -36,6 +47,8 @@ def _decide(decision: Decision, command: Command) -> Decision:
         others = others_that_failed(decision)
         foreign = f" Another service's check has failed, and I can't read its log: {others}." if others else ""
         decision = decision.say(f"I see no failed job on {stock.short(decision.facts.pull.head)}.{foreign}")
+    if names_keyword(command, FAILED):
+        decision = decision.say(*skip_notes(decision))
     return mention_unreadable(decision, (job for job in asked if job not in selection.jobs))
 
 

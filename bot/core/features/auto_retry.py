@@ -21,7 +21,7 @@ def candidates(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
         if job.build and job.build.result.broke and job.mark not in judged
         if not (job.build.follows or job.build.inherited or job.build.of_branch)
         if facts.config.only(job) is None  # the bot is not among them
-        if job.target.key not in busy and budget.used(state, job, "automatic") < facts.config.retries.automatic
+        if job.target.key not in busy and budget.used(state, job.target, "automatic") < facts.config.retries.automatic
         if state.head.cancels.get(job.target.key, -1) < (job.build.started_at or 0)
         if not job.stale_until and (job.ref or not job.target.pipeline)
         if not (job.target.traits.by_stage and any(one.result and one.result.unfinished for one in ci.stage_of(job)))
@@ -52,7 +52,7 @@ def bring_back_cancelled(state: State, facts: PullFacts, ci: CiFacts) -> State:
 
 def _retry(state: State, job: Job, cause: Explanation, facts: PullFacts) -> State:
     sha, target = state.head.sha, replace(job.target, args=job.builds[-1].args)
-    retry = Retry(budget.used(state, job, "automatic") + 1, facts.config.retries.automatic, cause)
+    retry = Retry(budget.used(state, job.target, "automatic") + 1, facts.config.retries.automatic, cause)
     ask = Ask(f"{REQUEST_ID}-{job.mark}", job.title, target, sha, facts.now, seen=job.builds[-1].ref)
     request = state.request(REQUEST_ID) or Request(REQUEST_ID, "", sha, facts.now, kind="automatic")
     kept = (
@@ -60,5 +60,5 @@ def _retry(state: State, job: Job, cause: Explanation, facts: PullFacts) -> Stat
         for old in request.tasks
         if not isinstance(old, Done) or (old.ask.sha == sha and old.ask.target.key != job.target.key)
     )
-    task = Waiting(replace(ask, budget="automatic", retry=retry))
+    task = Waiting(replace(ask, budget="automatic", retry=retry, workflow=job.workflow))
     return state.with_request(replace(request, sha=sha, tasks=(*kept, task)))

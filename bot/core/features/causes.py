@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from bot.core import standing
 from bot.core.facts import Lookups, PullFacts
 from bot.core.jobs import Job
-from bot.core.replies import layout
+from bot.core.replies import explaining
 from bot.core.standing import Standing
 from bot.core.state import Causes, State
 from bot.core.tasks.task import Explanation
-from bot.core.text import code
 
 HOLD_SECONDS = 20  # an edit of the comment waits this long for the logs, which saves a second edit
 RETRY_SECONDS, PATIENCE_SECONDS = 120, 3600
@@ -26,7 +25,7 @@ class Due:
 def due(state: State, facts: PullFacts, lookups: Lookups) -> Due | None:
     """All are explained anew when another job fails, when CI ends, and at any event after that."""
     lines = standing.on_pull(state, facts.config, facts.pull, lookups)
-    jobs = broken(lines)[: layout.MAX_EXPLAINED]
+    jobs = broken(lines)[: explaining.MAX_EXPLAINED]
     going = any(line.build and line.build.result.unfinished for line in lines) or state.active_at
     basis = hashlib.sha256(repr((going, [job.mark for job in jobs])).encode()).hexdigest()[:16] if jobs else ""
     return Due(jobs, basis) if basis != state.head.causes.basis or state.head.causes.awaited_since else None
@@ -53,10 +52,9 @@ def hold_until(state: State, now: float) -> float | None:
 
 def paragraphs(state: State, lines: Sequence[Standing], handle: str) -> list[str]:
     jobs, known = broken(lines), state.head.causes.by_build
-    told = layout.explanations((job.title, known[job.mark]) for job in jobs if job.mark in known)
-    count = sum(job.mark not in known for job in jobs)
-    some = "failure is" if count == 1 else "failures are"
-    return told + [f"{count} {some} not explained here. Ask with {code(f'@{handle} why [job]')}."] * bool(count)
+    told = [(job.title, known[job.mark]) for job in jobs if job.mark in known]
+    untold = explaining.not_explained(len(jobs) - len(told), handle, after_others=False)
+    return [*explaining.paragraphs(told), *untold, explaining.next_step(told, handle)]
 
 
 def broken(lines: Sequence[Standing]) -> list[Job]:

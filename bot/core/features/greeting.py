@@ -8,8 +8,9 @@ from bot.core.commands.table import COMMANDS
 from bot.core.facts import Lookups, PullFacts
 from bot.core.features.shown import SetLabel, Shown
 from bot.core.jobs import Job
+from bot.core.replies import stock
 from bot.core.state import Post, State
-from bot.core.text import mention
+from bot.core.text import fold, mention
 
 KEY = "greeting"
 NEW_SECONDS = 7 * 24 * 3600
@@ -46,8 +47,12 @@ def is_unsettled(state: State, facts: PullFacts) -> bool:
     return facts.pull.open and bool(state.greeting.at) and not post.abandoned and (recent or not post.digest)
 
 
-def text(facts: PullFacts, jobs: Sequence[Job]) -> str:
+def paragraphs(facts: PullFacts, jobs: Sequence[Job]) -> list[str]:
     own, author = facts.config.greeting, mention(facts.pull.author)
+    why, retry = stock.command(facts.handle, "why"), stock.command(facts.handle, "retry")
+    thanks = (
+        f"Thank you for the pull request, {author}. If CI fails, {why} tells what broke, and {retry} runs it again."
+    )
     # A configured greeting is trusted Markdown. It starts a paragraph, so that a leading heading or list renders.
-    opening = f"{author}\n\n{own}" if isinstance(own, str) else f"Thank you for the pull request, {author}."
-    return f"{opening}\n\n{manual(COMMANDS, facts, jobs)}"
+    opening = f"{author}\n\n{own}" if isinstance(own, str) else thanks
+    return [opening, fold("Commands and jobs", "\n\n".join(manual(COMMANDS, facts, jobs)))]

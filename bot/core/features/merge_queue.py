@@ -62,6 +62,12 @@ def is_own(run: Run, group: MergeGroup, repo_id: int) -> bool:
 
 
 def summary_status(group: MergeGroup, config: Config, facts: GroupFacts) -> Status:
+    """With no job to link, it links the commit's first run, which never changes and so costs no write."""
+    status, first = _verdict(group, config, facts), min(facts.ci.runs, key=lambda run: run.id, default=None)
+    return replace(status, url=first.url) if first and not status.url else status
+
+
+def _verdict(group: MergeGroup, config: Config, facts: GroupFacts) -> Status:
     lines = standings(config, facts)
     if status := summary.failure(lines) or summary.unfinished(lines):
         return status

@@ -1,7 +1,7 @@
 """The one comment that holds the greeting, the summary's table, or both."""
 
 from bot.core.facts import Lookups, PullFacts
-from bot.core.features import causes, greeting, summary
+from bot.core.features import causes, greeting, summary, summary_comment
 from bot.core.features.shown import PutComment, Shown
 from bot.core.replies import layout
 from bot.core.state import Post, State
@@ -22,13 +22,13 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
         return Shown()
     if causes.hold_until(state, facts.now):
         return Shown()
-    welcome = greeting.text(facts, jobs) if state.greeting.at else ""
-    table, stage = summary.table_of(state, facts, lookups) if rules and (jobs or posted) else ([], "")
-    if not (parts := list(filter(None, (welcome, *table)))):
+    welcome = greeting.paragraphs(facts, jobs) if state.greeting.at else []
+    table, stage = summary_comment.text(state, facts, lookups, welcome) if rules and (jobs or posted) else ("", "")
+    if not (table or welcome):
         return Shown()
-    stage += welcome if stage and greeting.is_unsettled(state, facts) else ""
-    is_result = bool(table) and not stage
+    stage += "".join(welcome) if stage and greeting.is_unsettled(state, facts) else ""
+    body, is_result = table or layout.fit(welcome), bool(table) and not stage
     # Redis may have been wiped, or restored from before the comment was posted.
     opened_at = facts.pull.created_at
     since = opened_at if opened_at < facts.first_seen - 5 or facts.now > opened_at + LATE_SECONDS else 0
-    return Shown((PutComment(greeting.KEY, layout.fit(parts), GAP_SECONDS, bool(rules), stage, is_result, since),))
+    return Shown((PutComment(greeting.KEY, body, GAP_SECONDS, bool(rules), stage, is_result, since),))

@@ -1,18 +1,19 @@
 """One verdict on all of a commit's CI, for branch protection to require."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 
 from bot.core import absence, standing
-from bot.core.facts import CiFacts, Lookups, PullFacts, Status
-from bot.core.features import causes
+from bot.core.facts import CiFacts, Lookups, Pull, PullFacts, Status
+from bot.core.features import greeting
 from bot.core.features.shown import SetStatus, Shown
 from bot.core.jobs import Result
-from bot.core.replies import layout, reasons, stock
+from bot.core.replies import board, holding
 from bot.core.selection import nearest
 from bot.core.standing import Aside, Standing
-from bot.core.state import State
-from bot.core.text import code, duration, link, plain, shortened, table
+from bot.core.state import Post, State
+from bot.core.text import shortened
 
 CONTEXT = "runci/summary"
 UNFINISHED = Status(CONTEXT, "pending", "Jobs have yet to finish")
@@ -28,8 +29,19 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
     status = status_of(lines, state, facts, lookups)
     if status.state == "pending" and awaits_first_run(state, facts, lookups.ci(state)):
         status = UNFINISHED  # what it will say in a moment, which saves a write
-    effect = SetStatus(status, or_else=failures(lines))
+    effect = _with_link(status, failures(lines), state, facts.pull)
     return Shown((effect,), then=lambda state: state.with_head(green=status.state == "success"))
+
+
+def _with_link(status: Status, or_else: tuple[Status, ...], state: State, pull: Pull) -> SetStatus:
+    """A status that has no run to link gets the summary's comment or, until that is posted, the list of checks."""
+    if status.url or not pull.url:
+        return SetStatus(status, or_else)
+    comment = state.posts.get(greeting.KEY, Post()).id
+    to_checks = replace(status, url=f"{pull.url}/checks")
+    linked = replace(status, url=f"{pull.url}#issuecomment-{comment}") if comment else to_checks
+    # While jobs simply run, a better link isn't worth a write.
+    return SetStatus(linked, (to_checks,) if status == UNFINISHED else or_else)
 
 
 def awaits_first_run(state: State, facts: PullFacts, ci: CiFacts) -> bool:
@@ -66,9 +78,19 @@ def unfinished(lines: Sequence[Standing]) -> Status | None:
     return UNFINISHED if going else None
 
 
+def _unapproved(lines: Sequence[Standing], state: State, handle: str) -> Status | None:
+    """It links the comment, which lists all that the approval would start."""
+    held = {ask.target.key for ask in holding.held_asks(state)}
+    jobs = (line.job for line in lines if line.waits and line.job)
+    if any(job.result is Result.UNAPPROVED or (job.target.key in held and not job.build) for job in jobs):
+        return Status(CONTEXT, "pending", f"Awaiting a maintainer's approval, with the comment: @{handle} ok to test")
+    return None
+
+
 def status_of(lines: Sequence[Standing], state: State, facts: PullFacts, lookups: Lookups) -> Status:
     """The description is worded to change seldom, since every change costs a write."""
-    if status := failure(lines) or unfinished([line for line in lines if line.aside is not Aside.OLD_BASE]):
+    current = [line for line in lines if line.aside is not Aside.OLD_BASE]
+    if status := failure(lines) or _unapproved(current, state, facts.handle) or unfinished(current):
         return status
     if any(line.waits and line.aside is Aside.OLD_BASE for line in lines):
         base = shortened(facts.pull.base, 30)
@@ -77,7 +99,7 @@ def status_of(lines: Sequence[Standing], state: State, facts: PullFacts, lookups
     if standing.unlisted_work(lines, lookups.ci(state), facts.config, lookups.workflow):
         return UNFINISHED
     if missing := [line for line in lines if line.waits]:
-        return Status(CONTEXT, "pending", _why_missing(missing, state, lookups))
+        return Status(CONTEXT, "pending", _why_missing(missing, state, facts.handle, lookups))
     if any(line.build for line in lines):
         return _with_overrides(lines) or PASSED
     # Where every required job is left out, there may be nothing to wait for.
@@ -95,7 +117,7 @@ def _with_overrides(lines: Sequence[Standing]) -> Status | None:
     return Status(CONTEXT, "success", f"Overridden by {people}: {jobs} ({reasons_given})") if overrides else None
 
 
-def _why_missing(missing: Sequence[Standing], state: State, lookups: Lookups) -> str:
+def _why_missing(missing: Sequence[Standing], state: State, handle: str, lookups: Lookups) -> str:
     ci = lookups.ci(state)
     ended = any(job.build for job in ci.jobs) and not any(run.result.unfinished for run in ci.runs)
     for line in missing:
@@ -107,41 +129,7 @@ def _why_missing(missing: Sequence[Standing], state: State, lookups: Lookups) ->
             near = nearest(line.title, ci.jobs) or next(iter(checks), "")
             advice = f"did you mean {near}?" if near else "if it is another service's check, that has yet to report"
             return f"No such job: {name}; {advice}"
-    return f"No result yet for {', '.join(line.title for line in missing)}"
-
-
-def table_of(state: State, facts: PullFacts, lookups: Lookups) -> tuple[list[str], str]:
-    """The table and what goes with it, if there is anything to show yet; and its stage, empty once all has ended.
-
-    An edit for each job would use up GitHub's writes, so there is one only when the stage changes.
-    """
-    if not (lines := standing.on_pull(state, facts.config, facts.pull, lookups)):
-        return [], ""
-    overall = status_of(lines, state, facts, lookups).state
-    verdict = {"success": "✅ passed", "failure": "❌ failed"}.get(overall, "⏳ not finished")
-    swept = [line.job for line in lines if line.job and reasons.was_swept_along(line.job)]
-    left_out = set(map(id, swept))
-    rows = [_row(line) for line in lines if id(line.job) not in left_out]
-    header = ("Job", "Result", "Blocking", "Duration", "Link")
-    heading = f"**CI summary** on {stock.short(facts.pull.head)}: {verdict}"
-    parts = [heading, table(header, rows, layout.MAX_TABLE), *reasons.swept_along(swept)]
-    parts += causes.paragraphs(state, lines, facts.handle)
-    results = {line.build.result for line in lines if line.build}
-    if not any(one.unfinished for one in (*results, *(run.result for run in lookups.ci(state).runs))):
-        return parts, ""
-    parts.append(
-        f"This table changes at the first failure and at the end. In between, ask {code(f'@{facts.handle} status')}."
-    )
-    failed, told = any(result.bad for result in results), bool(state.head.causes.by_build)
-    return parts, f"{heading} {failed} {told}{state.head.overrides or ''}"
-
-
-def _row(line: Standing) -> tuple[str, ...]:
-    build = line.build
-    return (
-        plain(line.title),
-        ("⚠️ can't be read" if line.hidden else reasons.result(build)) + reasons.standing_aside(line),
-        "overridden" if line.override else "required" if line.required else "yes" if line.blocking else "no",
-        duration(build.seconds) if build and build.seconds is not None else "",
-        link("log", build.url) if build and build.url else "",
-    )
+    titles = ", ".join(line.title for line in missing)
+    unasked = board.unasked(missing, state)
+    advice = f". To start it, comment: @{handle} run ci [{unasked[0]}]" if len(unasked) == len(missing) == 1 else ""
+    return f"No result yet for {titles}{advice if len(titles) <= MAX_NAME // 2 else ''}"

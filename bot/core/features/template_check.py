@@ -1,5 +1,7 @@
 """The commit status that says whether the description fills in the repository's template."""
 
+from dataclasses import replace
+
 from bot.core import template
 from bot.core.facts import Lookups, PullFacts, Status
 from bot.core.features.shown import SetStatus, Shown
@@ -11,4 +13,5 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
         return Shown()
     if facts.pull.by_bot and not facts.config.template_for_bots:
         return Shown((SetStatus(Status(template.CONTEXT, "success", "A bot's pull request needs no template")),))
-    return Shown((SetStatus(template.check(facts.pull.body, facts.config.template, lookups.pull_template())),))
+    status = template.check(facts.pull.body, facts.config.template, lookups.pull_template())
+    return Shown((SetStatus(replace(status, url=facts.pull.url), or_else=(status,)),))

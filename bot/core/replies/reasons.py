@@ -121,9 +121,14 @@ def job_state(job: Job) -> str:
     return f"⚠️ {job.problem}" if job.problem else build_state(job.build, job.target)
 
 
+def check_state(build: Build | None) -> str:
+    """Of another service's check, or of a required name that nothing answers to."""
+    return f"{_ICONS[build.result]} {build.result}" if build else "➖ not run"
+
+
 def build_state(build: Build | None, target: Target) -> str:
     if build is None:
-        return result(build)
+        return "➖ not run"
     if build.needs_review:
         return f"⏸ a person must {target.traits.review[0]}"
     if build.detail:
@@ -141,12 +146,9 @@ def outcome(build: Build, cancelled_word: str) -> str:
     return f"{word}{f' after {duration(build.seconds or 0)}' if timed else ''}{_attempt(build)}"
 
 
-def result(build: Build | None) -> str:
-    return f"{_ICONS[build.result]} {build.result}{_attempt(build)}" if build else "➖ not run"
-
-
 def _attempt(build: Build) -> str:
-    return f" (attempt {build.attempt})" if build.attempt > 1 and not build.inherited else ""
+    attempt = build.own_attempt or build.attempt
+    return f" (attempt {attempt})" if attempt > 1 and not build.inherited else ""
 
 
 def standing_aside(line: Standing) -> str:
@@ -162,7 +164,13 @@ def standing_aside(line: Standing) -> str:
         return " (allowed failure, but required)" if line.required else " (allowed failure)"
     if excuse is Excuse.SUPERSEDED:
         return " (gave way to the pull request's own run)"
-    return f" (after {causes(line.build.follows)})" if line.build and line.build.follows else ""
+    if line.build and line.build.follows:
+        return f" (after {causes(line.build.follows)})"
+    if line.aside is Aside.LEFT_OUT:
+        return " (required, but left out by its workflow)"
+    if line.required and not (line.build and line.build.real):
+        return " (required)"
+    return " (optional)" if not line.blocking and line.build and line.build.result.bad else ""
 
 
 def with_arguments(job: Job) -> str:

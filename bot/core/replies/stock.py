@@ -7,6 +7,7 @@ from bot.core.config_errors import ConfigError
 from bot.core.jobs import Job
 from bot.core.text import code, first_few
 
+FEW = 5  # past this many names, a count reads better
 MAX_NAMES = 60
 MAX_MISTAKES = 10
 MAY_NOT_RUN = "I did nothing: only {who} may start or stop CI here."
@@ -20,12 +21,20 @@ def names(texts: Iterable[str]) -> str:
     return first_few([code(text) for text in texts], MAX_NAMES)
 
 
+def few(texts: Iterable[str]) -> str:
+    return first_few([code(text) for text in texts], FEW)
+
+
 def titles(jobs: Sequence[Job]) -> str:
-    return names(job.title for job in jobs)
+    return first_few([code(job.title) for job in jobs], 2 * FEW)
 
 
-def job_list(jobs: Sequence[Job]) -> str:
-    return f"Jobs: {titles(jobs)}." if jobs else "There are no jobs on this commit yet."
+def command(handle: str, words: str) -> str:
+    return code(f"@{handle} {words}")
+
+
+def run_command(handle: str, names: Sequence[str]) -> str:
+    return command(handle, f"run ci [{', '.join(names[:FEW])}]")
 
 
 def maintainers(config: Config) -> str:

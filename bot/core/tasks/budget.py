@@ -1,13 +1,12 @@
 """How often each job has been run again on the head commit."""
 
-from bot.core.jobs import Job
+from bot.core.jobs import Target
 from bot.core.state import Rerun, State
 from bot.core.tasks.task import Budget
 
 
-def used(state: State, job: Job, budget: Budget) -> int:
-    key = job.target.key
-    return sum(rerun.key == key and rerun.budget == budget for rerun in state.head.reruns)
+def used(state: State, target: Target, budget: Budget) -> int:
+    return sum(rerun.key == target.key and rerun.budget == budget for rerun in state.head.reruns)
 
 
 def tally(state: State) -> State:

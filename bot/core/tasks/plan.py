@@ -135,7 +135,7 @@ def _instead_of_starting(
     if (
         ask.budget == "person"
         and (ask.repeat or traits.level == "pipeline")
-        and budget.used(state, job, "person") >= limit
+        and budget.used(state, job.target, "person") >= limit
     ):
         return Done(ask, Reason(Why.OVER_BUDGET, count=limit))
     if unapproved:
@@ -202,7 +202,10 @@ def _best_call(jobs: Sequence[Job], ci: CiFacts) -> tuple[Call, Job, set[str]]:
     if whole and len(failed) > 1 and failed <= wanted:
         return "failed", first, failed
     # In the listing's order, a job comes before those that need it, which its re-run then covers.
-    first = next(job for job in siblings if job.target.key in wanted)
+    # The legs of one matrix never need each other, so among those a failed one can go first.
+    in_line = [job for job in siblings if job.target.key in wanted]
+    legs = [job for job in in_line if job.target.matrix == in_line[0].target.matrix]
+    first = min(legs, key=lambda job: (not (job.result and job.result.broke), job.target.key not in failed))
     return "job", first, {first.target.key}
 
 

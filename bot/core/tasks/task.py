@@ -82,7 +82,9 @@ class Explanation:
     evidence: str  # Markdown
     transient: bool = False  # a re-run may cure it
     lines: tuple[str, ...] = ()
-    signature: str = ""  # of the failure, by which jobs with one cause are told once
+    signature: str = ""  # of the cause, by which jobs that share one are told once
+    telling: str = ""  # the line of the log that is shown unfolded
+    mend_in: Literal["", "change", "base", "other jobs"] = ""  # where a fix must go; empty if a re-run may do
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,7 @@ class Ask:
     only: tuple[str, ...] = ()  # the job's `only`, among whom the asker was found
     repeat: int = 0  # how often it must pass; 0 if that wasn't asked
     passed: tuple[str, ...] = ()  # the builds of the rounds before this one
+    workflow: str = ""  # under which a long reply lists it
 
     @property
     def round_id(self) -> str:

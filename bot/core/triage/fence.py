@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from bot.core.text import MAX_TEXT, code, fold
 from bot.core.triage.cleaning import visible
 from bot.core.triage.masking import masked, without_keys
 
@@ -18,13 +19,19 @@ def capped(line: str, width: int = MAX_WIDTH) -> str:
 
 def folded(title_markdown: str, lines: Sequence[str]) -> str:
     """A collapsed block of log lines under a title that is already safe. No lines give no block."""
-    if not lines:
-        return ""
-    body = "\n".join(capped(masked(line)) for line in without_keys(map(visible, lines[:MAX_LINES])))
-    body = re.sub(r"`{3,}", "``", body)
-    # The code fence is enough for GitHub. This escaping is for what reads the raw text: the bot's search for its own
+    return fold(title_markdown, fenced(lines)) if lines else ""
+
+
+def fenced(lines: Sequence[str]) -> str:
+    return f"```text\n{re.sub(r'`{3,}', '``', _inert(lines[:MAX_LINES]))}\n```" if lines else ""
+
+
+def quoted(line: str) -> str:
+    return f"> {code(_inert([capped(masked(line), MAX_TEXT - 10)]))}" if line else ""
+
+
+def _inert(lines: Sequence[str]) -> str:
+    body = "\n".join(capped(masked(line)) for line in without_keys(map(visible, lines)))
+    # Code is enough for GitHub. This escaping is for what reads the raw text: the bot's search for its own
     # marker, and other bots' search for their names.
-    body = re.sub(r"(?i)(<!(?=--)|<(?=/?(?:details|summary))|(?<!\w)@(?=\w))", "\\1\u200b", body)
-    # Markdown inside <summary> is rendered only when blank lines set it apart.
-    title = " ".join(title_markdown.split())
-    return f"<details><summary>\n\n{title}\n\n</summary>\n\n```text\n{body}\n```\n\n</details>"
+    return re.sub(r"(?i)(<!(?=--)|<(?=/?(?:details|summary))|(?<!\w)@(?=\w))", "\\1\u200b", body)

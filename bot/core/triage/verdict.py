@@ -1,15 +1,17 @@
 """Is a failure worth another try? The verdict on a job, from what is known of each of its faults."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from bot.core.jobs import Build, Result
 from bot.core.tasks.task import Explanation
-from bot.core.text import code, first_few
+from bot.core.text import code, counted, first_few
 from bot.core.triage.evidence import Finding, Ground
 from bot.core.triage.failure import Failure
 from bot.core.triage.fence import MAX_LINES
+from bot.core.triage.telling import telling_line
 
 UNKNOWN = "unknown"
 NAMES_SHOWN = 3
@@ -33,19 +35,38 @@ _WORDS = {
 }
 
 
-def on_job(failure: Failure, findings: Sequence[Finding], build: Build, private: bool) -> Explanation:
-    """`findings` has one for each fault. Nothing from a `private` log is quoted, not even a test's name."""
+def on_job(
+    failure: Failure, findings: Sequence[Finding], build: Build, private: bool, retries_spent: int = 0
+) -> Explanation:
+    """`findings` has one for each fault. Nothing from a `private` log is quoted, not even a test's name.
+
+    `retries_spent` is the limit on automatic retries, once the job has had them all.
+    """
     ordered = sorted(findings, key=lambda finding: finding.ground)
-    explanation = _verdict(failure, ordered[0] if ordered else None, build)
+    explanation = replace(_verdict(failure, ordered[0] if ordered else None, build), signature=_cause(failure))
+    if explanation.transient and retries_spent:
+        spent = f"But {counted(retries_spent, 'automatic re-run')} didn't cure it, so the next may fail too."
+        explanation = replace(explanation, evidence=f"{ordered[0].words}. {spent}")
     if private:
-        return replace(explanation, signature=failure.signature)
+        return explanation
     groups = [(label, list(own)) for label, own in groupby(ordered, key=lambda finding: _WORDS[finding.ground][2])]
     named = [f"{label if groups[1:] else 'Failed'}: {_titles(own)}." for label, own in groups]
+    telling = telling_line(failure, ordered[0].fault if ordered else None)
+    if len(ordered) == 1 and not ordered[0].fault.is_test:  # the telling line is its name
+        named = []
     # The excerpt follows the log, where a flake could crowd out the failure that matters.
     reordered = tuple(line for finding in ordered for line in finding.fault.lines)[:MAX_LINES]
     lines = reordered if groups[1:] and ordered[0].fault.lines else failure.lines
     evidence = " ".join([*named[:1], explanation.evidence, *named[1:]])
-    return replace(explanation, evidence=evidence, lines=lines, signature=failure.signature)
+    return replace(explanation, evidence=evidence, lines=lines, telling=telling)
+
+
+def _cause(failure: Failure) -> str:
+    """A test may fail in other words on another system, and is still one cause."""
+    only_tests = all(fault.is_test and not fault.infrastructure for fault in failure.faults)
+    if not (failure.signature and failure.faults and only_tests):
+        return failure.signature
+    return hashlib.sha256(repr(sorted({fault.title for fault in failure.faults})).encode()).hexdigest()[:16]
 
 
 def _verdict(failure: Failure, worst: Finding | None, build: Build) -> Explanation:
@@ -64,7 +85,10 @@ def _verdict(failure: Failure, worst: Finding | None, build: Build) -> Explanati
 
 def _from(finding: Finding) -> Explanation:
     verdict, outlook, _ = _WORDS[finding.ground]
-    return Explanation(verdict, finding.words + outlook, transient=finding.ground >= Ground.FLAKY)
+    explanation = Explanation(verdict, finding.words + outlook, transient=finding.ground >= Ground.FLAKY)
+    if explanation.transient:
+        return explanation
+    return replace(explanation, mend_in="base" if verdict == _BASE else "change")
 
 
 def _unknown(why: str) -> Explanation:
@@ -83,7 +107,7 @@ def caught(passes: int) -> Explanation:
 
 def aftermath(causes: Sequence[str]) -> Explanation:
     names = first_few([code(name) for name in causes], 5)
-    return Explanation("follows from other jobs", f"It needs {names}, which didn't pass.")
+    return Explanation("follows from other jobs", f"It needs {names}, which didn't pass.", mend_in="other jobs")
 
 
 def unreadable(reason: str) -> Explanation:

@@ -44,11 +44,17 @@ def by_job(listing: Iterable[Listed]) -> dict[tuple[str, int], list[Build]]:
 
 def executions(lines: Iterable[Build]) -> list[Build]:
     """Drop the copies: a partial re-run lists each untouched job again, with a new id and its old times."""
-    real: list[Build] = []
+    found: list[Build] = []
     for build in lines:
-        if not real or build.result.unfinished or _outcome(build) != _outcome(real[-1]):
-            real.append(build)
-    return real
+        if not found or build.result.unfinished or _outcome(build) != _outcome(found[-1]):
+            found.append(_counted(build, found) if build.attempt > 1 else build)
+    return found
+
+
+def _counted(build: Build, before: Sequence[Build]) -> Build:
+    """Where the first attempts weren't read, the count is unknown, and 1 is never shown."""
+    unknown = build.inherited or any(one.inherited for one in before)
+    return replace(build, own_attempt=1 if unknown or not build.real else 1 + sum(one.real for one in before))
 
 
 def _outcome(build: Build) -> tuple[Result, float | None, float | None]:
@@ -122,7 +128,7 @@ def _listed_jobs(run: Run, listing: Sequence[Listed], workflow: Workflow | None)
                 stood_in.add(skip.build.ref)
         elif last.attempt < run.attempt and run.result.unfinished:
             # GitHub lists a job only once the jobs that it needs have ended.
-            builds.append(Build("", Result.QUEUED, run.number, run.url, run.sha, run.attempt))
+            builds.append(_counted(Build("", Result.QUEUED, run.number, run.url, run.sha, run.attempt), builds))
         elif last.attempt < run.attempt and _is_gone(builds[-1], run, copies):
             continue
         # Mark every job of a cancelled run, since re-running one that passed would restart those that need it.

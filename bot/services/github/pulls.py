@@ -38,6 +38,7 @@ def read_pull(api: Api, number: int) -> Pull:
         head_owner=found.head.repo.owner_login if found.head.repo else "",
         head_repo=found.head.repo.full_name if found.head.repo else "",
         head_url=f"{found.head.repo.html_url}.git" if found.head.repo and found.head.repo.html_url else "",
+        url=found.html_url,
         base=found.base.ref,
         default_branch=(found.base.repo and found.base.repo.default_branch) or found.base.ref,
         created_at=found.created_at.timestamp(),

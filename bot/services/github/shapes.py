@@ -52,6 +52,7 @@ class Pull(BaseModel):
     merged: bool = False
     merged_by: User | None = None
     merge_commit_sha: str | None = None
+    html_url: str = ""
     title: str = ""
     body: str | None = None
     draft: bool = False

@@ -86,7 +86,7 @@ def _in_listing(by_job: Lines, intent: Intent) -> Build | None:
     if not lines or lines[-1].attempt < intent.attempt:
         return None
     found = listing.executions(lines)[-1]
-    return found if found.attempt >= intent.attempt else lines[-1]
+    return found if found.attempt >= intent.attempt else replace(lines[-1], own_attempt=found.own_attempt or 1)
 
 
 def _may_be_stuck(context: Context, intent: Intent) -> bool:

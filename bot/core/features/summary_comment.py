@@ -1,0 +1,60 @@
+"""The comment that goes with `runci/summary`."""
+
+from collections.abc import Sequence
+
+from bot.core import standing
+from bot.core.facts import CiFacts, Lookups, PullFacts
+from bot.core.features import causes, summary
+from bot.core.jobs import Result
+from bot.core.replies import board, layout, reasons, stock
+from bot.core.replies.rows import tally
+from bot.core.standing import Standing
+from bot.core.state import State
+from bot.core.tasks.task import Waiting, awaits_approval
+from bot.core.text import clock_time, fold
+
+
+def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]) -> tuple[str, str]:
+    """The comment, if there is anything to show yet; and its stage, empty once all has ended.
+
+    An edit for each job would use up GitHub's writes, so there is one only when the stage changes.
+    """
+    lines, ci = standing.on_pull(state, facts.config, facts.pull, lookups), lookups.ci(state)
+    held = [task for task in state.waiting() if awaits_approval(task)]
+    if not (shown := lines + _held_and_never_run(lines, held, ci)):
+        return "", ""
+    overall = summary.status_of(lines, state, facts, lookups).state
+    verdict = {"success": "✅ passed", "failure": "❌ failed"}.get(overall, "⏳ not finished")
+    heading = f"**CI summary** on {stock.short(facts.pull.head)}: {verdict}"
+    swept = [line for line in lines if line.job and reasons.was_swept_along(line.job)]
+    needs = board.needs(lines, state, ci, facts.handle)
+    notes = [*_swept_along(swept), *causes.paragraphs(state, lines, facts.handle), *needs]
+    notes += _only_cancelled(lines, facts.handle)
+    results, stage = {line.build.result for line in lines if line.build}, ""
+    if any(one.unfinished for one in (*results, *(run.result for run in ci.runs))):
+        status = stock.command(facts.handle, "status")
+        notes.append(
+            f"As of {clock_time(facts.now)}. I edit this at the first failure and at the end; {status} is current."
+        )
+        failed, told = any(result.bad for result in results), bool(state.head.causes.by_build)
+        stage = f"{heading} {failed} {told}{state.head.overrides or ''}{needs if held else ''}"
+    rows = board.rows_of([line for line in shown if line not in swept], held)
+    return layout.page(f"{heading} · {tally(board.rows_of(shown, held))}", rows, notes, footer), stage
+
+
+def _held_and_never_run(lines: Sequence[Standing], held: Sequence[Waiting], ci: CiFacts) -> list[Standing]:
+    """They don't count for the summary yet, but an approval would start them."""
+    keys = {task.ask.target.key for task in held} - {line.job.target.key for line in lines if line.job}
+    return [Standing(job.title, job.build, False, True, job) for job in ci.jobs if job.target.key in keys]
+
+
+def _swept_along(lines: Sequence[Standing]) -> list[str]:
+    told = reasons.swept_along(line.job for line in lines if line.job)
+    return [fold(f"{len(lines)} cancelled because of other jobs", "\n\n".join(told))] if told[1:] else told
+
+
+def _only_cancelled(lines: Sequence[Standing], handle: str) -> list[str]:
+    """A job that broke has its next step with its cause."""
+    cancelled = any(line.fails and line.job and line.job.result is Result.CANCELLED for line in lines)
+    step = f"**Next:** to run what was cancelled again, comment {stock.command(handle, 'retry')}."
+    return [step] if cancelled and not causes.broken(lines) else []

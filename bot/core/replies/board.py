@@ -1,0 +1,79 @@
+"""How all of a commit's jobs stand, and what each needs. `status` and the summary's comment both show this."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.core.facts import CiFacts
+from bot.core.jobs import Result
+from bot.core.replies import holding, reasons, stock
+from bot.core.replies.rows import Kind, Row, kind_of
+from bot.core.standing import Aside, Standing
+from bot.core.state import State
+from bot.core.tasks.task import Waiting, awaits_approval
+from bot.core.text import plain
+
+
+def rows_of(lines: Sequence[Standing], waiting: Sequence[Waiting]) -> list[Row]:
+    """Most urgent first. A job's row also tells of a task that waits to start it."""
+    tasks = {task.ask.target.key: task for task in waiting}
+    rows = (_row(line, tasks.get(line.job.target.key) if line.job else None) for line in lines)
+    return sorted(rows, key=lambda row: row.urgency)
+
+
+def _row(line: Standing, task: Waiting | None) -> Row:
+    job, build = line.job, line.build
+    state = reasons.job_state(job) if job else reasons.check_state(build)
+    state = "⏳ not run yet" if line.waits and not (build or (job and job.problem)) else state
+    state += reasons.standing_aside(line)
+    row = Row(plain(line.title), build, state, _kind(line), job.workflow if job else "")
+    if job and job.target.args:
+        return replace(row, state=state + reasons.arguments_aside(job.target))
+    if task is None:
+        return row
+    again = "asked for again: " if build and build.result is not Result.UNAPPROVED else ""
+    state += f"; {again}{reasons.task_state(task)}{reasons.arguments_aside(task.ask.target)}"
+    return replace(row, state=state, kind=min(row.kind, Kind.NEEDS_A_PERSON if awaits_approval(task) else Kind.HELD))
+
+
+def _kind(line: Standing) -> Kind:
+    kind = kind_of(line.build)
+    if line.hidden:
+        return Kind.TROUBLE
+    if line.waits and (line.build is None or line.aside is Aside.OLD_BASE):
+        return Kind.MISSING
+    if line.fails:
+        return Kind.SKIPPED_BUT_NEEDED if kind is Kind.SKIPPED else kind
+    return Kind.EXCUSED if line.override or (line.build and line.build.result.bad) else kind
+
+
+def needs(lines: Sequence[Standing], state: State, ci: CiFacts, handle: str) -> list[str]:
+    """What a person must do, apart from mending or retrying a failed job."""
+    asks, workflows = holding.held_asks(state), held_workflows(ci)
+    approval = [holding.approval(handle, state.head.sha, asks, workflows)] if asks or workflows else []
+    idle = unasked(lines, state)
+    start = f"Required, and yet to run: {stock.few(idle)}. Comment {stock.run_command(handle, idle)}."
+    return [*approval, *[start] * bool(idle), *skipped_but_required(lines, handle)]
+
+
+def unasked(lines: Sequence[Standing], state: State) -> list[str]:
+    """The required jobs that have never run, and that nobody has asked for."""
+    asked = {task.ask.target.key for task in state.active()}
+    idle = (line for line in lines if line.waits and not (line.build or line.aside or line.hidden))
+    return [line.title for line in idle if line.job and line.job.target.key not in asked]
+
+
+def held_workflows(ci: CiFacts) -> tuple[str, ...]:
+    return tuple(job.title for job in ci.jobs if job.result is Result.UNAPPROVED and job.target.traits.discovered)
+
+
+def skipped_but_required(lines: Sequence[Standing], handle: str) -> list[str]:
+    skipped = (line for line in lines if line.fails and line.build and line.build.result is Result.SKIPPED)
+    titles = [line.title for line in skipped if line.build and not line.build.follows]
+    titles += [line.title for line in lines if line.waits and line.aside is Aside.LEFT_OUT]
+    if not titles:
+        return []
+    override = stock.command(handle, f"override [{', '.join(titles[: stock.FEW])}] the reason")
+    return [
+        f"`runci/summary` requires {stock.few(titles)}, which the workflow's conditions skipped. A re-run won't change "
+        f"that. If that is fine, a maintainer can comment {override}, or use `summary.may_skip`."
+    ]

@@ -1,0 +1,147 @@
+"""The reply to a request, with a row for each task."""
+
+from collections.abc import Sequence
+
+from bot.core.replies import explaining, holding, layout, reasons, stock
+from bot.core.replies.explaining import MAX_EXPLAINED, Explained
+from bot.core.replies.rows import Kind, Row, kind_of, outcome
+from bot.core.state import Request, State
+from bot.core.tasks import repeat
+from bot.core.tasks.task import Done, Reason, Sending, Task, Waiting, Why, awaits_approval
+from bot.core.text import code, counted, mention, plain
+
+WHY_CAUSES_IN_VIEW = 5
+
+
+def text(request: Request, handle: str, state: State) -> str:
+    rows = [_row(task) for task in request.tasks if request.kind != "push" or task.ask.sha == request.sha]
+    misses = [Row(code(name), None, answer, Kind.NOT_STARTED) for name, answer in request.misses]
+    if not (rows or misses):
+        first, *rest = request.notes or ("",)
+        return layout.fit([f"{mention(request.asker)} {first}", *rest])
+    notes = list(request.notes)
+    if request.concerns and any(task.build and task.build.result.broke for task in request.tasks):
+        notes.append(f"{' '.join(map(mention, request.concerns))} A build that contains this merge failed.")
+    if any(map(awaits_approval, request.tasks)):
+        notes.append(_approval(request, handle, state))
+    return layout.page(_headline(request, rows), rows + misses, notes + _what_broke(request, handle))
+
+
+def broken(request: Request) -> list[Done]:
+    """The tasks whose row shows a failed build."""
+    ended = (task for task in request.tasks if isinstance(task, Done) and not task.stop)
+    shown = (task for task in ended if task.ask.purpose == "explain" or not task.reason)
+    return [task for task in shown if task.build and task.build.result.broke]
+
+
+def unexplained(request: Request) -> list[Done]:
+    """The tasks whose explanation is still to come."""
+    return [task for task in broken(request)[:MAX_EXPLAINED] if task.explanation is None]
+
+
+def worth_notifying(request: Request) -> bool:
+    """Whether to post the finished reply anew, which notifies. Not for work that a person or a push stopped."""
+    ended = (task for task in request.tasks if isinstance(task, Done) and task.ask.purpose != "explain")
+    ran = [task for task in ended if (task.build or task.why is Why.GAVE_UP) and not task.stop]
+    failed = any(task.reason or (task.build and task.build.result.bad) for task in ran)
+    complete = request.finished and not unexplained(request)
+    return complete and bool(ran) and (request.notify == "always" or (request.notify == "failure" and failed))
+
+
+def _approval(request: Request, handle: str, state: State) -> str:
+    """Only the latest held request lists it all, or each new one would cost an edit of every earlier reply."""
+    latest = [one for one in state.requests if any(map(awaits_approval, one.tasks))][-1:]
+    if latest and latest[0].id != request.id:
+        later = f"That also starts what was asked for later. {stock.command(handle, 'status')} lists it all."
+        return f"{stock.approval_line(handle, request.sha)}\n\n{later}"
+    asks = holding.held_asks(state.with_request(request))
+    return holding.approval(handle, request.sha, asks, request.held_workflows)
+
+
+def _what_broke(request: Request, handle: str) -> list[str]:
+    if unexplained(request):
+        return ["⏳ I am reading the logs, and will add what broke."]
+    failed = broken(request)
+    told: list[Explained] = [(task.ask.title, task.explanation) for task in failed if task.explanation]
+    retried = [
+        (task.ask.title, task.ask.retry.cause) for task in request.tasks if task.ask.retry and task not in failed
+    ]
+    parts = explaining.paragraphs(
+        told + retried, WHY_CAUSES_IN_VIEW if request.is_question else explaining.CAUSES_IN_VIEW
+    )
+    parts += explaining.not_explained(sum(task.explanation is None for task in failed), handle, after_others=True)
+    open_ended = [(task.ask.title, task.explanation) for task in failed if task.explanation and _is_open_ended(task)]
+    return parts if request.kind == "merge" else [*parts, explaining.next_step(open_ended, handle)]
+
+
+def _is_open_ended(task: Done) -> bool:
+    """Whether the reader has something to do about this failure, that a plain `retry` can stand for."""
+    retry = task.ask.retry
+    retried_again = retry and retry.number < retry.limit and task.explanation and task.explanation.transient
+    return not (task.reason or task.ask.repeat or task.ask.target.args or retried_again)
+
+
+def _headline(request: Request, rows: Sequence[Row]) -> str:
+    """A few rows that have only begun need no outcome, and a count of those would cost edits."""
+    opening, kinds = _opening(request), {row.kind for row in rows}
+    return opening if kinds <= {Kind.RUNNING, Kind.IDLE} else f"{opening} · {outcome(rows)}"
+
+
+def _opening(request: Request) -> str:
+    sha, tasks = stock.short(request.sha), request.tasks
+    if request.kind == "merge":
+        return f"**After the merge** of {sha} into {code(tasks[0].ask.target.branch)}"
+    if request.kind == "automatic":
+        return f"**Automatic retries** on {sha}"
+    if request.kind == "push":
+        return f"**CI for the push** of {sha}"
+    where = f"on {sha} for {mention(request.asker)}"
+    if started := [plain(task.ask.title) for task in tasks if task.accepted or task.ask.passed or _would_start(task)]:
+        which = counted(len(started), "job") if len(started) > stock.FEW else f"[{', '.join(started)}]"
+        return f"**CI triggered** {where}: {which}"
+    if any(task.ask.purpose == "cancel" for task in tasks):
+        return f"**Cancel requested** {where}"
+    if any(isinstance(task, Waiting | Sending) for task in tasks):
+        return f"**CI held** {where}"
+    if any(task.build and task.ask.purpose != "explain" for task in tasks):
+        return f"**CI was already running** {where}"
+    asked_about = [
+        task for task in tasks if isinstance(task, Done) and task.ask.purpose == "explain" and not task.refused
+    ]
+    if any(task.build and task.build.result.bad for task in asked_about):
+        return f"**What broke** {where}"
+    if asked_about:
+        return f"**No failure to explain** {where}"
+    return f"**{'Nothing to show' if request.is_question else 'Nothing started'}** {where}"
+
+
+def _would_start(task: Task) -> bool:
+    return isinstance(task, Done) and task.reason == Reason(Why.READ_ONLY, "start")
+
+
+def _row(task: Task) -> Row:
+    ask, retry = task.ask, task.ask.retry
+    state = (
+        reasons.task_state(task)
+        + (f" · passed {repeat.passes(task)} of {ask.repeat}" if ask.repeat else "")
+        + reasons.arguments_aside(ask.target)
+        + (f" · retry {retry.number} of {retry.limit}: {retry.cause.verdict}" if retry else "")
+    )
+    return Row(plain(ask.title), task.build, state, _kind(task), ask.workflow)
+
+
+def _kind(task: Task) -> Kind:
+    if isinstance(task, Waiting):
+        needs_person = awaits_approval(task) or (task.reason and task.reason.why is Why.DEPLOYMENT)
+        return Kind.NEEDS_A_PERSON if needs_person else Kind.HELD if task.reason else Kind.RUNNING
+    if not isinstance(task, Done):
+        if task.stop:
+            return Kind.STOPPING
+        return Kind.NEEDS_A_PERSON if task.build and task.build.needs_review else Kind.RUNNING
+    if not task.reason or (task.stop and task.build and not task.build.result.unfinished):
+        return kind_of(task.build)
+    if task.why in (Why.CANCELLED_BY, Why.OVERTAKEN):
+        return Kind.CANCELLED
+    if task.why in (Why.NOT_RUNNING, Why.READ_ONLY) or (task.ask.purpose == "explain" and not task.refused):
+        return Kind.IDLE
+    return Kind.TROUBLE if (task.build or task.accepted) and not task.refused else Kind.NOT_STARTED
