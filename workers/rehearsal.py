@@ -32,6 +32,6 @@ def in_mode(state: State, read_only: bool) -> State:
         withdrawn=(),
         last_starts={},
         watched=False,  # until something happens on the pull request
-        greeting=Greeting(saw_open=True, welcomed=True),
+        greeting=Greeting(welcomed=True),
         after_merge=AfterMerge(requested=state.closed),
     )

@@ -228,7 +228,22 @@ def release_runs_for_label(visit: Visit, reader: Reader) -> None:
 
 
 def request_push_builds(visit: Visit, reader: Reader) -> None:
+    if visit.state.head.on_push is None and _was_pushed_in_a_rehearsal(visit, reader):
+        visit.state = visit.state.with_head(on_push=())
     visit.save(on_push.request_builds(visit.state, reader.pull(), reader))
+
+
+def _was_pushed_in_a_rehearsal(visit: Visit, reader: Reader) -> bool:
+    """With no webhook for the push since going live, the pull request's last change and the head's runs date it."""
+    facts = reader.pull()
+    if not reader.known.live_since or not reader.is_from_a_rehearsal(visit.state.pushed_at):
+        return False
+    if not reader.is_from_a_rehearsal(facts.pull.created_at) or not any(
+        spec.on_push for spec in facts.config.jobs.values()
+    ):
+        return False
+    runs = reader.ci(visit.state).runs
+    return reader.is_from_a_rehearsal(min([facts.pull.updated_at, *(run.created_at for run in runs)]))
 
 
 def request_merge_builds(visit: Visit, reader: Reader) -> None:

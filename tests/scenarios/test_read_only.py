@@ -143,6 +143,44 @@ def test_going_live_releases_no_backlog(world):
     assert "Thank you" in bot_comments(world.open(author="bob"))[0].body
 
 
+@pytest.mark.parametrize("head", ["is older than the bot", "is in the inbox", "had its webhook lost"])
+def test_going_live_starts_no_job_for_an_earlier_push(world, head):
+    world.configure("jobs: {bench: {dispatch: bench.yml, on_push: true}}")
+    inputs = ["runci_pr", "runci_sha", "runci_id"]
+    world.repo.workflow("Bench", "bench.yml", ["b"], on=["workflow_dispatch"], inputs=inputs, run_name="{runci_id}")
+    pull = world.repo.open_pull(MAINTAINER)
+    if head == "is older than the bot":
+        world.gh.outbox.clear()
+        world.clock.now += 600
+    world.say(pull, MAINTAINER, "@bot status")
+    if head != "is older than the bot":
+        pull.push()
+        world.deliver() if head == "is in the inbox" else world.gh.outbox.clear()
+    world.clock.now += 5
+    world.restart(read_only=())
+    world.wait(5)
+    pull.edit(title="Another title")
+    world.wait(200)
+    assert not world.writes("dispatches")
+    world.push(pull)
+    assert len(world.writes("dispatches")) == 1
+
+
+def test_going_live_retries_no_earlier_failure(world):
+    world.configure("retries: {automatic: 1}")
+    earlier, later = world.open(), world.open(author="ann")
+    earlier.finish(["lint"], seconds=1, log=NETWORK)
+    world.deliver()
+    world.clock.now += 5
+    world.restart(read_only=())
+    world.wait(60)
+    later.finish(["lint"], log=NETWORK)
+    for pull in (earlier, later):
+        pull.edit(title="Another title")
+    world.wait(200)
+    assert (earlier.run("CI").attempt, later.run("CI").attempt) == (1, 2)
+
+
 def test_the_page_says_what_came_of_each_mention(world):
     world.restart(read_only=())
     world.gh.repo("acme/.github").write_file(".github/runci-defaults.yml", "notify: failure\nguard: true")
