@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from bot.core.state import AfterMerge, Greeting, State
+from bot.core.state import AfterMerge, Greeting, Post, Request, State
+from bot.core.tasks.task import Done, Waiting, Why
 from bot.store import repos
 from bot.store.lease import KnownRepo
 from workers.runtime import Runtime
@@ -26,7 +27,7 @@ def in_mode(state: State, read_only: bool) -> State:
     return replace(
         state.with_head(approved={}, cancels={}, reruns=(), overrides=(), released_runs=(), label_moves=0, green=False),
         read_only=False,
-        requests=(),
+        requests=tuple(request for request in state.requests if _is_from_a_live_time(request, state)),
         put_off=(),
         posts={key: replace(post, digest="") for key, post in state.posts.items() if post.id},
         withdrawn=(),
@@ -35,3 +36,11 @@ def in_mode(state: State, read_only: bool) -> State:
         greeting=Greeting(welcomed=True),
         after_merge=AfterMerge(requested=state.closed),
     )
+
+
+def _is_from_a_live_time(request: Request, state: State) -> bool:
+    """Its reply is on GitHub and must be kept true. It has nothing left to start."""
+    rehearsed = any(
+        isinstance(task, Waiting) or (isinstance(task, Done) and task.why is Why.READ_ONLY) for task in request.tasks
+    )
+    return bool(state.posts.get(request.id, Post()).id) and not rehearsed

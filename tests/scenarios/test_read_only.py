@@ -18,7 +18,7 @@ from bot.store.keys import Subject
 from bot.store.lease import KnownRepo, Lease
 from tests.checkup import no_settings
 from tests.scenarios.test_flaky import COMPILER, NETWORK
-from tests.world import AUTHOR, MAINTAINER, STRANGER, bot_comments, summary_of
+from tests.world import AUTHOR, MAINTAINER, STRANGER, bot_comments, rows, summary_of
 from workers.reader import Reader
 
 TOKEN = "the-admin-token-of-these-tests"
@@ -179,6 +179,18 @@ def test_going_live_retries_no_earlier_failure(world):
         pull.edit(title="Another title")
     world.wait(200)
     assert (earlier.run("CI").attempt, later.run("CI").attempt) == (1, 2)
+
+
+def test_a_reply_is_finished_after_a_spell_of_read_only(world):
+    world.restart(read_only=())
+    pull = world.open(failed=["lint"])
+    reply = world.say(pull, AUTHOR, "@bot run ci")
+    for read_only in (("*",), ()):
+        world.restart(read_only=read_only)
+        world.wait(60)
+    pull.finish()
+    world.wait(60)
+    assert rows(reply)["lint"].startswith("✅") and pull.run("CI").attempt == 2
 
 
 def test_the_page_says_what_came_of_each_mention(world):
