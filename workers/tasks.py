@@ -20,11 +20,12 @@ from bot.core.tasks.task import Done, Following, InFlight, Intent, Reason, Sendi
 from bot.services.ci.driver import Context
 from bot.services.ci.drivers import driver_for
 from bot.services.errors import Busy, NotNow, Refused, ServiceError, Unavailable, try_each
-from bot.services.github import pulls, runs
+from bot.services.github import comments, pulls, runs
 from workers.reader import Reader
 from workers.visit import Visit
 
 CLOCK_SLACK_SECONDS = 300
+LATE_SECONDS = 60
 AFTER_STOP_SECONDS = 2  # a start may be waiting for the stopped build to end
 
 log = structlog.get_logger()
@@ -247,4 +248,15 @@ def _was_pushed_in_a_rehearsal(visit: Visit, reader: Reader) -> bool:
 
 
 def request_merge_builds(visit: Visit, reader: Reader) -> None:
-    visit.save(after_merge.request_builds(visit.state, reader.pull()))
+    state = after_merge.request_builds(visit.state, reader.pull())
+    if state.requests != visit.state.requests and _merge_was_answered(visit, reader):
+        state = replace(visit.state, after_merge=state.after_merge)
+    visit.save(state)
+
+
+def _merge_was_answered(visit: Visit, reader: Reader) -> bool:
+    """A restored or wiped Redis has forgotten what it started. A merge that has just been told of needs no look."""
+    closed_at, key = reader.pull().pull.closed_at or 0, after_merge.REQUEST_ID
+    if visit.state.after_merge.saw_close and visit.now() < closed_at + LATE_SECONDS:
+        return False
+    return bool(comments.find(reader.api, visit.number, closed_at, key, f"{key}:done"))

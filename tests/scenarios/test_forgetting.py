@@ -48,6 +48,20 @@ def test_a_restored_backup_obeys_only_what_has_no_reply(world, notify):
     assert pull.run("CI").attempt == 2 and reply_to(unanswered) and len(bot_comments(pull)) == 3
 
 
+def test_a_restored_backup_does_not_start_a_merges_jobs_again(world):
+    world.configure("jobs: {deploy: {dispatch: deploy.yml, after_merge: start}}")
+    inputs = ["runci_pr", "runci_sha", "runci_id"]
+    world.repo.workflow("Deploy", "deploy.yml", ["d"], on=["workflow_dispatch"], inputs=inputs, run_name="{runci_id}")
+    pull = world.open(failed=[])
+    saved = backup(world)
+    world.clock.now += 5
+    pull.merge(MAINTAINER)
+    world.wait(30)
+    restore(world, saved)
+    world.wait(300)
+    assert len(world.writes("dispatches")) == 1
+
+
 def test_a_webhook_that_is_delivered_again_after_a_wipe_is_not_obeyed(world):
     pull = world.open(failed=["lint"])
     world.write(pull, MAINTAINER, "@bot run ci [lint]")
