@@ -16,6 +16,7 @@ from bot.core.audit import Unheeded
 from bot.core.events import Comment, Event, Repo
 from bot.core.news import Nudge
 from bot.core.phrases import may_be_command, may_hold, mentions
+from bot.services.github.comments import is_marked
 from bot.services.github.payloads import ConfigChange, DefaultsChange, Delivery, Edit, Installed, Meaning, read_payload
 from bot.settings import Settings
 from bot.store import cues, defaults, inbox, repos, unheeded
@@ -96,7 +97,9 @@ def _store(meaning: Meaning, settings: Settings, queue: Queue, now: float) -> st
 
 
 def _note_if_a_mention(event: Event, settings: Settings, queue: Queue, why: Unheeded) -> None:
-    if (comment := event.comment) and not _is_ours(comment, settings):
+    comment = event.comment
+    # The App's name need not be the handle, and the web process can't ask GitHub for it.
+    if comment and not _is_ours(comment, settings) and not (comment.by_bot and is_marked(comment.body)):
         phrases = {} if comment.by_bot else cues.last_known(queue.connection, event.repo.id).phrases
         if mentions(comment.body, settings.name) or may_hold(comment.body, phrases):
             unheeded.note(queue.connection, event, why)

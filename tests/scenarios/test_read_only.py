@@ -223,6 +223,12 @@ def test_the_page_says_what_came_of_each_mention(world):
     assert "slash false built in" in shown
 
 
+def test_the_page_leaves_out_the_comments_of_an_app_with_another_name(new_world):
+    world = new_world(app=True, name="ci-bot", admin_token=TOKEN)
+    [greeting] = bot_comments(world.open())
+    assert "@ci-bot" in greeting.body and "bot[bot]" not in page(world)
+
+
 def test_the_page_needs_the_token_and_a_known_repository(world):
     world.open()
     assert requests.get(f"{world.url}/dashboard/acme/widget", timeout=30).status_code == 401

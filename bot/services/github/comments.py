@@ -13,6 +13,10 @@ def _marked(key: str, body: str) -> str:
     return f"{body}\n\n<!-- runci:{key} -->"
 
 
+def is_marked(body: str) -> bool:
+    return body.rstrip().rpartition("\n")[2].startswith("<!-- runci:")
+
+
 def create(api: Api, number: int, key: str, body: str) -> int:
     """Not safe to repeat: after an unclear outcome, `find` comes first."""
     created = api.write("POST", f"issues/{number}/comments", {"body": _marked(key, body)}).json
