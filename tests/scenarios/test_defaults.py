@@ -90,3 +90,4 @@ def test_doctor_checks_every_repository_of_an_owner(new_world, app, tmp_path, mo
     world.gh.repo("acme/.github").write_file(FILE, "sumary: true")
     output = doctor(world, "acme").output
     assert "can't see" not in output and output.count(f"FAIL  {FILE} in acme/.github, line 1") == 1
+    assert "all is well" not in output

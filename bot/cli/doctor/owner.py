@@ -22,13 +22,14 @@ def check_owner(settings: Settings, github: Inspector, owner: str) -> Checkups:
             return
         github, grant = Inspector(github.client, installation.id), f"add it to the App at {installation.html_url}"
     repos, home = github.repositories(owner), f"{owner}/{DEFAULTS_REPO}"
-    defaults = read_defaults(github, owner)
+    defaults, nothing_found = read_defaults(github, owner), ok("all is well")
     if defaults is not None:
         try:
             read_config(b"", defaults)
         except ConfigError as error:
             yield from mistakes(error, owner)
             defaults = None  # so that each repository doesn't repeat them
+            nothing_found = ok("it has no fault of its own, but the mistakes above can block it")
         else:
             yield ok(f"{DEFAULTS_PATH} in {home} is valid")
     if all(repo.full_name.casefold() != home.casefold() for repo in repos):
@@ -42,5 +43,5 @@ def check_owner(settings: Settings, github: Inspector, owner: str) -> Checkups:
     for repo in repos:
         found = list(attempt("the repository", check_found(settings, github, repo, defaults)))
         # Only what needs a person, since an owner may have hundreds.
-        shown = [checkup for checkup in found if checkup.level != "ok"] or [ok("all is well")]
+        shown = [checkup for checkup in found if checkup.level != "ok"] or [nothing_found]
         yield from (replace(checkup, text=f"{repo.full_name}: {checkup.text}") for checkup in shown)
