@@ -229,6 +229,7 @@ def load_trial_settings() -> Settings:
     """For `runci try`, which needs only a token. It takes any CI servers too, and can write nowhere."""
     problems: dict[str, str] = {}
     variables = _variables(problems)
+    _require_own_dotenv()
     token = variables.get("RUNCI_GITHUB_TOKEN") or variables.get("GITHUB_TOKEN")
     if not token and "RUNCI_GITHUB_TOKEN" not in problems:
         raise SettingsError(
@@ -240,6 +241,15 @@ def load_trial_settings() -> Settings:
     fixed = {"RUNCI_GITHUB_TOKEN": token or "", "RUNCI_WEBHOOK_SECRET": secrets.token_hex(), "RUNCI_READ_ONLY": "*"}
     problems = {name: problem for name, problem in problems.items() if name.startswith((*wanted, "RUNCI_GITHUB_TOKEN"))}
     return _settings({"RUNCI_NAME": "bot", "RUNCI_LOG_LEVEL": "warning"} | kept | fixed, problems)
+
+
+def _require_own_dotenv() -> None:
+    """A trial may be run in a checkout of someone's pull request, whose `.env` could say where the token goes."""
+    if any(name.upper().startswith("RUNCI_") for name in _dotenv()) and Path(".env").stat().st_mode & 0o077:
+        raise SettingsError(
+            "The .env here has settings for runci, and may have come with a checkout, so I send your token nowhere.\n"
+            "Run this in another folder or, if the file is your own: chmod 600 .env"
+        )
 
 
 def _settings(variables: Mapping[str, str], problems: dict[str, str]) -> Settings:

@@ -295,3 +295,12 @@ def test_try_works_with_a_token_that_may_not_see_roles(world, trying):
 def test_try_names_what_is_wrong(trying, named, changes, words):
     result = trying(named, **changes)
     assert result.exit_code and words in result.output
+
+
+def test_try_sends_no_token_where_a_checked_out_file_says(world, trying, tmp_path):
+    file = tmp_path / ".env"
+    file.write_text(f"RUNCI_GITHUB_URL={world.gh.url}")
+    file.chmod(0o644)
+    assert "chmod 600 .env" in trying("acme/widget#1", RUNCI_GITHUB_URL=None).output and not world.gh.calls
+    file.chmod(0o600)
+    assert "1 failed" in trying("acme/widget#1", RUNCI_GITHUB_URL=None).output
