@@ -259,7 +259,7 @@ def _settings(variables: Mapping[str, str], problems: dict[str, str]) -> Setting
     values |= {kind: _servers(kind, variables, problems) for kind in SERVER_KINDS}
     if "data_dir" in values:  # no shell has expanded a ~ in .env
         values["data_dir"] = os.path.expanduser(values["data_dir"])
-    problems |= _credential_problems({*variables, *problems})
+    problems |= _credential_problems({*variables, *problems}) | _misspelt(variables)
     try:
         settings = Settings(**values)
     except ValidationError as error:
@@ -269,6 +269,13 @@ def _settings(variables: Mapping[str, str], problems: dict[str, str]) -> Setting
     if problems:
         raise _failure(problems)
     return settings
+
+
+def _misspelt(names: Iterable[str]) -> dict[str, str]:
+    """Other unknown names may be someone else's. To pass over RUNCI_READONLY would be to go live."""
+    known = {name.replace("_", ""): name for name in map(_variable, Settings.model_fields) if name.startswith("RUNCI_")}
+    meant = {name: known.get(name.replace("_", ""), name) for name in names}
+    return {name: f"is not a setting; did you mean {right}?" for name, right in meant.items() if right != name}
 
 
 def _variable(field: str) -> str:

@@ -40,6 +40,11 @@ def test_defaults_and_unrelated_variables(load):
     assert (settings.host, settings.port, settings.workers, settings.write_limits) == ("127.0.0.1", 8000, 4, True)
 
 
+def test_a_name_with_its_underscores_wrong_is_not_passed_over(load):
+    with pytest.raises(SettingsError, match="RUNCI_READONLY is not a setting; did you mean RUNCI_READ_ONLY"):
+        load(REQUIRED | {"RUNCI_READONLY": "*"})
+
+
 def test_values_are_tidied(load):
     settings = load(REQUIRED | JENKINS | {"RUNCI_NAME": "@ci-bot[bot]", "RUNCI_WRITE_LIMITS": "off"})
     assert (settings.name, settings.write_limits) == ("ci-bot", False)
