@@ -3,6 +3,7 @@
 import importlib
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
@@ -11,7 +12,9 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.padding import Padding
 
+from bot.core.config import CONFIG_PATH
 from bot.core.config_reader import MAX_BYTES
+from bot.core.text import code
 from bot.core.trial import Question, Trial
 from bot.logs import configure_logs
 from bot.services.errors import Halted, Refused, ServiceError
@@ -40,7 +43,13 @@ def run(pull: str, comment: str | None, config: BinaryIO | None, asker: str | No
         trial = importlib.import_module("workers.trial").try_out(settings, ask)
     except (ServiceError, Halted) as error:
         raise click.ClickException(_advice(error, ask, settings)) from None
-    _show(trial, ask, settings.name)
+    _show(_naming(config.name, trial) if config else trial, ask, settings.name)
+
+
+def _naming(file: str, trial: Trial) -> Trial:
+    """The mistakes are those of the file that stands in, and not of the repository's own."""
+    theirs = f"{code(CONFIG_PATH)} on the default branch"
+    return replace(trial, notes=tuple(note.replace(theirs, code(file)) for note in trial.notes))
 
 
 def _require_our_host(host: str | None, settings: Settings) -> None:
@@ -55,7 +64,7 @@ def _require_our_host(host: str | None, settings: Settings) -> None:
 
 def _advice(error: Exception, ask: Question, settings: Settings) -> str:
     if isinstance(error, Refused) and error.status == 404:
-        return f"There is no pull request {ask.repo}#{ask.number}, or the token can't read it."
+        return f"There is no pull request {ask.repo}#{ask.number}, or the token can't read it at {settings.github_url}."
     if isinstance(error, ServiceError) and error.status == 401:
         return f"{settings.github_url} rejects the token: {error}"
     return f"Couldn't read {ask.repo}#{ask.number} from {settings.github_url}: {error}"
@@ -93,4 +102,10 @@ def _show(trial: Trial, ask: Question, handle: str) -> None:
     if trial.reply:
         section("It would reply", markdown=trial.reply)
     else:
-        section("It would not reply", trial.silence or f"The comment doesn't mention @{handle}, and holds no phrase.")
+        section("It would not reply", trial.silence or _not_addressed(ask.comment, handle))
+
+
+def _not_addressed(comment: str, handle: str) -> str:
+    other = re.match(r"\s*@([\w-]+)", comment, re.A)
+    hint = f" If @{other[1]} is to be the bot's handle, set RUNCI_NAME={other[1]}." if other else ""
+    return f"The comment doesn't mention @{handle}, and holds no phrase.{hint}"

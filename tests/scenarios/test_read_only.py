@@ -265,7 +265,8 @@ def test_try_shows_the_jobs_the_summary_and_the_causes(world, trying):
         (["> @bot run ci"], ["would not reply", "in a quote"]),
         (["Hello"], ["would not reply", "doesn't mention @bot"]),
         (["/retest", "--config", "own.yml"], ["start unix-cpu on"]),
-        (["@bot run ci", "--config", "bad.yml"], ["start and stop nothing", "did you mean"]),
+        (["@bot run ci", "--config", "bad.yml"], ["start and stop nothing", "did you mean", "until bad.yml is"]),
+        (["@ci-bot run ci"], ["would not reply", "RUNCI_NAME=ci-bot"]),
     ],
 )
 def test_try_shows_what_a_comment_would_do(trying, tmp_path, arguments, words):
@@ -286,7 +287,7 @@ def test_try_works_with_a_token_that_may_not_see_roles(world, trying):
     [
         ("acme/widget", {}, "OWNER/REPO#N"),
         ("acme/widget#9", {}, "no pull request acme/widget#9"),
-        ("acme/other#1", {}, "no pull request acme/other#1"),
+        ("acme/other#1", {}, "no pull request acme/other#1, or the token can't read it at http"),
         ("https://git.example.org/acme/widget/pull/1", {}, "set RUNCI_GITHUB_URL"),
         ("acme/widget#1", {"GITHUB_TOKEN": None}, "Set GITHUB_TOKEN"),
         ("acme/widget#1", {"GITHUB_TOKEN": "wrong"}, "Bad credentials"),

@@ -99,6 +99,7 @@ def test_with_a_local_browser(gh, tmp_path):
     assert (gh.app.owner, gh.hook.url) == ("maintainer", "http://127.0.0.1/ci/webhook")
     assert (gh.app.asks.permissions, gh.app.asks.events) == (PERMISSIONS, list(EVENTS))
     assert f"{gh.origin}/apps/bot/installations/new" in screen
+    assert "RUNCI_READ_ONLY=*" in screen
     assert gh.hook.secret not in screen and "PRIVATE KEY" not in screen
 
 

@@ -41,6 +41,7 @@ def set_up(name: str | None, url: str | None, org: str | None, github_url: str |
     click.echo(
         "\nNext:\n"
         f"  1. Start the bot, where {public}/webhook leads to it:  runci serve\n"
+        f"     It is live at once. To have it write nothing yet, first add RUNCI_READ_ONLY=* to {files.ENV}\n"
         f"  2. Install the App:  {app.html_url}/installations/new\n"
         "  3. Check it all:  runci doctor OWNER/REPO"
     )
