@@ -37,6 +37,9 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         changed = recent.changed_pulls(api, max(since, now - OLDEST_CHANGE_SECONDS))
         if visit.now.offset != offset:  # GitHub has just set our clock right, and another visit follows at once
             return
+        if any(_is_of_a_namesake(api, pull) for pull in changed) and api.follow_rename():
+            visit.wake(now)
+            return
         if not visit.state.caught_up_at:
             orphans.adopt_pending(visit, reader)
         since = max(since, now - OLDEST_COMMAND_SECONDS)
@@ -57,6 +60,11 @@ def catch_up(visit: Visit, reader: Reader) -> None:
             now = min(now, event.at)  # so that the next catch-up finds it again
     visit.save(replace(visit.state, caught_up_at=max(now, min(visit.state.caught_up_at, visit.now()))))
     visit.wake(visit.now() + period)
+
+
+def _is_of_a_namesake(api: Api, pull: shapes.ListedPull) -> bool:
+    """GitHub's redirect ends once another repository takes the old name, and its comments are not for this one."""
+    return bool(pull.base and pull.base.repo and pull.base.repo.id != api.repo.id)
 
 
 def _has_moved(api: Api) -> bool:

@@ -127,6 +127,18 @@ def test_another_repository_under_the_old_name_is_not_taken_for_it(world):
     assert reply_to(comment) and not namesake.comments
 
 
+def test_catch_up_takes_no_command_from_another_repository_under_the_old_name(world):
+    pull = world.open(failed=["lint"])
+    world.clock.now += 10 * 24 * 3600  # so that nothing polls the pull request, which would find the new name
+    world.wait(130)
+    world.lose_webhooks()
+    world.repo.rename("gizmo")
+    namesake = world.gh.repo("acme/widget").open_pull("ann")
+    world.write(namesake, MAINTAINER, "@bot run ci")
+    world.wait(300)
+    assert pull.run("CI").attempt == 1 and len(pull.comments) == 1
+
+
 @pytest.mark.parametrize("heard", [True, False])
 def test_an_archived_repository_goes_quiet_and_says_so_once(world, heard):
     world.configure("summary: true")

@@ -70,6 +70,7 @@ class ListedPull(BaseModel):
     user: User | None = None
     head: Tip
     updated_at: datetime
+    base: Side | None = None
 
 
 class File(BaseModel):
