@@ -206,7 +206,7 @@ class Settings(BaseModel):
         return not self.owners or repo.partition("/")[0].lower() in self.owners
 
     def is_read_only(self, repo: str) -> bool:
-        return is_among(repo, self.read_only)
+        return bool(repo) and is_among(repo, self.read_only)
 
     @property
     def catch_up_seconds(self) -> float:

@@ -151,6 +151,7 @@ def _feature_steps(state: State) -> tuple[tuple[Step, Priority], ...]:
     """What saves CI time or gates a merge comes before what is only shown."""
     return (
         (guard.stop_runs, Priority.AUTOMATIC),
+        (unlisted.recover, Priority.AUTOMATIC),
         (tasks.release_runs_for_label, Priority.AUTOMATIC),
         (tasks.request_push_builds, Priority.AUTOMATIC),
         (failures.retry_flaky, Priority.AUTOMATIC),

@@ -60,7 +60,9 @@ class Reader:
         installation = (runtime.settings.app_id and known.repo.installation) or 0
         limits = Limits(runtime.redis, installation, runtime.settings.write_limits, lease.subject)
         check_lease = partial(lease.check, runtime.host_clock)
-        api = Api(runtime.client, limits, runtime.pool, check_lease, Learned(known.repo), Priority.URGENT)
+        api = Api(
+            runtime.client, limits, runtime.pool, check_lease, Learned(known.repo, known.read_only_as), Priority.URGENT
+        )
         return Reader(runtime, lease, known, replace(api, stand_in=runtime.stand_in))
 
     @property

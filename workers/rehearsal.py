@@ -11,10 +11,12 @@ from workers.runtime import Runtime
 
 def with_mode(runtime: Runtime, known: KnownRepo) -> KnownRepo:
     """The setting changes with a restart, so the repository has been live since this process began."""
-    read_only = runtime.settings.is_read_only(known.repo.name)
-    if read_only and not known.was_read_only:
-        repos.note_read_only(runtime.redis, known.repo.id)
-    if read_only or not known.was_read_only:
+    if runtime.settings.is_read_only(known.read_only_as):  # a rename alone must not make it live
+        return known
+    if runtime.settings.is_read_only(known.repo.name):
+        repos.note_read_only(runtime.redis, known.repo)
+        return replace(known, read_only_as=known.repo.name)
+    if not known.read_only_as:
         return known
     repos.note_live(runtime.redis, known.repo.id, runtime.started_at)
     return replace(known, first_seen=runtime.started_at, live_since=runtime.started_at, offset=None)

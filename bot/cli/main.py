@@ -66,12 +66,12 @@ def demo() -> None:
 
 @main.command("try")
 @click.argument("pull", metavar="OWNER/REPO#N")
-@click.argument("comment", required=False)
+@click.argument("comment", nargs=-1, metavar="[COMMENT]")
 @click.option(
     "--config", type=click.File("rb"), metavar="FILE", help="Use this in place of the repository's runci.yml."
 )
 @click.option("--as", "asker", metavar="LOGIN", help="Who writes the comment, if not the pull request's author.")
-def try_(pull: str, comment: str | None, config: BinaryIO | None, asker: str | None) -> None:
+def try_(pull: str, comment: tuple[str, ...], config: BinaryIO | None, asker: str | None) -> None:
     """Show what the bot would do on a pull request, writing nothing.
 
     It needs only a token that can read the repository, in GITHUB_TOKEN or RUNCI_GITHUB_TOKEN. The pull request's URL
@@ -79,7 +79,7 @@ def try_(pull: str, comment: str | None, config: BinaryIO | None, asker: str | N
     """
     from bot.cli.trial import run
 
-    run(pull, comment, config, asker)
+    run(pull, " ".join(comment) or None, config, asker)
 
 
 @main.command()

@@ -104,6 +104,7 @@ class Head:
     # What the features know of this commit
     stale_labels: bool = False  # on-demand labels from the commit before may still be on
     on_push: tuple[str, ...] | None = None  # the jobs that this commit sets off; None until they are chosen
+    recovered: bool = False  # its statuses have been searched for runs that we dispatched and then forgot
     label_moves: int = 0  # how often the status label has changed
     config_check: Literal["", "due", "done"] = ""  # of the `runci.yml` that this commit proposes
     green: bool = False  # the summary that we last set

@@ -65,7 +65,7 @@ return (due_at and due_at <= now) and 1 or 0
 class KnownRepo:
     repo: Repo
     first_seen: float  # this and `live_since` are the host's times
-    was_read_only: bool = False  # at the last visit
+    read_only_as: str = ""  # the name under which it was read-only at the last visit
     live_since: float = 0  # 0 if it has never been read-only
     offset: float | None = None  # from the host's time to GitHub's as it was then; None until GitHub has told us
 
@@ -90,7 +90,7 @@ class Lease:
             return None
         repo, first_seen, read_only, live_since, offset = answer
         times = float(live_since or 0), float(offset) if offset else None
-        return KnownRepo(formats.load(Repo, repo), float(first_seen), bool(read_only), *times)
+        return KnownRepo(formats.load(Repo, repo), float(first_seen), (read_only or b"").decode(), *times)
 
     def first_event(self) -> bytes | None:
         """As it is stored, since it may be one that this release can't read."""

@@ -47,8 +47,13 @@ def note_archived(redis: Redis, repo: Repo) -> bool:
     return bool(redis.set(keys.lock(f"archived {repo.id}"), 1, nx=True, ex=keys.REPO_SECONDS))
 
 
-def note_read_only(redis: Redis, repo_id: int) -> None:
-    redis.hset(keys.repo(repo_id), "read_only", 1)
+def note_read_only(redis: Redis, repo: Repo) -> None:
+    redis.hset(keys.repo(repo.id), "read_only", repo.name)
+
+
+def read_only_as(redis: Redis, repo_id: int) -> str:
+    name = redis.hget(keys.repo(repo_id), "read_only")
+    return name.decode() if isinstance(name, bytes) else ""
 
 
 def note_live(redis: Redis, repo_id: int, since: float) -> None:

@@ -46,6 +46,7 @@ def page(redis: Redis, settings: Settings, host_now: float) -> Response:
         settings,
         now,
         health=health,
+        read_only=settings.read_only,
         installations=installations,
         problems=problems(health, installations, now),
         commands=commands[:COMMANDS_SHOWN],

@@ -22,7 +22,7 @@ def page(redis: Redis, settings: Settings, name: str, host_now: float) -> Respon
         host_now + clock.read_offset(redis),
         repo=repo,
         chosen=repo,
-        read_only=settings.is_read_only(repo.name),
+        read_only=any(map(settings.is_read_only, (repo.name, repos.read_only_as(redis, repo.id)))),
         mentions=audit.trail(redis, repo.id, audit.MENTIONS),
         spared=audit.trail(redis, repo.id, audit.SPARED),
         config=repos.in_force(redis, repo.id),

@@ -27,6 +27,8 @@ WEBHOOKS = {
     "check_run": "created completed",
     "status": "-",
     "push": "-",
+    "repository": "renamed archived unarchived",
+    "installation": "suspend unsuspend deleted created",
 }
 
 
@@ -88,7 +90,9 @@ def visit_identities(t):
     for path in "/app", "/app/installations", f"{R}/installation", "/app/hook/config", "/app/hook/deliveries":
         assert t.get(path, headers=as_app).json()
         t.get(path, 401)
-    t.call("POST", f"/app/installations/{t.repo.installation_id}/access_tokens", 201, headers=as_app)
+    issued = t.call("POST", f"/app/installations/{t.repo.installation_id}/access_tokens", 201, headers=as_app).json()
+    t.get("/installation/repositories", headers={"Authorization": f"token {issued['token']}"})
+    t.get("/user/repos")
     t.gh.team("acme/ci", ["maria"])
     t.get("/orgs/acme/teams/ci")
     t.get("/orgs/acme/teams/none", 404)
@@ -199,9 +203,21 @@ def visit_checks(t):
     t.get(R, 403)
 
 
+def change_the_installation(t):
+    t.gh.connect("http://127.0.0.1/never-sent", "secret", app=True)
+    t.repo.rename("gizmo")
+    for on in True, False:
+        t.repo.archive(on)
+    for on in True, False:
+        t.gh.suspend("acme", on)
+    t.gh.uninstall("acme")
+    t.gh.install("acme")
+
+
 def visit_everything(t):
     for visit in visit_registration, visit_identities, visit_files, visit_conversation, visit_actions, visit_checks:
         visit(t)
+    change_the_installation(t)
 
 
 @pytest.fixture(scope="module")

@@ -97,6 +97,28 @@ def test_a_capped_author_can_still_start_jobs(world):
     assert "CI triggered" in world.say(pull, AUTHOR, "@bot run ci").body
 
 
+def test_guesses_at_a_name_do_not_use_up_the_authors_questions(world):
+    pull = world.open(failed=["lint"])
+    replies = [world.say(pull, AUTHOR, f"@bot {('run ci', 'why')[n % 2]} [guess-{n}]") for n in range(21)]
+    assert "I still answer `status`" in replies[19].body
+    assert replies[20] is None
+    assert all("lint" in rows(world.say(pull, AUTHOR, f"@bot {question}")) for question in ("why", "status"))
+
+
+@pytest.mark.parametrize(
+    ("comment", "meant"),
+    [
+        ("LGTM, @bot ok to test", "ok to test"),
+        ("let me see, @bot status [CI]", "status [CI]"),
+        ("so then @bot ship this", "run ci [lint]"),
+        ("@bot why [lint", "why [lint]"),
+    ],
+)
+def test_a_hint_shows_the_command_that_was_meant(world, comment, meant):
+    world.configure("phrases: {'@bot ship this': 'run ci [lint]'}")
+    assert f"`@bot {meant}`" in world.say(world.open(failed=[]), AUTHOR, comment).body
+
+
 def test_the_file_is_read_from_the_default_branch_each_time(world):
     pull = world.open(failed=[])
     pull.push(contents={".github/runci.yml": "allow: {users: [stranger]}"})

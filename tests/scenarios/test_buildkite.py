@@ -37,7 +37,7 @@ def built(world, failed=(), **pull):
 def test_steps_are_jobs_and_neither_a_soft_failure_nor_a_broken_step_blocks(world):
     pull, _ = built(world, ["Lint"])
     shown = rows(world.say(pull, STRANGER, "@bot status"))
-    assert list(shown) == ["kite", "Build", "Unit tests", "Lint", "Docs", "test:e2e:fast (1)", "test:e2e:fast (2)"]
+    assert list(shown) == ["Lint", "kite", "Build", "Unit tests", "test:e2e:fast (1)", "test:e2e:fast (2)", "Docs"]
     assert "allowed failure" in shown["Lint"] and "skipped" in shown["Docs"]
     assert summary_of(world, pull)[0] == "success"
 
@@ -130,7 +130,7 @@ def test_a_build_of_the_repositorys_own_branch_counts_and_one_of_a_namesake_does
     world.push(fork, sha=own.head)
     world.kite.build_branch("topic").finish(["Build"])
     assert "Build" in rows(world.say(own, STRANGER, "@bot status"))
-    assert list(rows(world.say(fork, STRANGER, "@bot status"))) == ["kite"]
+    assert list(rows(world.say(fork, STRANGER, "@bot status"))) == ["buildkite/ci", "kite"]  # as GitHub shows it
 
 
 def test_a_branchs_build_is_neither_retried_unasked_nor_hidden_by_one_that_does_not_count(world):

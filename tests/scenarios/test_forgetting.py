@@ -158,3 +158,45 @@ def test_an_archived_repository_goes_quiet_and_says_so_once(world, heard):
     world.repo.archive(False)
     world.wait(2)
     assert rows(reply)["lint"].startswith("✅")
+
+
+def with_a_dispatch(world, keys):
+    inputs = ["runci_pr", "runci_sha", "runci_id"]
+    world.repo.workflow("Bench", "bench.yml", ["b"], on=["workflow_dispatch"], inputs=inputs, run_name="{runci_id}")
+    world.configure(f"summary: true\njobs: {{bench: {{dispatch: bench.yml, {keys}}}}}")
+    return world.open(author=MAINTAINER, failed=[])
+
+
+@pytest.mark.parametrize(("failed", "verdict"), [([], "success"), (["b"], "failure")])
+def test_after_a_wipe_the_summary_still_waits_for_a_dispatched_run(world, failed, verdict):
+    pull = with_a_dispatch(world, "manual: true")
+    world.say(pull, MAINTAINER, "@bot run ci [bench]")
+    world.wait(40)
+    world.redis.flushall()
+    world.open(author="ann")
+    world.wait(300)
+    assert summary_of(world, pull)[0] == "pending"
+
+    next(run for run in world.repo.runs if run.name == "Bench").finish(failed)
+    world.wait(60)
+    assert summary_of(world, pull)[0] == verdict
+
+
+def test_a_restore_does_not_start_a_push_job_again(world):
+    pull = with_a_dispatch(world, "on_push: true")
+    saved = backup(world)
+    world.push(pull)
+    world.wait(30)
+    restore(world, saved)
+    world.wait(300)
+    assert len(world.writes("dispatches")) == 2
+
+
+def test_a_second_pull_request_from_a_commit_gains_no_dispatched_run(world):
+    pull = with_a_dispatch(world, "on_push: true")
+    world.wait(30)
+    other = world.open()
+    world.push(other, sha=pull.head)
+    world.say(other, AUTHOR, "@bot cancel [bench]")
+    world.wait(30)
+    assert next(run for run in world.repo.runs if run.name == "Bench").cancel_requested_by is None

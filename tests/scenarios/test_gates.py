@@ -127,7 +127,7 @@ def test_an_allowed_failure_blocks_nothing(world, allowed, meanwhile):
     assert pull.labels == ["pr-awaiting-review"]
     assert "allowed failure" in rows(world.say(pull, AUTHOR, "@bot status"))[allowed[0]]
     assert "allowed failure" in world.say(pull, AUTHOR, "@bot why").body
-    assert "❌ failed (allowed failure) | no |" in bot_comments(pull)[0].body
+    assert "❌ failed after 1 min (allowed failure) |" in bot_comments(pull)[0].body
 
 
 def test_unless_it_is_required(world):

@@ -38,7 +38,7 @@ def test_bots_older_pull_requests_and_repositories_that_decline_get_none(world):
 
 def test_a_repositorys_own_words(world):
     world.configure("greeting: 你的PR提交成功，感谢你的贡献!")
-    assert bot_comments(world.open())[0].body.startswith("@author\n\n你的PR提交成功，感谢你的贡献!\n\n| Command")
+    assert bot_comments(world.open())[0].body.startswith("@author\n\n你的PR提交成功，感谢你的贡献!\n\n<details>")
 
 
 def test_a_redelivery_after_redis_was_wiped_greets_nobody_twice(world):

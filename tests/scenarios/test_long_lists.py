@@ -129,7 +129,7 @@ def test_every_command_that_was_set_aside_can_be_retried(world, dead):
     ("config", "words"),
     [
         (f"allow: {{users: [{', '.join(numbered(61, 'user'))}]}}", "`user-59` and 1 more)"),
-        ("groups:\n" + "".join(f"  {name}: lint\n" for name in numbered(61, "set")), "`set-59` and 1 more."),
+        ("groups:\n" + "".join(f"  {name}: lint\n" for name in numbered(201, "set")), "`set-199` and 1 more."),
         ("".join(f"{name}: 1\n" for name in numbered(11)), "- and 1 more"),
         ("".join(f"{name}: 1\n" for name in numbered(21)), "- and 11 more"),
     ],

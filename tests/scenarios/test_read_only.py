@@ -305,3 +305,21 @@ def test_try_sends_no_token_where_a_checked_out_file_says(world, trying, tmp_pat
     assert "chmod 600 .env" in trying("acme/widget#1", RUNCI_GITHUB_URL=None).output and not world.gh.calls
     file.chmod(0o600)
     assert "1 failed" in trying("acme/widget#1", RUNCI_GITHUB_URL=None).output
+
+
+@pytest.mark.parametrize("heard", [True, False])
+def test_a_rename_does_not_make_a_repository_live(world, heard):
+    world.restart(read_only=("acme/widget",))
+    world.configure("summary: true")
+    pull = world.open()
+    world.repo.rename("gizmo")
+    if not heard:
+        world.gh.outbox.clear()
+    world.wait(400)
+    pull.finish(["lint"])
+    world.say(pull, MAINTAINER, "@bot run ci")
+    assert not world.writes()
+
+    world.clock.now += 5
+    world.restart(read_only=())
+    assert "CI triggered" in world.say(pull, MAINTAINER, "@bot run ci").body

@@ -79,7 +79,7 @@ def test_jobs_that_no_single_call_covers_go_one_after_another(world):
     assert rerun_jobs(pull.run("CI")) == ["lint", "unix-cpu"]
     assert rows(reply) == {
         "lint": "✅ passed after 1 min (attempt 2)",
-        "unix-cpu": "✅ passed after 1 min (attempt 3)",
+        "unix-cpu": "✅ passed after 1 min (attempt 2)",  # its own second, in the run's third
     }
     status = rows(world.say(pull, AUTHOR, "@bot status"))
     assert (status["lint"], status["unix-gpu"]) == ("✅ passed after 1 min (attempt 2)", "✅ passed after 1 min")

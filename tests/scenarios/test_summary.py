@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.world import AUTHOR, STRANGER, bot_comments
+from tests.world import AUTHOR, STRANGER, bot_comments, rows
 
 CONFIG = "summary: {required: [Build, Training], optional: [Format Check]}\n"
 
@@ -70,8 +70,8 @@ def test_the_table_lives_in_one_comment(unruly, greeting):
     unruly.wait(10)
     [comment] = bot_comments(pull)
     assert ("Thank you" in comment.body) == greeting
-    assert "| Build | ✅ passed | required | 1 min 35 sec | [log](http" in comment.body
-    assert "| Format Check | ❌ failed | no |" in comment.body
+    assert rows(comment)["Build"] == "✅ passed after 1 min 35 sec"
+    assert rows(comment)["Format Check"] == "❌ failed after 1 min 35 sec (optional)"
 
 
 def test_two_hundred_jobs_in_a_minute_cost_at_most_ten_edits(world):
@@ -87,7 +87,7 @@ def test_two_hundred_jobs_in_a_minute_cost_at_most_ten_edits(world):
     [comment] = bot_comments(pull)
     assert comment.edits <= 10
     assert len(world.writes("statuses")) == 2
-    assert f"| {names[-1]} | ❌ failed" in comment.body
+    assert rows(comment)[names[-1]].startswith("❌ failed")
 
 
 def test_the_template_status_follows_edits_and_pushes(unruly):

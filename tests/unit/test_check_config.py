@@ -88,3 +88,50 @@ def test_the_schema_rejects_what_the_bot_rejects(text):
     with pytest.raises(ConfigError):
         read_config(text.encode())
     assert not EDITOR.is_valid(yaml.safe_load(text))
+
+
+def checked(tmp_path, text):
+    (file := tmp_path / "runci.yml").write_text(text)
+    result = CliRunner().invoke(main, ["check-config", str(file)])
+    return result.exit_code, result.output.replace(str(file), "runci.yml")
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("retries: 2", "per_commit, automatic, patterns"),
+        ("allow: {helpers: ann}", "contributors"),
+        ("jobs: {a: b}", "dispatch"),
+    ],
+)
+def test_a_value_in_place_of_a_section_is_told_the_keys(tmp_path, text, keys):
+    status, output = checked(tmp_path, text)
+    assert status == 1 and keys in output
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        (
+            "summary:\n  required: [Lint]\n  optional:\n  - docs\n  - lint",
+            ":5: warning: summary.optional: 'lint' is also",
+        ),
+        ("groups: {fast: lint}\nsummary: {required: fast, optional: lint}", ":2: warning: summary.optional: 'lint'"),
+        *(
+            (f"retries: {{patterns: ['{pattern}']}}", ":1: warning: retries.patterns:")
+            for pattern in ("timed? out.*", r"HTTP 5\d\d", "(reset|refused)", "^fatal", "code [0-9]+")
+        ),
+        ("retries: {patterns: ['[ERROR] pool * is busy...*', 'exit (137)', 'a | b']}", ""),
+    ],
+)
+def test_what_is_unlikely_to_be_meant_gets_a_warning_and_stays_valid(tmp_path, text, warning):
+    status, output = checked(tmp_path, text)
+    assert status == 0 and output.endswith("runci.yml is valid.\n")
+    assert warning in output and bool(warning) == ("warning" in output)
+
+
+@pytest.mark.parametrize("command", [[], ["dead"]])
+def test_help_cuts_no_description_short(command):
+    assert (
+        "..." not in CliRunner().invoke(main, [*command, "--help"], terminal_width=60).output.partition("Commands:")[2]
+    )

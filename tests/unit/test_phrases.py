@@ -174,7 +174,7 @@ def test_quoted_or_fenced_phrases_are_no_commands(text):
         ("/go: frobnicate", "no command"),
         ("/go: run ci [a", "no command"),
         ("/go: run ci []", "at least one job"),
-        ("/go: status [{rest}]", "takes no {rest}"),
+        ("/go: help [{rest}]", "takes no {rest}"),
         ("/go: run ci [slow] modles={rest}", "no argument modles"),
         ("/go: run ci [slow] size=huge", "huge is not allowed for size"),
         ("/go: run ci [slow] {rest}", "nothing would get its value"),

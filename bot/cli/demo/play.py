@@ -8,10 +8,11 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import click
 
+from bot.cli.demo import large
 from bot.cli.demo.past import play_past
 from bot.cli.demo.project import AUTHOR, COMPILER_LOG, MAINTAINER, NETWORK_LOG, Project, Services
 from bot.cli.demo.screen import Screen
@@ -46,12 +47,12 @@ class Stage:
             self.tick(quietly)
         self.screen.show_changes(self.pull)
 
-    def until_bot_says(self, words: str, after: int = 0) -> None:
-        def said() -> bool:
-            bodies = [comment.body for comment in self.pull.comments if comment.author == "bot" and comment.id > after]
-            return any(words in body and "⏳" not in body for body in bodies)
+    def bot_says(self, *words: str, after: int = 0) -> bool:
+        bodies = [comment.body for comment in self.pull.comments if comment.author == "bot" and comment.id > after]
+        return any(all(one in body for one in words) and "⏳" not in body for body in bodies)
 
-        self.until(said, f'the bot to say "{words}"')
+    def until_bot_says(self, words: str, after: int = 0) -> None:
+        self.until(lambda: self.bot_says(words, after=after), f'the bot to say "{words}"')
 
     def ask(self, login: str, body: str, answer: str) -> None:
         self.until_bot_says(answer, after=self.pull.comment(login, body).id)
@@ -109,6 +110,15 @@ def _sample(stage: Stage) -> None:
     stage.ask(AUTHOR, "@bot why", "was not declared")
     stage.screen.narrate("The contributor hopes for a flake. When it fails the same way again, the bot says so.")
     stage.ask(AUTHOR, "@bot run ci", "likely this change")
+    _large_pull(stage)
+
+
+def _large_pull(small: Stage) -> None:
+    small.screen.narrate("In a larger project, 7 of 101 jobs fail. The bot's comment says why, and what to do next.")
+    stage = replace(small, pull=large.open_pull(large.large_repo(small.pull.repo.gh), AUTHOR))
+    large.finish(stage.pull, large.FAILURES)
+    stage.until(lambda: stage.bot_says("94 passed", "**Next:**"), "the summary", quietly=True)
+    stage.ask(AUTHOR, "@bot run ci [xpu]", "no such job")
 
 
 def _say(stage: Stage, line: str) -> None:
@@ -129,8 +139,8 @@ def _say_and_wait(stage: Stage, line: str) -> None:
 
 def _converse(stage: Stage) -> None:
     stage.screen.narrate(
-        f"Your turn: type a comment, such as `@bot help` or `@bot run ci [all]`. You are {AUTHOR}; "
-        f"begin with `{MAINTAINER}: ` to be someone else. Ctrl-D ends the demo."
+        f"Your turn, on the first pull request: type a comment, such as `@bot help` or `@bot run ci [all]`. "
+        f"You are {AUTHOR}; begin with `{MAINTAINER}: ` to be someone else. Ctrl-D ends the demo."
     )
     while True:
         stage.tick()

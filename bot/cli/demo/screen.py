@@ -56,6 +56,6 @@ def _is_blank(line: list[Segment]) -> bool:
 
 
 def _without_html(body: str) -> str:
-    """A terminal can't fold, and long addresses would crowd out the table."""
-    unfolded = re.sub(r"<!--.*?-->|</?details>|</?summary>", "", body)
-    return re.sub(r"\[(#\d+)\]\([^)]*\)", r"\1", unfolded)
+    """Folds stay closed, as on GitHub. Long addresses would crowd out the table."""
+    folded = re.sub(r"(?s)<details><summary>(.*?)</summary>.*?</details>", r"▸ \1", re.sub(r"<!--.*?-->", "", body))
+    return re.sub(r"\[(#\d+)\]\([^)]*\)", r"\1", folded)

@@ -62,6 +62,7 @@ class Learned:
     """What one visit has heard from GitHub, at any priority."""
 
     repo: Repo
+    read_only_as: str = ""  # an earlier name, which may keep it read-only
     answers: dict[str, _Answer] = field(default_factory=dict)
     paths: set[str] = field(default_factory=set)  # of those answers
     etags: dict[str, cache.Cached] = field(default_factory=dict)
@@ -102,7 +103,7 @@ class Api:
 
     @property
     def read_only(self) -> bool:
-        return self.client.is_read_only(self.repo.name)
+        return any(map(self.client.is_read_only, (self.repo.name, self.learned.read_only_as)))
 
     @property
     def repo(self) -> Repo:
