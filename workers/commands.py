@@ -118,7 +118,8 @@ def _near_miss(visit: Visit, reader: Reader, parsed: Parsed, heard: Cues) -> str
     near = ""
     if parsed.hint in ("mid_sentence", "unclosed"):
         meant = f"@bot {parsed.near}{']' * (parsed.hint == 'unclosed')}"
-        near = decide.describe(parse(meant, "bot", heard.phrases).commands)
+        commands = parse(meant, "bot", heard.phrases).commands
+        near = hints.with_arguments(decide.describe(commands), commands)
     if parsed.hint == "unknown_verb":
         near, reader = hints.nearest(parsed.near, COMMANDS, Config(), ()), reader.at(Priority.STRANGER).recalling()
         with suppress(ServiceError):  # a hint is worth giving without the names of the jobs

@@ -9,7 +9,7 @@ from typing import Protocol
 from bot.core.config import Config
 from bot.core.config_values import People
 from bot.core.globs import name_matches
-from bot.core.jobs import Check, Job, Run, Target
+from bot.core.jobs import Check, Job, Result, Run, Target
 from bot.core.state import State
 from bot.core.workflows import Workflow
 
@@ -96,6 +96,17 @@ class CiFacts:
         urls = {build.url for job in whole for build in (*job.builds, *job.side_builds) if build.url}
         unnamed = (check for check in checks if not any(name_matches(name, check.name) for name in names))
         return [check for check in unnamed if re.split(r"[#&]", check.url)[0] not in urls]
+
+    @property
+    def held_workflows(self) -> tuple[str, ...]:
+        return tuple(job.title for job in self.jobs if job.result is Result.UNAPPROVED and job.target.traits.discovered)
+
+    def name_to_retry(self, job: Job) -> str:
+        """Its own or, if `fail-fast` cancelled other legs for it, that of its matrix."""
+        siblings = self.in_run(job.target.run_id) if job.run and job.result and job.result.broke else ()
+        legs = (one.builds[-1] for one in siblings if one.result is Result.CANCELLED)
+        swept = any(leg.reached and job.target.name in leg.follows for leg in legs)
+        return f"{job.workflow} / {job.target.matrix}" if swept and job.workflow else job.title
 
     @property
     def stale(self) -> bool:

@@ -35,7 +35,6 @@ class Request:
     # Who goes first when GitHub's limits are near. A maintainer's question counts as a command.
     rank: Literal["command", "question", "stranger"] = "command"
     is_question: bool = False  # none of its commands starts, stops or approves anything
-    held_workflows: tuple[str, ...] = ()  # that GitHub held when it was written, and that an approval starts too
 
     @property
     def finished(self) -> bool:
@@ -101,6 +100,7 @@ class Head:
     cancels: dict[str, float] = field(default_factory=dict)  # job key -> when its latest `cancel` was written
     reruns: tuple[Rerun, ...] = ()
     overrides: tuple[Override, ...] = ()
+    held_workflows: tuple[str, ...] = ()  # by GitHub, as last seen while a task awaited approval, which starts them too
     # What the features know of this commit
     stale_labels: bool = False  # on-demand labels from the commit before may still be on
     on_push: tuple[str, ...] | None = None  # the jobs that this commit sets off; None until they are chosen

@@ -15,10 +15,10 @@ _LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")
 _URL = re.compile(r"https?://[^\s/?#]\S*", re.I)
 
 
-def _one_line(text: str) -> str:
+def _one_line(text: str, limit: int = MAX_TEXT) -> str:
     # Control and format characters could reorder or hide what a reader sees.
     visible = (char for char in " ".join(text.split()) if unicodedata.category(char) not in ("Cc", "Cf", "Cs"))
-    return shortened(" ".join("".join(visible).split()), MAX_TEXT)
+    return shortened(" ".join("".join(visible).split()), limit)
 
 
 def shortened(text: str, limit: int) -> str:
@@ -31,15 +31,20 @@ def first_few(parts: Sequence[str], limit: int, separator: str = ", ", unlisted:
     return separator.join(parts[:limit]) + (f"{separator.removeprefix(',')}and {more} more" if more else "")
 
 
-def code(text: str) -> str:
+def code(text: str, limit: int = MAX_TEXT) -> str:
     """An inline code span on one line, safe in a table cell. Empty text gives no span."""
-    line = re.sub(r"`{4,}", "```", _one_line(text)).replace("|", "\\|")
+    line = re.sub(r"`{4,}", "```", _one_line(text, limit)).replace("|", "\\|")
     # The bot finds its own comments by a hidden marker in their source, which quoted text must not supply.
     line = line.replace("<!--", "<!\u200b--")
     if "`" not in line:
         return f"`{line}`" if line else ""
     fence = "`" * (max(map(len, re.findall(r"`+", line))) + 1)
     return f"{fence} {line} {fence}"
+
+
+def whole(text: str) -> str:
+    """A code span for what must not be cut: a command to paste, or values that someone is to approve."""
+    return code(text, len(text))
 
 
 def plain(text: str) -> str:

@@ -111,6 +111,7 @@ def test_guesses_at_a_name_do_not_use_up_the_authors_questions(world):
         ("LGTM, @bot ok to test", "ok to test"),
         ("let me see, @bot status [CI]", "status [CI]"),
         ("so then @bot ship this", "run ci [lint]"),
+        ("LGTM, @bot run ci [lint] repeat=5", "run ci [lint] repeat=5"),
         ("@bot why [lint", "why [lint]"),
     ],
 )

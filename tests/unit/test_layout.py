@@ -26,7 +26,8 @@ def test_no_row_is_lost_and_no_failure_is_folded_behind_a_lesser_row(seed):
     kinds = pick.sample(list(Kind), pick.randint(1, 5))
     rows = [Row(f"job {n}", None, "state", pick.choice(kinds), f"flow {n % 15}") for n in range(pick.randint(1, 120))]
     causes = [(f"job {n}", Explanation("unknown", f"Cause {n}.", lines=("x",), telling="x")) for n in range(seed % 11)]
-    body = layout.page("The answer", rows, explaining.paragraphs(causes), ["Thank you."])
+    notes = ["A note."] * pick.randint(0, 9)
+    body = layout.page("The answer", rows, [*notes, *explaining.paragraphs(causes, notes), "More.", "Next."])
 
     assert cells(body).keys() == {row.title for row in rows}
     assert layout.lines_in_view(body) <= 25
@@ -68,8 +69,9 @@ def explained(log, private=False):
 
 def test_one_test_that_fails_in_other_words_on_each_system_is_one_cause():
     logs = {system: f"FAILED t.py::test_a - OSError: {system} says no\n== 1 failed in 1s ==\n" for system in "abc"}
-    (told,) = explaining.paragraphs((system, explained(log)) for system, log in logs.items())
-    assert told.startswith("**a, b, c: unknown.**") and "> `OSError: a says no`" in told
+    (told,) = explaining.paragraphs([(system, explained(log)) for system, log in logs.items()], [])
+    assert told.startswith("**a, b, c: unknown.**") and "> `OSError: a says no` · `OSError: b says no`" in told
+    assert "c says no" in told
 
 
 def test_a_private_log_gives_no_telling_line():

@@ -13,7 +13,7 @@ from bot.core.english import FILLER, PROSE, normalize
 from bot.core.events import Event
 from bot.core.facts import Asker, CiFacts, Lookups, PullFacts
 from bot.core.jobs import Job
-from bot.core.replies import board, stock
+from bot.core.replies import stock
 from bot.core.selection import names_among
 from bot.core.state import Request, State
 from bot.core.tasks.task import Done, Task
@@ -72,8 +72,7 @@ def decide(
             decision = decision.refuse(obstacle) if obstacle else spec.decide(decision, command)
     if facts.config_error and not all(obstacles):
         decision = decision.say(facts.config_error).say(WITHOUT_CONFIG)
-    request = replace(decision.request, held_workflows=board.held_workflows(ci))
-    return decision.state, replace(request, command=describe(commands, request.tasks, ci.jobs))
+    return decision.state, replace(decision.request, command=describe(commands, decision.request.tasks, ci.jobs))
 
 
 def _obstacle(spec: CommandSpec, asker: Asker, facts: PullFacts) -> str:

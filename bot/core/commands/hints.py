@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from bot.core import selection
+from bot.core import arguments, selection
+from bot.core.commands import Command
 from bot.core.commands.decision import CommandSpec
 from bot.core.config import Config
 from bot.core.english import FILLER, LEADS, PROSE, THE_CI
@@ -21,7 +22,7 @@ LAST_IDLE_REPLY = (
 )
 LAST_GUESS_REPLY = (
     "Many of your comments have started nothing, and GitHub limits my replies, so for the next hour I will pass over "
-    "those. I still answer `status`, `why` and `help`, and any command that starts or stops something."
+    "those. I still answer `status`, `why` and `help` with no list, and any command that starts or stops something."
 )
 MAX_WORDS = 12
 # Words that other bots take, and our command that comes closest.
@@ -71,6 +72,12 @@ def _names(words: Sequence[str], line: str, config: Config, jobs: Sequence[Job])
         exact
         or [job.title for job in jobs if any(len(word) > 2 and word in job.title.casefold() for word in words)][:3]
     )
+
+
+def with_arguments(described: str, commands: Sequence[Command]) -> str:
+    """A correction that dropped them would start something else."""
+    typed = (one.text.partition("\n")[0] for one in commands if arguments.opens(one.text) and one.rest is None)
+    return " ".join((described, *typed))
 
 
 def near_miss(kind: str, handle: str, near: str = "") -> str:

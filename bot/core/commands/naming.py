@@ -9,7 +9,7 @@ from bot.core.commands.decision import Decision
 from bot.core.jobs import Job, Result
 from bot.core.replies import board, catalogue, layout, stock
 from bot.core.selection import ALL, FAILED, Selection, matching, select
-from bot.core.standing import Aside, Standing
+from bot.core.standing import Standing
 from bot.core.tasks.task import UNSEEN, Ask, Reason, Why
 from bot.core.text import code, first_few, fold, link
 
@@ -45,7 +45,9 @@ def choose(
 
 def job_names(decision: Decision) -> str:
     names = "\n\n".join(catalogue.paragraphs(decision.ci.jobs, decision.facts.config))
-    return fold("The names that I know", names) if len(decision.ci.jobs) > layout.MOST_ROWS else names
+    return (
+        fold("The names that you can put in the brackets", names) if len(decision.ci.jobs) > layout.MOST_ROWS else names
+    )
 
 
 def names_keyword(command: Command, keyword: str) -> bool:
@@ -63,8 +65,17 @@ def mention_unreadable(decision: Decision, passed_over: Iterable[Job]) -> Decisi
 def ask_for(job: Job, decision: Decision) -> Ask:
     """The ask for a new task on this job. Its id is empty until `Decision.add` numbers it."""
     seen = UNSEEN if job.hidden else next((b.ref for b in reversed(job.builds) if not b.result.unfinished), "")
-    sha, now = decision.facts.pull.head, decision.facts.now
-    ask = Ask("", job.title, job.target, sha, now, seen=seen, workflow=job.workflow)
+    sha, now, name = decision.facts.pull.head, decision.facts.now, decision.ci.name_to_retry(job)
+    ask = Ask(
+        "",
+        job.title,
+        job.target,
+        sha,
+        now,
+        seen=seen,
+        workflow=job.workflow,
+        retry_as="" if name == job.title else name,
+    )
     return replace(ask, by_maintainer=decision.asker.approves, by=decision.asker.login)
 
 
@@ -81,12 +92,7 @@ def standings(decision: Decision) -> list[Standing]:
 
 
 def old_base_notes(decision: Decision) -> list[str]:
-    if not decision.state.base.changed_at or all(line.aside is not Aside.OLD_BASE for line in standings(decision)):
-        return []
-    return [
-        f"Some results are from before the base became {code(decision.facts.pull.base)}, and no longer count. "
-        "An Actions re-run tests the old base again, so push a commit, or close and reopen the pull request."
-    ]
+    return board.old_base(standings(decision), decision.facts.pull.base) if decision.state.base.changed_at else []
 
 
 def skip_notes(decision: Decision) -> list[str]:

@@ -19,10 +19,10 @@ from bot.core.commands.naming import (
 from bot.core.commands.orders import Order, with_arguments
 from bot.core.jobs import Build, Excuse, Job, Result
 from bot.core.replies import reasons, stock
-from bot.core.selection import FAILED, Selection
+from bot.core.selection import ALL, FAILED, Selection
 from bot.core.tasks import approval, budget, cooldown
 from bot.core.tasks.head_commit import arrived_after, may_have_arrived_after
-from bot.core.tasks.task import Done, Reason, Waiting, Why
+from bot.core.tasks.task import UNSEEN, Done, Reason, Waiting, Why
 from bot.core.text import code, duration, first_few, link
 
 MAX_OPEN_REQUESTS = 50
@@ -49,6 +49,8 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
     decision = _add_tasks(decision, orders)
     waiting = {task.ask.target.key for task in decision.request.tasks if isinstance(task, Waiting)}
     decision = decision.say(*turns.notes([order.job for order in orders if order.job.target.key in waiting], decision))
+    if waiting and command.names and names_keyword(command, ALL):
+        decision = decision.say(*_beyond_the_rows(decision))
     if unnamed:
         decision = decision.say(f"Left out, as they start only when named: {stock.titles(unnamed)}.")
     if selection.untouched:
@@ -61,6 +63,20 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
         decision = decision.say(_nothing_to_run(decision, selection, bool(skipped)), *skipped)
     asked = decision.ci.jobs if names_keyword(command, FAILED) else selection.jobs if only_failed else ()
     return mention_unreadable(decision, (job for job in asked if job not in wanted)).say(*old_base_notes(decision))
+
+
+def _beyond_the_rows(decision: Decision) -> list[str]:
+    """So that "all passed" is not taken for the whole of CI."""
+    ci, status = decision.ci, stock.command(decision.facts.handle, "status")
+    skipped = [job.title for job in ci.jobs if job.result is Result.SKIPPED and job.builds[-1].follows]
+    going = (run for run in ci.runs if run.result.unfinished and ci.in_run(run.id))
+    files = ((run, decision.lookups.workflow(run)) for run in going)
+    unlisted = [run.workflow for run, file in files if file and any(one.needs for one in file.jobs)]
+    if not (skipped or unlisted):
+        return []
+    return [
+        f"Jobs that need these run after them, and have no row here: see {stock.few(skipped + unlisted)} in {status}."
+    ]
 
 
 def _obstacle(decision: Decision) -> Decision | None:
@@ -114,8 +130,9 @@ def _is_maintainers_code(decision: Decision) -> bool:
 
 def _add_tasks(decision: Decision, orders: Sequence[Order]) -> Decision:
     allowed: list[Job] = []
+    whole_runs = turns.overtaken_runs([order.job for order in orders], decision)
     for order in orders:
-        decision, accepted = _add_task(decision, order)
+        decision, accepted = _add_task(decision, order, order.job.target.run_id in whole_runs)
         allowed += [order.job] if accepted else []
     asker, written_at = decision.asker, decision.request.written_at
     state = approval.approve_named(decision.state, allowed, asker, decision.facts.pull, written_at)
@@ -125,7 +142,7 @@ def _add_tasks(decision: Decision, orders: Sequence[Order]) -> Decision:
     return replace(decision, state=state)
 
 
-def _add_task(decision: Decision, order: Order) -> tuple[Decision, bool]:
+def _add_task(decision: Decision, order: Order, with_whole_run: bool) -> tuple[Decision, bool]:
     """Add the job's task, and say whether it is one that may go on to start."""
     job, asker, only = order.job, decision.asker, decision.facts.config.only(order.job)
     ask = ask_for(job, decision)
@@ -134,6 +151,7 @@ def _add_task(decision: Decision, order: Order) -> tuple[Decision, bool]:
     if decision.state.head.cancels.get(job.target.key, 0) > decision.request.written_at:
         return decision.add(Done(ask, Reason(Why.OVERTAKEN))), False
     ask = replace(ask, only=only.names if only else (), repeat=order.repeat, vouches=asker.approves and order.is_named)
+    ask = replace(ask, with_whole_run=True, seen=UNSEEN) if with_whole_run else ask
     # Each other set of arguments is a build of its own, which the job's one budget must cover.
     tasks = (task for task in (*decision.state.tasks(), *decision.request.tasks) if isinstance(task, Waiting))
     others = {task.ask.target.args: task.ask.budget for task in tasks if task.ask.target.key == job.target.key}
@@ -142,7 +160,7 @@ def _add_task(decision: Decision, order: Order) -> tuple[Decision, bool]:
         return decision.add(Waiting(ask)), True
     limit = decision.facts.config.retries.per_commit
     used = budget.used(decision.state, job.target, "person") + sum(one == "person" for one in others.values())
-    if used < limit or (job.result and job.result.unfinished):
+    if used < limit or (job.result and job.result.unfinished and not with_whole_run):
         return decision.add(Waiting(replace(ask, budget="person"))), True
     failures = [build for build in job.builds if build.result.broke]
     last = next(reversed(failures), None)

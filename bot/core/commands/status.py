@@ -6,13 +6,13 @@ from dataclasses import replace
 from bot.core.commands import Command, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.misses import means_summary
-from bot.core.commands.naming import choose, old_base_notes, standings
+from bot.core.commands.naming import choose, standings
 from bot.core.jobs import Build, Check, Job
 from bot.core.replies import board, layout, stock
 from bot.core.replies.rows import Kind, Row, outcome
 from bot.core.selection import ALL, FAILED, names_check
 from bot.core.standing import Standing
-from bot.core.text import clock_time, code
+from bot.core.text import clock_time, code, plain
 
 
 def _decide(decision: Decision, command: Command) -> Decision:
@@ -26,12 +26,34 @@ def _decide(decision: Decision, command: Command) -> Decision:
     if not lines:
         return decision.say("No job has failed." if decision.ci.jobs else "There are no jobs on this commit yet.")
     rows = board.rows_of(lines, decision.state.waiting())
+    rows = _to_come(lines, decision) + rows
     headline = f"**CI status** on {stock.short(facts.pull.head)} at {clock_time(facts.now)}: {outcome(rows)}"
-    notes = [*board.needs(lines, decision.state, decision.ci, facts.handle), *old_base_notes(decision)]
-    if any(line.job and line.build and line.build.result.bad for line in lines):
-        why, retry = stock.command(facts.handle, "why"), stock.command(facts.handle, "retry")
-        notes.append(f"**Next:** {why} tells what broke, and {retry} runs what failed again.")
+    notes = [*board.needs(lines, decision.state, decision.ci, facts), _next_step(lines, decision, bool(command.names))]
     return decision.say(layout.page(headline, rows + unknown, notes))
+
+
+def _to_come(lines: Sequence[Standing], decision: Decision) -> list[Row]:
+    """For a moment, a run can have no unfinished job, and yet more to list."""
+    runs = {line.job.run.id: line.job.run for line in lines if line.job and line.job.run}
+    idle = (run for run in runs.values() if run.result.unfinished)
+    return [
+        Row(plain(run.workflow), run.as_build(), "⏳ more jobs may follow", Kind.MISSING, run.workflow)
+        for run in idle
+        if not any(job.result and job.result.unfinished for job in decision.ci.in_run(run.id))
+    ]
+
+
+def _next_step(lines: Sequence[Standing], decision: Decision, narrowed: bool) -> str:
+    """A bare `retry` would take jobs beyond a narrowed list, and leave out those that start only when named."""
+    failed = [line.job for line in lines if line.job and line.build and line.build.result.bad]
+    handle, config = decision.facts.handle, decision.facts.config
+    by_name = narrowed or any(spec and spec.manual for spec in map(config.spec_of, failed))
+    why, retry = (
+        stock.with_names(verb, (job.title for job in failed)) if by_name else verb for verb in ("why", "retry")
+    )
+    can_retry = decision.facts.pull.open and any(not job.target.args for job in failed)
+    again = f", and {stock.command(handle, retry)} runs what failed again" if can_retry else ""
+    return f"**Next:** {stock.command(handle, why)} tells what broke{again}." if failed else ""
 
 
 def _all_lines(decision: Decision, names: Sequence[str]) -> list[Standing]:
@@ -57,7 +79,7 @@ def _of_check(check: Check) -> Standing:
 def _narrowed(decision: Decision, names: Sequence[str], lines: Sequence[Standing]) -> tuple[Decision, list[Standing]]:
     def is_meant(name: str, line: Standing) -> bool:
         red = name.casefold() == FAILED and bool(line.build and line.build.result.bad)
-        return not line.job and (red or names_check(name, line.title))
+        return (not line.job and (red or names_check(name, line.title))) or (line.hidden and name.casefold() == FAILED)
 
     others = [line for line in lines if any(is_meant(name, line) for name in names)]
     rest = tuple(name for name in names if name.casefold() == FAILED or not any(is_meant(name, one) for one in others))

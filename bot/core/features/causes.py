@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.core import standing
-from bot.core.facts import Lookups, PullFacts
-from bot.core.jobs import Job
+from bot.core.facts import CiFacts, Lookups, PullFacts
+from bot.core.jobs import Job, Result
 from bot.core.replies import explaining
 from bot.core.standing import Standing
 from bot.core.state import Causes, State
@@ -50,11 +50,16 @@ def hold_until(state: State, now: float) -> float | None:
     return since + HOLD_SECONDS if since and now < since + HOLD_SECONDS else None
 
 
-def paragraphs(state: State, lines: Sequence[Standing], handle: str) -> list[str]:
+def paragraphs(state: State, lines: Sequence[Standing], ci: CiFacts, handle: str, beside: Sequence[str]) -> list[str]:
     jobs, known = broken(lines), state.head.causes.by_build
     told = [(job.title, known[job.mark]) for job in jobs if job.mark in known]
     untold = explaining.not_explained(len(jobs) - len(told), handle, after_others=False)
-    return [*explaining.paragraphs(told), *untold, explaining.next_step(told, handle)]
+    stopped = (line for line in lines if line.fails and line.job and line.job.result is Result.CANCELLED)
+    cancelled = [line.title for line in stopped if not (jobs and line.build and line.build.follows)]
+    step = explaining.next_step(
+        told, {job.title: ci.name_to_retry(job) for job in jobs if job.mark in known}, handle, cancelled
+    )
+    return [*explaining.paragraphs(told, beside), *untold, step]
 
 
 def broken(lines: Sequence[Standing]) -> list[Job]:

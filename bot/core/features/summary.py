@@ -99,7 +99,7 @@ def status_of(lines: Sequence[Standing], state: State, facts: PullFacts, lookups
     if standing.unlisted_work(lines, lookups.ci(state), facts.config, lookups.workflow):
         return UNFINISHED
     if missing := [line for line in lines if line.waits]:
-        return Status(CONTEXT, "pending", _why_missing(missing, state, facts.handle, lookups))
+        return Status(CONTEXT, "pending", _why_missing(missing, state, facts, lookups))
     if any(line.build for line in lines):
         return _with_overrides(lines) or PASSED
     # Where every required job is left out, there may be nothing to wait for.
@@ -117,7 +117,7 @@ def _with_overrides(lines: Sequence[Standing]) -> Status | None:
     return Status(CONTEXT, "success", f"Overridden by {people}: {jobs} ({reasons_given})") if overrides else None
 
 
-def _why_missing(missing: Sequence[Standing], state: State, handle: str, lookups: Lookups) -> str:
+def _why_missing(missing: Sequence[Standing], state: State, facts: PullFacts, lookups: Lookups) -> str:
     ci = lookups.ci(state)
     ended = any(job.build for job in ci.jobs) and not any(run.result.unfinished for run in ci.runs)
     for line in missing:
@@ -131,5 +131,6 @@ def _why_missing(missing: Sequence[Standing], state: State, handle: str, lookups
             return f"No such job: {name}; {advice}"
     titles = ", ".join(line.title for line in missing)
     unasked = board.unasked(missing, state)
-    advice = f". To start it, comment: @{handle} run ci [{unasked[0]}]" if len(unasked) == len(missing) == 1 else ""
-    return f"No result yet for {titles}{advice if len(titles) <= MAX_NAME // 2 else ''}"
+    command = board.start_command(unasked[0], facts.config) if len(unasked) == len(missing) == 1 else ""
+    advice = f". To start it, comment: @{facts.handle} {command}" if 0 < len(command) <= MAX_NAME else ""
+    return f"No result yet for {titles}{advice}"

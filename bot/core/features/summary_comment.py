@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from bot.core import standing
 from bot.core.facts import CiFacts, Lookups, PullFacts
 from bot.core.features import causes, summary
-from bot.core.jobs import Result
 from bot.core.replies import board, layout, reasons, stock
 from bot.core.replies.rows import tally
 from bot.core.standing import Standing
@@ -27,17 +26,18 @@ def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]
     verdict = {"success": "✅ passed", "failure": "❌ failed"}.get(overall, "⏳ not finished")
     heading = f"**CI summary** on {stock.short(facts.pull.head)}: {verdict}"
     swept = [line for line in lines if line.job and reasons.was_swept_along(line.job)]
-    needs = board.needs(lines, state, ci, facts.handle)
-    notes = [*_swept_along(swept), *causes.paragraphs(state, lines, facts.handle), *needs]
-    notes += _only_cancelled(lines, facts.handle)
-    results, stage = {line.build.result for line in lines if line.build}, ""
+    needs, before = board.needs(lines, state, ci, facts), _swept_along(swept)
+    after, results, stage = list(needs), {line.build.result for line in lines if line.build}, ""
     if any(one.unfinished for one in (*results, *(run.result for run in ci.runs))):
+        calm = "There is nothing to do yet. " if overall == "pending" and not needs else ""
         status = stock.command(facts.handle, "status")
-        notes.append(
-            f"As of {clock_time(facts.now)}. I edit this at the first failure and at the end; {status} is current."
+        after.append(
+            f"{calm}This is as of {clock_time(facts.now)}. I edit it at the first failure and at the end; "
+            f"in between, ask {status}."
         )
         failed, told = any(result.bad for result in results), bool(state.head.causes.by_build)
-        stage = f"{heading} {failed} {told}{state.head.overrides or ''}{needs if held else ''}"
+        stage = f"{heading} {failed} {told}{state.head.overrides or ''}{needs if held or ci.held_workflows else ''}"
+    notes = [*before, *causes.paragraphs(state, lines, ci, facts.handle, [*before, *after, *footer]), *after]
     rows = board.rows_of([line for line in shown if line not in swept], held)
     return layout.page(f"{heading} · {tally(board.rows_of(shown, held))}", rows, notes, footer), stage
 
@@ -51,10 +51,3 @@ def _held_and_never_run(lines: Sequence[Standing], held: Sequence[Waiting], ci: 
 def _swept_along(lines: Sequence[Standing]) -> list[str]:
     told = reasons.swept_along(line.job for line in lines if line.job)
     return [fold(f"{len(lines)} cancelled because of other jobs", "\n\n".join(told))] if told[1:] else told
-
-
-def _only_cancelled(lines: Sequence[Standing], handle: str) -> list[str]:
-    """A job that broke has its next step with its cause."""
-    cancelled = any(line.fails and line.job and line.job.result is Result.CANCELLED for line in lines)
-    step = f"**Next:** to run what was cancelled again, comment {stock.command(handle, 'retry')}."
-    return [step] if cancelled and not causes.broken(lines) else []

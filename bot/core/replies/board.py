@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.core.facts import CiFacts
-from bot.core.jobs import Result
+from bot.core import arguments
+from bot.core.config import CONFIG_PATH, Config
+from bot.core.facts import CiFacts, PullFacts
+from bot.core.jobs import Job, Result
 from bot.core.replies import holding, reasons, stock
 from bot.core.replies.rows import Kind, Row, kind_of
 from bot.core.standing import Aside, Standing
 from bot.core.state import State
 from bot.core.tasks.task import Waiting, awaits_approval
-from bot.core.text import plain
+from bot.core.text import code, first_few, plain
+
+_MOST_IN_A_LIST = 50  # that a command takes
 
 
 def rows_of(lines: Sequence[Standing], waiting: Sequence[Waiting]) -> list[Row]:
@@ -39,31 +43,48 @@ def _kind(line: Standing) -> Kind:
     kind = kind_of(line.build)
     if line.hidden:
         return Kind.TROUBLE
-    if line.waits and (line.build is None or line.aside is Aside.OLD_BASE):
+    if line.waits and line.aside is Aside.OLD_BASE:
+        return Kind.OUTDATED
+    if line.waits and line.build is None:
         return Kind.MISSING
     if line.fails:
         return Kind.SKIPPED_BUT_NEEDED if kind is Kind.SKIPPED else kind
     return Kind.EXCUSED if line.override or (line.build and line.build.result.bad) else kind
 
 
-def needs(lines: Sequence[Standing], state: State, ci: CiFacts, handle: str) -> list[str]:
+def needs(lines: Sequence[Standing], state: State, ci: CiFacts, facts: PullFacts) -> list[str]:
     """What a person must do, apart from mending or retrying a failed job."""
-    asks, workflows = holding.held_asks(state), held_workflows(ci)
-    approval = [holding.approval(handle, state.head.sha, asks, workflows)] if asks or workflows else []
-    idle = unasked(lines, state)
-    start = f"Required, and yet to run: {stock.few(idle)}. Comment {stock.run_command(handle, idle)}."
-    return [*approval, *[start] * bool(idle), *skipped_but_required(lines, handle)]
+    handle, notes = facts.handle, []
+    if not facts.pull.open:
+        return []
+    if holding.held_asks(state) or ci.held_workflows:
+        notes.append(holding.approval(handle, state, ci.held_workflows))
+    if idle := unasked(lines, state):
+        commands = [stock.command(handle, start_command(job, facts.config)) for job in idle]
+        notes.append(f"Required, and yet to run. Comment {first_few(commands, stock.FEW)}.")
+    return [*notes, *skipped_but_required(lines, handle), *old_base(lines, facts.pull.base)]
 
 
-def unasked(lines: Sequence[Standing], state: State) -> list[str]:
+def start_command(job: Job, config: Config) -> str:
+    declared = config.args_of(job)
+    required = (form for name, form in arguments.forms(declared).items() if declared[name].required)
+    return " ".join((f"run ci [{job.title}]", *required))
+
+
+def old_base(lines: Sequence[Standing], base: str) -> list[str]:
+    if all(line.aside is not Aside.OLD_BASE for line in lines):
+        return []
+    return [
+        f"Some results are from before the base became {code(base)}, and no longer count. "
+        "An Actions re-run tests the old base again, so push a commit, or close and reopen the pull request."
+    ]
+
+
+def unasked(lines: Sequence[Standing], state: State) -> list[Job]:
     """The required jobs that have never run, and that nobody has asked for."""
     asked = {task.ask.target.key for task in state.active()}
     idle = (line for line in lines if line.waits and not (line.build or line.aside or line.hidden))
-    return [line.title for line in idle if line.job and line.job.target.key not in asked]
-
-
-def held_workflows(ci: CiFacts) -> tuple[str, ...]:
-    return tuple(job.title for job in ci.jobs if job.result is Result.UNAPPROVED and job.target.traits.discovered)
+    return [line.job for line in idle if line.job and line.job.target.key not in asked]
 
 
 def skipped_but_required(lines: Sequence[Standing], handle: str) -> list[str]:
@@ -72,8 +93,9 @@ def skipped_but_required(lines: Sequence[Standing], handle: str) -> list[str]:
     titles += [line.title for line in lines if line.waits and line.aside is Aside.LEFT_OUT]
     if not titles:
         return []
-    override = stock.command(handle, f"override [{', '.join(titles[: stock.FEW])}] the reason")
+    override = stock.command(handle, f"override [{', '.join(titles[:_MOST_IN_A_LIST])}] the reason")
     return [
         f"`runci/summary` requires {stock.few(titles)}, which the workflow's conditions skipped. A re-run won't change "
-        f"that. If that is fine, a maintainer can comment {override}, or use `summary.may_skip`."
+        f"that. If that is fine, a maintainer can comment {override}, or list it under "
+        f"`summary.may_skip` in {code(CONFIG_PATH)}."
     ]

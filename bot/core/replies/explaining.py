@@ -1,28 +1,52 @@
 """What broke: each cause once, and what to do about it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from bot.core.replies import stock
+from bot.core.replies import layout, stock
 from bot.core.tasks.task import Explanation
-from bot.core.text import MAX_TEXT, counted, first_few, fold, plain
-from bot.core.triage.fence import fenced, folded, quoted
+from bot.core.text import counted, first_few, fold, plain
+from bot.core.triage.fence import fenced, folded, inline
+from bot.core.triage.signature import steady
 
 MAX_EXPLAINED = 10  # each explanation costs the download of a log
-CAUSES_IN_VIEW = 3
+_LINES_A_CAUSE = 3  # its verdict, its telling line and its fold
 
 Explained = tuple[str, Explanation]  # a job's title, and why it failed
 
 
-def paragraphs(jobs: Iterable[Explained], in_view: int = CAUSES_IN_VIEW) -> list[str]:
-    """Those that a re-run won't cure come first."""
-    causes = sorted(by_cause(jobs), key=lambda cause: _order(cause[1]))
-    in_view += len(causes) == in_view + 1  # a fold for one more would save hardly a line
-    told = [
-        _joined(f"{verdict_on(titles, one)}\n{quoted(one.telling)}".strip(), folded("What the log says", one.lines))
-        for titles, one in causes[:in_view]
-    ]
-    rest = [_joined(verdict_on(titles, one), fenced(one.lines)) for titles, one in causes[in_view:]]
+def paragraphs(jobs: Sequence[Explained], beside: Sequence[str]) -> list[str]:
+    """Those that a re-run won't cure come first. `beside` is the rest of the comment's text, which leaves them room."""
+    causes = sorted(_alike(jobs), key=lambda cause: _order(cause[0][1]))
+    room = layout.room_for_text(beside) - 2  # for the next step, and a count of the unexplained
+    in_view = len(causes) if len(causes) * _LINES_A_CAUSE <= room else max(1, (room - 1) // _LINES_A_CAUSE)
+    told = [_joined(f"{_verdict(cause)}\n{_telling(cause)}".strip(), _log(cause)) for cause in causes[:in_view]]
+    rest = [_joined(_verdict(cause), _excerpts(cause)) for cause in causes[in_view:]]
     return [*told, fold(counted(len(rest), "more cause"), _joined(*rest))] if rest else told
+
+
+def _verdict(cause: Sequence[Explained]) -> str:
+    return verdict_on([title for title, _ in cause], cause[0][1])
+
+
+def _wordings(cause: Sequence[Explained]) -> list[Explained]:
+    """One test can fail for one reason on Linux and for another on Windows."""
+    return list({steady(one.telling): (title, one) for title, one in reversed(cause)}.values())[::-1]
+
+
+def _telling(cause: Sequence[Explained]) -> str:
+    lines = [inline(one.telling) for _, one in _wordings(cause) if one.telling]
+    return f"> {first_few(lines, 2, ' · ')}" if lines else ""
+
+
+def _excerpts(cause: Sequence[Explained]) -> str:
+    own = [(title, one) for title, one in _wordings(cause) if one.lines]
+    return _joined(*(_joined(f"{plain(title)}:" if own[1:] else "", fenced(one.lines)) for title, one in own))
+
+
+def _log(cause: Sequence[Explained]) -> str:
+    if _wordings(cause)[1:]:
+        return fold("What the logs say", _excerpts(cause))
+    return folded("What the log says", cause[0][1].lines)
 
 
 def _order(cause: Explanation) -> tuple[bool, ...]:
@@ -33,13 +57,18 @@ def _joined(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def by_cause(jobs: Iterable[Explained]) -> list[tuple[list[str], Explanation]]:
+def _alike(jobs: Iterable[Explained]) -> list[list[Explained]]:
     """Jobs with one cause are told once, although their logs differ in paths and times."""
-    alike: dict[object, tuple[list[str], Explanation]] = {}
+    alike: dict[object, list[Explained]] = {}
     for title, one in jobs:
-        cause = (one.verdict, one.signature, bool(one.lines)) if one.signature else one
-        alike.setdefault(cause, ([], one))[0].append(title)
+        alike.setdefault((one.verdict, one.signature, bool(one.lines)) if one.signature else one, []).append(
+            (title, one)
+        )
     return list(alike.values())
+
+
+def by_cause(jobs: Iterable[Explained]) -> list[tuple[list[str], Explanation]]:
+    return [([title for title, _ in cause], cause[0][1]) for cause in _alike(jobs)]
 
 
 def verdict_on(titles: Sequence[str], explanation: Explanation) -> str:
@@ -53,18 +82,18 @@ def not_explained(count: int, handle: str, after_others: bool) -> list[str]:
     return [f"{some} not explained here. Ask with {stock.command(handle, 'why [job]')}."] * bool(count)
 
 
-def next_step(jobs: Sequence[Explained], handle: str) -> str:
-    """One sentence; empty if there are no jobs."""
+def next_step(
+    jobs: Sequence[Explained], retry_as: Mapping[str, str], handle: str, cancelled: Sequence[str] = ()
+) -> str:
+    """One sentence; empty if there is nothing to do. A retry must bring back the `cancelled` jobs too."""
     ours, base, again = ([title for title, one in jobs if one.mend_in == where] for where in ("change", "base", ""))
     steps = []
     if ours:
         steps.append(f"push a fix for {stock.few(ours)}")
     if base:
         steps.append(f"update your branch once the base passes {stock.few(base)}")
-    if again:
-        words = f"retry [{', '.join(dict.fromkeys(again))}]"
-        fits = len(words) + len(handle) < MAX_TEXT - 2 and "|" not in words
-        others = "the rest" if steps else "them" if again[1:] else "it"
-        which = others if fits else "all that failed"
-        steps.append(f"to run {which} again, comment {stock.command(handle, words if fits else 'retry')}")
+    if names := [retry_as.get(title) or title for title in again] + list(cancelled if again or not steps else ()):
+        words = stock.with_names("retry", names)
+        which = "all that failed" if words == "retry" else "the rest" if steps else "them" if names[1:] else "it"
+        steps.append(f"to run {which} again, comment {stock.command(handle, words)}")
     return f"**Next:** {'; '.join(steps)}." if steps else ""

@@ -6,16 +6,17 @@ from bot.core.arguments import spelled
 from bot.core.replies import stock
 from bot.core.state import State
 from bot.core.tasks.task import Ask, awaits_approval
-from bot.core.text import code, counted, first_few
+from bot.core.text import counted, first_few, whole
 
 
 def held_asks(state: State) -> list[Ask]:
     return [task.ask for task in state.tasks() if awaits_approval(task)]
 
 
-def approval(handle: str, sha: str, asks: Sequence[Ask], held_workflows: Iterable[str]) -> str:
+def approval(handle: str, state: State, held_workflows: Iterable[str]) -> str:
     """`held_workflows` are those that GitHub itself holds."""
-    return f"{stock.approval_line(handle, sha)}\n\nThat starts {_released(asks, held_workflows)}."
+    starts = f"That starts {_released(held_asks(state), held_workflows)}. Until then, the author need do nothing."
+    return f"{stock.approval_line(handle, state.head.sha)}\n\n{starts}"
 
 
 def _released(asks: Sequence[Ask], held_workflows: Iterable[str]) -> str:
@@ -23,7 +24,7 @@ def _released(asks: Sequence[Ask], held_workflows: Iterable[str]) -> str:
     declared = dict.fromkeys(_in_full(ask) for ask in asks if not ask.target.traits.discovered)
     workflows = dict.fromkeys([*held_workflows, *(ask.title for ask in asks if ask.target.whole_run)])
     jobs = dict.fromkeys(_in_full(ask) for ask in asks if ask.target.traits.discovered and ask.title not in workflows)
-    parts = [f"**{first_few(list(declared), stock.MAX_NAMES)}**"] if declared else []
+    parts = [f"**{', '.join(declared)}**"] if declared else []
     if jobs:
         parts.append(first_few(list(jobs), stock.FEW))
     if workflows:
@@ -33,4 +34,4 @@ def _released(asks: Sequence[Ask], held_workflows: Iterable[str]) -> str:
 
 def _in_full(ask: Ask) -> str:
     times = f" up to {ask.repeat} times" if ask.repeat else ""
-    return (code(f"{ask.title} {spelled(ask.target.args)}") if ask.target.args else code(ask.title)) + times
+    return whole(f"{ask.title} {spelled(ask.target.args)}") + times

@@ -12,8 +12,8 @@ from bot.core.text import counted, fold, plain, table
 
 MAX_BODY = 65_000  # GitHub refuses more than 65,536 characters, and the marker needs room
 MAX_TABLE = 30_000
-LINES_IN_VIEW = 24
-FEWEST_ROWS, MOST_ROWS = 4, 10  # in view, where there are more
+LINES_IN_VIEW = 25
+FEWEST_ROWS, MOST_ROWS = 3, 10  # in view, where there are more
 HEADER = ("Job", "Build", "State")
 
 _FOLD = re.compile(r"^<details>.*?^</details>$", re.M | re.S)
@@ -21,10 +21,14 @@ _FOLD = re.compile(r"^<details>.*?^</details>$", re.M | re.S)
 
 def page(headline: str, rows: Sequence[Row], notes: Sequence[str], footer: Sequence[str] = ()) -> str:
     """A few rows make one table, in the order given."""
-    others = sum(map(lines_in_view, (headline, *notes, *footer))) + 3  # the table's header, and the fold
-    room = min(max(LINES_IN_VIEW - others, FEWEST_ROWS), MOST_ROWS)
+    room = FEWEST_ROWS + min(max(room_for_text([*notes, *footer]), 0), MOST_ROWS - FEWEST_ROWS)
     shown, rest = (rows, ()) if len(rows) <= room + 1 else _split(rows, room)
     return fit([headline, _table(shown, MAX_TABLE), *notes, _by_workflow(rest, bool(shown)), *footer])
+
+
+def room_for_text(so_far: Sequence[str]) -> int:
+    """How many more lines may show, beside the headline, the shortest table with its header, and its fold."""
+    return LINES_IN_VIEW - sum(map(lines_in_view, so_far)) - FEWEST_ROWS - 4
 
 
 def lines_in_view(markdown: str) -> int:

@@ -10,8 +10,6 @@ from bot.core.tasks import repeat
 from bot.core.tasks.task import Done, Reason, Sending, Task, Waiting, Why, awaits_approval
 from bot.core.text import code, counted, mention, plain
 
-WHY_CAUSES_IN_VIEW = 5
-
 
 def text(request: Request, handle: str, state: State) -> str:
     rows = [_row(task) for task in request.tasks if request.kind != "push" or task.ask.sha == request.sha]
@@ -24,7 +22,9 @@ def text(request: Request, handle: str, state: State) -> str:
         notes.append(f"{' '.join(map(mention, request.concerns))} A build that contains this merge failed.")
     if any(map(awaits_approval, request.tasks)):
         notes.append(_approval(request, handle, state))
-    return layout.page(_headline(request, rows), rows + misses, notes + _what_broke(request, handle))
+    return layout.page(
+        _headline(request, rows), rows + misses, notes + _what_broke(request, handle, notes, state.closed)
+    )
 
 
 def broken(request: Request) -> list[Done]:
@@ -54,11 +54,10 @@ def _approval(request: Request, handle: str, state: State) -> str:
     if latest and latest[0].id != request.id:
         later = f"That also starts what was asked for later. {stock.command(handle, 'status')} lists it all."
         return f"{stock.approval_line(handle, request.sha)}\n\n{later}"
-    asks = holding.held_asks(state.with_request(request))
-    return holding.approval(handle, request.sha, asks, request.held_workflows)
+    return holding.approval(handle, state, state.head.held_workflows)
 
 
-def _what_broke(request: Request, handle: str) -> list[str]:
+def _what_broke(request: Request, handle: str, notes: Sequence[str], closed: bool) -> list[str]:
     if unexplained(request):
         return ["⏳ I am reading the logs, and will add what broke."]
     failed = broken(request)
@@ -66,12 +65,26 @@ def _what_broke(request: Request, handle: str) -> list[str]:
     retried = [
         (task.ask.title, task.ask.retry.cause) for task in request.tasks if task.ask.retry and task not in failed
     ]
-    parts = explaining.paragraphs(
-        told + retried, WHY_CAUSES_IN_VIEW if request.is_question else explaining.CAUSES_IN_VIEW
-    )
+    parts = explaining.paragraphs(told + retried, notes)
     parts += explaining.not_explained(sum(task.explanation is None for task in failed), handle, after_others=True)
-    open_ended = [(task.ask.title, task.explanation) for task in failed if task.explanation and _is_open_ended(task)]
-    return parts if request.kind == "merge" else [*parts, explaining.next_step(open_ended, handle)]
+    return parts if closed or request.kind == "merge" else [*parts, _next_step(request, handle)]
+
+
+def _next_step(request: Request, handle: str) -> str:
+    failed = [task for task in broken(request) if _is_open_ended(task)]
+    # What a push or a closing cancelled is not to run again. Nor is what a later `cancel` did, which has its own reply.
+    cancelled = (
+        task.ask
+        for task in request.tasks
+        if request.finished and isinstance(task, Done) and not task.reason and kind_of(task.build) is Kind.CANCELLED
+        if task.ask.purpose == "cancel" or not task.stop
+    )
+    return explaining.next_step(
+        [(task.ask.title, task.explanation) for task in failed if task.explanation],
+        {task.ask.title: task.ask.retry_as for task in failed},
+        handle,
+        [ask.title for ask in cancelled if not ask.target.args],
+    )
 
 
 def _is_open_ended(task: Done) -> bool:
@@ -111,8 +124,10 @@ def _opening(request: Request) -> str:
     if any(task.build and task.build.result.bad for task in asked_about):
         return f"**What broke** {where}"
     if asked_about:
-        return f"**No failure to explain** {where}"
-    return f"**{'Nothing to show' if request.is_question else 'Nothing started'}** {where}"
+        return (
+            f"**{'No log to read' if any(task.reason for task in asked_about) else 'No failure to explain'}** {where}"
+        )
+    return f"**{'No job to report on' if request.is_question else 'Nothing started'}** {where}"
 
 
 def _would_start(task: Task) -> bool:

@@ -19,6 +19,7 @@ class Kind(IntEnum):
     NEEDS_A_PERSON = auto()
     CANCELLED = auto()
     EXCUSED = auto()
+    OUTDATED = auto()
     MISSING = auto()
     RUNNING = auto()
     STOPPING = auto()
@@ -36,9 +37,10 @@ _WORDS = {
     Kind.NEEDS_A_PERSON: ("⏸", "awaiting approval"),
     Kind.CANCELLED: ("🚫", "cancelled"),
     Kind.EXCUSED: ("➖", "red but not blocking"),
+    Kind.OUTDATED: ("⏳", "from the old base"),
     Kind.MISSING: ("⏳", "yet to report"),
     Kind.RUNNING: ("⏳", "in progress"),
-    Kind.STOPPING: ("⏳", "to stop"),
+    Kind.STOPPING: ("⏳", "being stopped"),
     Kind.HELD: ("⏸", "held"),
     Kind.PASSED: ("✅", "passed"),
     Kind.SKIPPED: ("⏭", "skipped"),

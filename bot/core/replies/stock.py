@@ -1,11 +1,12 @@
 """Words that several commands and features share. Whatever comes from outside goes through `text` first."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from bot.core.config import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO, Config
 from bot.core.config_errors import ConfigError
 from bot.core.jobs import Job
-from bot.core.text import code, first_few
+from bot.core.text import MAX_TEXT, code, first_few, whole
 
 FEW = 5  # past this many names, a count reads better
 MAX_NAMES = 60
@@ -30,11 +31,13 @@ def titles(jobs: Sequence[Job]) -> str:
 
 
 def command(handle: str, words: str) -> str:
-    return code(f"@{handle} {words}")
+    return whole(f"@{handle} {words}")
 
 
-def run_command(handle: str, names: Sequence[str]) -> str:
-    return command(handle, f"run ci [{', '.join(names[:FEW])}]")
+def with_names(verb: str, names: Iterable[str]) -> str:
+    """The verb alone if its list would be too long to read, or couldn't be pasted."""
+    listed = ", ".join(dict.fromkeys(names))
+    return verb if len(listed) > MAX_TEXT or re.search(r"[][|`]", listed) else f"{verb} [{listed}]"
 
 
 def maintainers(config: Config) -> str:

@@ -75,7 +75,10 @@ def plan(state: State, facts: PullFacts, ci: CiFacts) -> tuple[State, list[Start
         starts.append(start := _fewest_calls(pairs, ci))
         served = {task.ask.id for task in start.tasks}
         reviewed += [_held(task, Why.TURN, _workflow(job)) for task, job in pairs if task.ask.id not in served]
-    return state.with_tasks(*reviewed), starts
+    state = state.with_tasks(*reviewed)
+    return state.with_head(
+        held_workflows=ci.held_workflows if any(map(awaits_approval, state.waiting())) else ()
+    ), starts
 
 
 def _still_fits(ask: Ask, job: Job, config: Config) -> bool:
@@ -125,10 +128,10 @@ def _instead_of_starting(
         build, others = None, [other for other in others if not (other.build and other.build.needs_review)]
     if any(other.stop for other in others):
         return _held(task, Why.CANCEL_PENDING)
-    for other in others:
+    for other in () if ask.with_whole_run else others:
         if isinstance(other, Following) and other.ask.target.key == job.target.key:
             return replace(other, ask=ask, ours=False)
-    if build and build.ref and (build.result.unfinished or _ran_meanwhile(ask, build)):
+    if build and build.ref and not ask.with_whole_run and (build.result.unfinished or _ran_meanwhile(ask, build)):
         ask = replace(ask, target=job.target)
         return lifecycle.join(ask, build) if build.result.unfinished else Done(ask, build=build)
     limit = facts.config.retries.per_commit

@@ -117,6 +117,8 @@ class Ask:
     repeat: int = 0  # how often it must pass; 0 if that wasn't asked
     passed: tuple[str, ...] = ()  # the builds of the rounds before this one
     workflow: str = ""  # under which a long reply lists it
+    retry_as: str = ""  # the name to offer for a retry, if not its title
+    with_whole_run: bool = False  # it joins no build, so that its whole run can start at once when the present one ends
 
     @property
     def round_id(self) -> str:

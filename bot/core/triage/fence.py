@@ -26,8 +26,8 @@ def fenced(lines: Sequence[str]) -> str:
     return f"```text\n{re.sub(r'`{3,}', '``', _inert(lines[:MAX_LINES]))}\n```" if lines else ""
 
 
-def quoted(line: str) -> str:
-    return f"> {code(_inert([capped(masked(line), MAX_TEXT - 10)]))}" if line else ""
+def inline(line: str) -> str:
+    return code(_inert([capped(masked(line), MAX_TEXT - 10)]))
 
 
 def _inert(lines: Sequence[str]) -> str:
