@@ -1,7 +1,8 @@
 """What a release stored must open, whole, in every later one. Never edit a released sample; add the next.
 
 `format-N.json` has each shape that is new or changed in that format. `format-1-tasks.json` has requests in each phase
-on each CI system, with what the first release's reply and audit trail said of them.
+on each CI system, with what the first release's reply and audit trail said of them. `format-2-written.jsonl` has
+what version 0.2.0 wrote in the scenarios: enough of each shape that every field that they set is set in one.
 """
 
 import json
@@ -16,7 +17,7 @@ from bot.core.events import Event
 from bot.core.replies import reply
 from bot.core.state import FORMAT_VERSION, Guard, OurRun
 from bot.core.tasks.task import Following, Retry, awaits_approval
-from bot.store import audit, dead, formats, keys
+from bot.store import audit, cues, dead, defaults, formats, keys, repos
 from bot.store.lease import Lease, read_state
 from bot.store.record import Record
 from tests.world import cells
@@ -27,6 +28,7 @@ SAMPLES = {
 }
 OLD_STATE = SAMPLES[1]["state"]
 OLD_TASKS = json.loads((FOLDER / "format-1-tasks.json").read_text())
+WRITTEN = [json.loads(line) for line in (FOLDER / "format-2-written.jsonl").read_text().splitlines()]
 SUBJECT = keys.Subject(1, 2)
 
 
@@ -66,6 +68,15 @@ def opened(redis, name, sample):
         case "failure":
             redis.set(keys.failure(SUBJECT.repo_id, "log"), stored)
             return record.failure("log")
+        case "cues":
+            redis.hset(keys.repo(SUBJECT.repo_id), "cues", stored)
+            return cues.last_known(redis, SUBJECT.repo_id)
+        case "in force":
+            redis.hset(keys.repo(SUBJECT.repo_id), "config", stored)
+            return repos.in_force(redis, SUBJECT.repo_id)
+        case "defaults":
+            redis.set(keys.defaults("acme"), stored)
+            return defaults.read(redis, "acme")
 
 
 def as_json(value):
@@ -89,6 +100,11 @@ def without(sample, *names):
 )
 def test_each_sample_opens_whole(redis, version, name):
     sample = SAMPLES[version][name]
+    assert within(without(sample, "version"), as_json(opened(redis, name, sample)))
+
+
+@pytest.mark.parametrize(("name", "sample"), WRITTEN, ids=[name for name, _ in WRITTEN])
+def test_what_format_2_wrote_opens_whole(redis, name, sample):
     assert within(without(sample, "version"), as_json(opened(redis, name, sample)))
 
 

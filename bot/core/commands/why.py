@@ -44,7 +44,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
     lines = standings(decision) if allowed or (rules and rules.optional) else []
     excused = (one for one in lines if not (one.blocking or one.override) and one.build and one.build.result.broke)
     if optional := [one.title for one in excused if one.job in jobs and one.job not in allowed]:
-        decision = decision.say(f"Optional, and so no obstacle to merging: {stock.few(optional)}.")
+        decision = decision.say(f"Optional, so the summary passes without it: {stock.few(optional)}.")
     if harmless := [one.title for one in lines if one.job in allowed and not one.blocking]:
         decision = decision.say(f"An allowed failure, which blocks nothing: {stock.names(harmless)}.")
     if not jobs and not selection.misses:

@@ -15,7 +15,7 @@ def held_asks(state: State) -> list[Ask]:
 
 def approval(handle: str, state: State, held_workflows: Iterable[str]) -> str:
     """`held_workflows` are those that GitHub itself holds."""
-    starts = f"That starts {_released(held_asks(state), held_workflows)}. Until then, the author need do nothing."
+    starts = f"That starts {_released(held_asks(state), held_workflows)}. These need nothing more from the author."
     return f"{stock.approval_line(handle, state.head.sha)}\n\n{starts}"
 
 
