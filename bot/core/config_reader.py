@@ -92,7 +92,9 @@ def read_layers(data: bytes, defaults: bytes) -> Layered:
         raise ConfigError(placed(mistakes), max(0, error.error_count() - MAX_PROBLEMS)) from None
     if found := placed(_phrase_problems(config, lines)):
         raise ConfigError(found)
-    warnings = (Problem(lines.get(path, lines[path[:2]]), _dotted(path), words) for path, words in doubts(config))
+    warnings = (
+        Problem(lines.get(path) or lines.get(path[:2], 1), _dotted(path), words) for path, words in doubts(config)
+    )
     return Layered(config, tuple(own), inherited, tuple(warnings))
 
 
