@@ -78,5 +78,5 @@ def _foreign(name: str, verb: str, decision: Decision) -> str:
 
 def _guess(miss: Miss) -> str:
     near = f"; did you mean {code(miss.nearest)}?" if miss.nearest else ""
-    glob = f" {code(f'[{miss.glob}]')} selects all {miss.holders} jobs that hold that word" if miss.glob else ""
+    glob = f" {code(f'[{miss.glob}]')} selects the {miss.holders} jobs that hold that word" if miss.glob else ""
     return NO_SUCH_JOB + (near or "." * bool(glob)) + glob
