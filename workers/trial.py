@@ -42,7 +42,7 @@ def try_out(settings: Settings, question: Question) -> Trial:
         current.set(runtime)
         runtime.client.pose_as(f"{settings.name}[bot]")
         found = parsed(runtime.client.call(None, "GET", f"/repos/{question.repo}"), Repository)
-        runtime.stand_in = StandIn(question.config)
+        runtime.stand_in = StandIn(question.config, question.config_name)
         repo = Repo(found.id, found.full_name)
         lease = Lease.new(runtime.redis, Subject(repo.id, question.number))
         reader = Reader.new(runtime, lease, KnownRepo(repo, runtime.host_clock()))
@@ -64,8 +64,8 @@ def _as_it_stands(reader: Reader, question: Question) -> Trial:
             lambda job: verdicts.when_asked(reader, state, job.target, state.head.sha, job.builds[-1]), explained
         ),
     )
-    groups = explaining.by_cause((job.title, one) for job, one in zip(explained, found, strict=True))
-    told = [Cause(explaining.verdict_on(titles, one), one.lines) for titles, one in groups]
+    groups = explaining.in_full((job.title, one) for job, one in zip(explained, found, strict=True))
+    told = [Cause(markdown, lines) for markdown, lines in groups]
     if more := len(broken) - len(explained):
         told.append(
             Cause(f"{more} more failed. Ask about one with the comment {code(f'@{facts.handle} why [job]')}.", ())

@@ -3,7 +3,6 @@
 import importlib
 import re
 from collections import Counter
-from dataclasses import replace
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
@@ -12,9 +11,7 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.padding import Padding
 
-from bot.core.config import CONFIG_PATH
 from bot.core.config_reader import MAX_BYTES
-from bot.core.text import code
 from bot.core.trial import Question, Trial
 from bot.logs import configure_logs
 from bot.services.errors import Halted, Refused, ServiceError
@@ -37,19 +34,20 @@ def run(pull: str, comment: str | None, config: BinaryIO | None, asker: str | No
     _require_our_host(named["host"], settings)
     configure_logs(settings)
     file = config.read(MAX_BYTES + 1) if config else None
-    ask = Question(named["repo"], int(named["number"]), comment, (asker or "").removeprefix("@"), file)
+    ask = Question(
+        named["repo"],
+        int(named["number"]),
+        comment,
+        (asker or "").removeprefix("@"),
+        file,
+        config.name if config else "",
+    )
     try:
         # By name, because `bot` never imports `workers`.
         trial = importlib.import_module("workers.trial").try_out(settings, ask)
     except (ServiceError, Halted) as error:
         raise click.ClickException(_advice(error, ask, settings)) from None
-    _show(_naming(config.name, trial) if config else trial, ask, settings.name)
-
-
-def _naming(file: str, trial: Trial) -> Trial:
-    """The mistakes are those of the file that stands in, and not of the repository's own."""
-    theirs = f"{code(CONFIG_PATH)} on the default branch"
-    return replace(trial, notes=tuple(note.replace(theirs, code(file)) for note in trial.notes))
+    _show(trial, ask, settings.name)
 
 
 def _require_our_host(host: str | None, settings: Settings) -> None:

@@ -12,6 +12,7 @@ class Question:
     comment: str | None
     asker: str  # empty for the pull request's author
     config: bytes | None
+    config_name: str
 
 
 @dataclass(frozen=True)

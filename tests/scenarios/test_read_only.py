@@ -276,6 +276,20 @@ def test_try_shows_what_a_comment_would_do(trying, tmp_path, arguments, words):
     assert [text for text in words if text not in output] == [], output
 
 
+def test_try_blames_the_file_that_stands_in_in_its_reply_too(trying, tmp_path):
+    (tmp_path / "bad.yml").write_text("slahs: true")
+    output = " ".join(trying("acme/widget#1", "@bot run ci", "--config", "bad.yml").output.split())
+    assert output.count("Nothing can start until bad.yml is mended") == 2
+
+
+def test_try_shows_each_way_in_which_one_test_fails(world, trying):
+    pull = world.repo.open_pull(AUTHOR)
+    for job in pull.run("CI").jobs:
+        job.finish("failure", log=f"FAILED t.py::test_a - OSError: no {job.name} here\n== 1 failed in 1s ==\n")
+    output = trying(f"acme/widget#{pull.number}").output
+    assert all(f"no {job.name} here" in output for job in pull.run("CI").jobs)
+
+
 def test_try_works_with_a_token_that_may_not_see_roles(world, trying):
     world.gh.fail("GET", "/permission|^/user$", status=403, times=None)
     output = trying("acme/widget#1", "@bot run ci").output

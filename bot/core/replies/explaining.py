@@ -25,7 +25,8 @@ def paragraphs(jobs: Sequence[Explained], beside: Sequence[str]) -> list[str]:
 
 
 def _verdict(cause: Sequence[Explained]) -> str:
-    return verdict_on([title for title, _ in cause], cause[0][1])
+    titles, first = first_few([plain(title) for title, _ in cause], stock.FEW), cause[0][1]
+    return f"**{titles}: {first.verdict}.** {first.evidence}"
 
 
 def _wordings(cause: Sequence[Explained]) -> list[Explained]:
@@ -67,14 +68,11 @@ def _alike(jobs: Iterable[Explained]) -> list[list[Explained]]:
     return list(alike.values())
 
 
-def by_cause(jobs: Iterable[Explained]) -> list[tuple[list[str], Explanation]]:
-    return [([title for title, _ in cause], cause[0][1]) for cause in _alike(jobs)]
-
-
-def verdict_on(titles: Sequence[str], explanation: Explanation) -> str:
-    return (
-        f"**{first_few([plain(title) for title in titles], stock.FEW)}: {explanation.verdict}.** {explanation.evidence}"
-    )
+def in_full(jobs: Iterable[Explained]) -> list[tuple[str, tuple[str, ...]]]:
+    """For a terminal, which has no folds: each cause's verdict, and the log's lines in each of its wordings."""
+    return [
+        (_verdict(cause), tuple(line for _, one in _wordings(cause) for line in one.lines)) for cause in _alike(jobs)
+    ]
 
 
 def not_explained(count: int, handle: str, after_others: bool) -> list[str]:

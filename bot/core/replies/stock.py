@@ -65,11 +65,11 @@ def mistakes(error: ConfigError) -> str:
     return "- " + first_few(lines, MAX_MISTAKES, "\n- ", error.more)
 
 
-def config_blocks(error: ConfigError, owner: str) -> str:
-    """The repository's own mistakes come first."""
+def config_blocks(error: ConfigError, owner: str, stand_in: str) -> str:
+    """The repository's own mistakes come first. `stand_in` names the file that a trial reads in place of its own."""
     own = [problem for problem in error.problems if not problem.in_defaults]
     file = (
-        f"{code(CONFIG_PATH)} on the default branch"
+        code(stand_in) or f"{code(CONFIG_PATH)} on the default branch"
         if own
         else f"{code(DEFAULTS_PATH)} in {code(f'{owner}/{DEFAULTS_REPO}')}"
     )

@@ -78,6 +78,7 @@ class StandIn:
     """What `runci try` puts in the place of what GitHub would say."""
 
     config: bytes | None = None
+    config_name: str = ""
     roles: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -34,7 +34,7 @@ def read_repo_config(api: Api, absent_seconds: int = 0) -> tuple[Config, str]:
         cues.write(redis, repo.id, cues.last_known(redis, repo.id))
         mistakes = tuple(f"{_file(one.in_defaults, repo.owner)}, {one}" for one in error.problems)
         repos.keep_in_force(redis, repo.id, InForce(mistakes=mistakes + (f"and {error.more} more",) * bool(error.more)))
-        return Config(), stock.config_blocks(error, repo.owner)
+        return Config(), stock.config_blocks(error, repo.owner, api.stand_in.config_name)
     if own or not absent_seconds:  # an absence that we only remember may be over
         cues.write(redis, repo.id, Cues.of(config))
         repos.keep_in_force(redis, repo.id, _in_force(own, inherited.result(), repo.owner))
