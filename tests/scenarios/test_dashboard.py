@@ -72,10 +72,11 @@ def test_what_was_set_aside_stands_out(world):
 
 
 def test_quota_and_throttling(world):
+    world.runtime.client.login()  # its quota is not noted, and it would race with the visit's other calls
     world.gh.quota_remaining = 400
-    world.open()
-    # A call that is still in the air when the visit ends is not counted.
-    assert world.gh.quota_remaining <= int(re.search(r"(\d+) of 5,000", read(world))[1]) < 400
+    # The opening's visit gives up with calls still in the air. A command waits for all of its own.
+    world.say(world.open(), MAINTAINER, "@bot help")
+    assert f"{world.gh.quota_remaining} of 5,000" in read(world)
     assert "Quota is running out" in read(world)
     Limits(world.redis, 0, paced=True).block(world.clock() + 120)
     assert "GitHub is throttling the token. Work resumes by itself in 2 min" in read(world)
