@@ -13,7 +13,7 @@ from bot.services.github import comments
 from bot.services.github.api import Api
 from bot.store.limits import Priority
 from workers import auditing, dead_letters, priorities
-from workers.posts import publish
+from workers.posts import publish, reposted
 from workers.reader import Reader
 from workers.visit import Visit
 
@@ -46,7 +46,7 @@ def _answer(visit: Visit, api: Api, request: Request) -> bool:
 
 def _post_anew(visit: Visit, api: Api, request: Request, body: str, first: Post) -> bool:
     """GitHub notifies people of new comments, not of edits. The old reply is deleted only once the new one stands."""
-    key = f"{request.id}:done"
+    key = reposted(request.id)
     if not publish(visit, api, PutComment(key, body)):
         return False
     new = visit.state.posts[key]

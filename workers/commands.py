@@ -22,6 +22,7 @@ from bot.services.github import comments, configs, people
 from bot.store import cues, keys, unheeded
 from bot.store.caps import ReplyCap
 from bot.store.limits import Priority
+from workers.posts import LATE_SECONDS, reposted
 from workers.reader import Reader
 from workers.tasks import learn_head
 from workers.visit import Visit
@@ -32,7 +33,7 @@ HINTS = 3
 STRANGER_REPLIES = 5
 AUTHOR_REPLIES = 20
 MAX_PUT_OFF = 100
-DELIVERY_SECONDS, LATE_SECONDS = 2, 60
+DELIVERY_SECONDS = 2
 LIMIT_WAIT_SECONDS, OUTAGE_TRIES = 300, 3
 NO_CONFIG_SECONDS = 300  # a 404 costs quota, so for those who start nothing it is believed for this long
 
@@ -64,7 +65,7 @@ def _was_answered(visit: Visit, reader: Reader, event: Event) -> bool:
     if not (found_late or came_late or event.at < reader.first_seen - DELIVERY_SECONDS):
         return False
     own = event.id.removeprefix("missed-")
-    return bool(comments.find(reader.api, visit.number, event.at, own, f"{own}:done", event.id))
+    return bool(comments.find(reader.api, visit.number, event.at, own, reposted(own), event.id))
 
 
 def _unheeded(visit: Visit, event: Event, why: Unheeded) -> State:

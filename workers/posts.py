@@ -17,8 +17,14 @@ from workers.visit import Visit
 GRACE_SECONDS = 10  # a call with no answer may still create the comment this much later
 MAX_DELETIONS = 3
 MAX_TRIES = 200  # about six hours, so that an answer outlasts an outage
+LATE_SECONDS = 60  # what reaches us later than this may have been answered by a Redis that has since been lost
 
 log = structlog.get_logger()
+
+
+def reposted(key: str) -> str:
+    """The key of a finished reply that was posted anew, so as to notify."""
+    return f"{key}:done"
 
 
 def publish(visit: Visit, api: Api, wanted: PutComment) -> bool:

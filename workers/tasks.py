@@ -21,11 +21,11 @@ from bot.services.ci.driver import Context
 from bot.services.ci.drivers import driver_for
 from bot.services.errors import Busy, NotNow, Refused, ServiceError, Unavailable, try_each
 from bot.services.github import comments, pulls, runs
+from workers.posts import LATE_SECONDS, reposted
 from workers.reader import Reader
 from workers.visit import Visit
 
 CLOCK_SLACK_SECONDS = 300
-LATE_SECONDS = 60
 AFTER_STOP_SECONDS = 2  # a start may be waiting for the stopped build to end
 
 log = structlog.get_logger()
@@ -237,11 +237,8 @@ def request_push_builds(visit: Visit, reader: Reader) -> None:
 def _was_pushed_in_a_rehearsal(visit: Visit, reader: Reader) -> bool:
     """With no webhook for the push since going live, the pull request's last change and the head's runs date it."""
     facts = reader.pull()
-    if not reader.known.live_since or not reader.is_from_a_rehearsal(visit.state.pushed_at):
-        return False
-    if not reader.is_from_a_rehearsal(facts.pull.created_at) or not any(
-        spec.on_push for spec in facts.config.jobs.values()
-    ):
+    has_jobs = any(spec.on_push for spec in facts.config.jobs.values())
+    if not (has_jobs and reader.is_from_a_rehearsal(max(visit.state.pushed_at, facts.pull.created_at))):
         return False
     runs = reader.ci(visit.state).runs
     return reader.is_from_a_rehearsal(min([facts.pull.updated_at, *(run.created_at for run in runs)]))
@@ -259,4 +256,4 @@ def _merge_was_answered(visit: Visit, reader: Reader) -> bool:
     closed_at, key = reader.pull().pull.closed_at or 0, after_merge.REQUEST_ID
     if visit.state.after_merge.saw_close and visit.now() < closed_at + LATE_SECONDS:
         return False
-    return bool(comments.find(reader.api, visit.number, closed_at, key, f"{key}:done"))
+    return bool(comments.find(reader.api, visit.number, closed_at, key, reposted(key)))

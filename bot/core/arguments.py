@@ -143,12 +143,17 @@ def forms(declared: Declared) -> dict[str, str]:
     return {name: f"--{name}" if spec.flag else f"{name}=…" for name, spec in declared.items()}
 
 
+def shortest_start(job: str, declared: Declared) -> str:
+    """The command that starts the job, less the handle, with only the arguments that it requires."""
+    required = (form for name, form in forms(declared).items() if declared[name].required)
+    return " ".join((f"run ci [{job}]", *required))
+
+
 def usage(handle: str, job: str, declared: Declared) -> str:
     """Markdown."""
     typed = forms(declared)
-    required = "".join(f" {typed[name]}" for name, spec in declared.items() if spec.required)
     lines = [f"- {code(typed[name])}: {_allowed(spec)}" for name, spec in declared.items()]
-    opening = f"Usage: {code(f'@{handle} run ci [{job}]{required}')}"
+    opening = f"Usage: {code(f'@{handle} {shortest_start(job, declared)}')}"
     return "\n".join([f"{opening}\n", *lines]) if lines else f"{opening}, which takes only {code(f'{REPEAT}=N')}."
 
 

@@ -7,15 +7,13 @@ from itertools import dropwhile, takewhile
 from typing import Literal
 
 from bot.core import arguments
-from bot.core.commands import Command, Verb
+from bot.core.commands import MAX_NAMES, Command, Verb
 from bot.core.commands.decision import CommandSpec, Form
 from bot.core.commands.table import COMMANDS
 from bot.core.config_args import REPEAT
 from bot.core.english import CAUSES, CONDITIONS, FAILING, FILLER, LEADS, PREDICATES, PROSE, THE_CI, normalize
 from bot.core.own_text import NARROW
 from bot.core.selection import FAILED
-
-MAX_NAMES = 50
 
 # Empty for talk about the bot, which gets no answer. "no_verb" is for the caller to judge.
 Unread = Literal["", "no_verb", "unknown_verb", "unclosed"]

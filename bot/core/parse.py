@@ -7,8 +7,8 @@ from typing import Literal
 
 from bot.core import arguments, command_text, talk
 from bot.core import phrases as own_phrases
-from bot.core.command_text import MAX_NAMES, Unread
-from bot.core.commands import Command
+from bot.core.command_text import Unread
+from bot.core.commands import MAX_NAMES, Command
 from bot.core.own_text import NARROW, Passage, passages
 from bot.core.phrase_meaning import expand
 

@@ -129,6 +129,11 @@ def of_jobs(jobs: Sequence[Job], config: Config, coming: Sequence[str] = ()) -> 
     return lines
 
 
+def uncounted(job: Job) -> Standing:
+    """For showing a job beside those that the summary counts."""
+    return Standing(job.title, job.build, required=False, blocking=True, job=job)
+
+
 def of_check(name: str, checks: Iterable[Check]) -> Standing:
     """A required name that is no job. Where several services report under it, all must pass."""
     builds = (Build("", check.result, url=check.url) for check in checks if check.name.casefold() == name.casefold())

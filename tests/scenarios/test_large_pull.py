@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from bot.cli.demo import large
+from bot.cli.demo.project import NETWORK_LOG
 from tests.world import AUTHOR, MAINTAINER, bot_comments, rows
 
 FOLDER = Path(__file__).parent / "replies"
@@ -114,7 +115,7 @@ def test_a_retry_fails_again(world, repo):
 
 def test_the_last_automatic_retry_fails(world, repo):
     repo.write_file(".github/runci.yml", large.CONFIG + "retries: {automatic: 2}\n")
-    outage = {"image (arm64, slim)": large.NETWORK_LOG}
+    outage = {"image (arm64, slim)": NETWORK_LOG}
     pull = opened(world, repo, outage)
     for _ in range(2):
         large.finish(pull, outage)

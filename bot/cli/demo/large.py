@@ -2,6 +2,7 @@
 
 from itertools import product
 
+from bot.cli.demo.project import NETWORK_LOG
 from bot.sandbox.github import GitHub, Pull, Repo
 
 CONFIG = """
@@ -33,7 +34,6 @@ FAILED tests/test_money.py::test_rounds_half_even - AssertionError: assert '0.13
 ======================== 1 failed, 2210 passed in 812.40s ========================
 """
 LINT_LOG = "src/money.py:3:8: F401 [*] `decimal` imported but unused\nFound 1 error.\n"
-NETWORK_LOG = "fatal: unable to access 'https://example.org/dep.git/': Could not resolve host: example.org\n"
 FAILURES = {
     "lint": LINT_LOG,
     **{f"test ({system}, 3.14)": TEST_LOG for system in SYSTEMS},

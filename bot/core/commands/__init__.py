@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-__all__ = ["Command", "Verb"]
+__all__ = ["MAX_NAMES", "Command", "Verb"]
+
+MAX_NAMES = 50  # in one list
 
 
 class Verb(StrEnum):

@@ -7,11 +7,11 @@ from bot.core.commands import Command, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.misses import means_summary
 from bot.core.commands.naming import choose, standings
-from bot.core.jobs import Build, Check, Job
+from bot.core.jobs import Build, Check
 from bot.core.replies import board, layout, stock
 from bot.core.replies.rows import Kind, Row, outcome
 from bot.core.selection import ALL, FAILED, names_check
-from bot.core.standing import Standing
+from bot.core.standing import Standing, uncounted
 from bot.core.text import clock_time, code, plain
 
 
@@ -60,16 +60,12 @@ def _all_lines(decision: Decision, names: Sequence[str]) -> list[Standing]:
     """Beside what the summary counts: jobs that have never run, runs with arguments, and other services' checks."""
     lines = standings(decision)
     counted = {line.job.target.key if line.job else line.title.casefold() for line in lines}
-    lines += [_uncounted(job) for job in decision.ci.jobs if job.target.key not in counted]
-    lines += [replace(_uncounted(run), blocking=False) for job in decision.ci.jobs for run in job.side_runs()]
+    lines += [uncounted(job) for job in decision.ci.jobs if job.target.key not in counted]
+    lines += [replace(uncounted(run), blocking=False) for job in decision.ci.jobs for run in job.side_runs()]
     others = (one for one in decision.ci.of_others(decision.lookups.checks()) if one.name.casefold() not in counted)
     return lines + [
         _of_check(one) for one in others if one.result.bad or any(names_check(name, one.name) for name in names)
     ]
-
-
-def _uncounted(job: Job) -> Standing:
-    return Standing(job.title, job.build, required=False, blocking=True, job=job)
 
 
 def _of_check(check: Check) -> Standing:
@@ -86,7 +82,7 @@ def _narrowed(decision: Decision, names: Sequence[str], lines: Sequence[Standing
     decision, selection = choose(decision, Command(Verb.STATUS, rest), default=ALL, with_skipped=True)
     keys = {job.target.key for job in selection.jobs}
     own = [line for line in lines if line.job and not keys.isdisjoint((line.job.target.key, line.job.target.pipeline))]
-    parts = [_uncounted(job) for job in selection.jobs if job.part_of and all(line.job != job for line in own)]
+    parts = [uncounted(job) for job in selection.jobs if job.part_of and all(line.job != job for line in own)]
     return decision, [*own, *parts, *others]
 
 

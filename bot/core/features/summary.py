@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from bot.core import absence, standing
+from bot.core import absence, arguments, standing
 from bot.core.facts import CiFacts, Lookups, Pull, PullFacts, Status
 from bot.core.features import greeting
 from bot.core.features.shown import SetStatus, Shown
@@ -130,7 +130,7 @@ def _why_missing(missing: Sequence[Standing], state: State, facts: PullFacts, lo
             advice = f"did you mean {near}?" if near else "if it is another service's check, that has yet to report"
             return f"No such job: {name}; {advice}"
     titles = ", ".join(line.title for line in missing)
-    unasked = board.unasked(missing, state)
-    command = board.start_command(unasked[0], facts.config) if len(unasked) == len(missing) == 1 else ""
+    job = next(iter(board.unasked(missing, state)), None) if len(missing) == 1 else None
+    command = arguments.shortest_start(job.title, facts.config.args_of(job)) if job else ""
     advice = f". To start it, comment: @{facts.handle} {command}" if 0 < len(command) <= MAX_NAME else ""
     return f"No result yet for {titles}{advice}"

@@ -25,7 +25,7 @@ def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]
     overall = summary.status_of(lines, state, facts, lookups).state
     verdict = {"success": "✅ passed", "failure": "❌ failed"}.get(overall, "⏳ not finished")
     heading = f"**CI summary** on {stock.short(facts.pull.head)}: {verdict}"
-    swept = [line for line in lines if line.job and reasons.was_swept_along(line.job)]
+    swept = list(filter(_is_swept, lines))
     needs, before = board.needs(lines, state, ci, facts), _swept_along(swept)
     after, results, stage = list(needs), {line.build.result for line in lines if line.build}, ""
     if any(one.unfinished for one in (*results, *(run.result for run in ci.runs))):
@@ -38,14 +38,18 @@ def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]
         failed, told = any(result.bad for result in results), bool(state.head.causes.by_build)
         stage = f"{heading} {failed} {told}{state.head.overrides or ''}{needs if held or ci.held_workflows else ''}"
     notes = [*before, *causes.paragraphs(state, lines, ci, facts.handle, [*before, *after, *footer]), *after]
-    rows = board.rows_of([line for line in shown if line not in swept], held)
-    return layout.page(f"{heading} · {tally(board.rows_of(shown, held))}", rows, notes, footer), stage
+    rows = board.rows_of([line for line in shown if not _is_swept(line)], held)
+    return layout.page(f"{heading} · {tally(rows + board.rows_of(swept, held))}", rows, notes, footer), stage
 
 
 def _held_and_never_run(lines: Sequence[Standing], held: Sequence[Waiting], ci: CiFacts) -> list[Standing]:
     """They don't count for the summary yet, but an approval would start them."""
     keys = {task.ask.target.key for task in held} - {line.job.target.key for line in lines if line.job}
-    return [Standing(job.title, job.build, False, True, job) for job in ci.jobs if job.target.key in keys]
+    return [standing.uncounted(job) for job in ci.jobs if job.target.key in keys]
+
+
+def _is_swept(line: Standing) -> bool:
+    return line.job is not None and reasons.was_swept_along(line.job)
 
 
 def _swept_along(lines: Sequence[Standing]) -> list[str]:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core import arguments
-from bot.core.config import CONFIG_PATH, Config
+from bot.core.commands import MAX_NAMES
+from bot.core.config import CONFIG_PATH
 from bot.core.facts import CiFacts, PullFacts
 from bot.core.jobs import Job, Result
 from bot.core.replies import holding, reasons, stock
@@ -13,8 +14,6 @@ from bot.core.standing import Aside, Standing
 from bot.core.state import State
 from bot.core.tasks.task import Waiting, awaits_approval
 from bot.core.text import code, first_few, plain
-
-_MOST_IN_A_LIST = 50  # that a command takes
 
 
 def rows_of(lines: Sequence[Standing], waiting: Sequence[Waiting]) -> list[Row]:
@@ -60,15 +59,11 @@ def needs(lines: Sequence[Standing], state: State, ci: CiFacts, facts: PullFacts
     if holding.held_asks(state) or ci.held_workflows:
         notes.append(holding.approval(handle, state, ci.held_workflows))
     if idle := unasked(lines, state):
-        commands = [stock.command(handle, start_command(job, facts.config)) for job in idle]
+        commands = [
+            stock.command(handle, arguments.shortest_start(job.title, facts.config.args_of(job))) for job in idle
+        ]
         notes.append(f"Required, and yet to run. Comment {first_few(commands, stock.FEW)}.")
     return [*notes, *skipped_but_required(lines, handle), *old_base(lines, facts.pull.base)]
-
-
-def start_command(job: Job, config: Config) -> str:
-    declared = config.args_of(job)
-    required = (form for name, form in arguments.forms(declared).items() if declared[name].required)
-    return " ".join((f"run ci [{job.title}]", *required))
 
 
 def old_base(lines: Sequence[Standing], base: str) -> list[str]:
@@ -93,7 +88,7 @@ def skipped_but_required(lines: Sequence[Standing], handle: str) -> list[str]:
     titles += [line.title for line in lines if line.waits and line.aside is Aside.LEFT_OUT]
     if not titles:
         return []
-    override = stock.command(handle, f"override [{', '.join(titles[:_MOST_IN_A_LIST])}] the reason")
+    override = stock.command(handle, f"override [{', '.join(titles[:MAX_NAMES])}] the reason")
     return [
         f"`runci/summary` requires {stock.few(titles)}, which the workflow's conditions skipped. A re-run won't change "
         f"that. If that is fine, a maintainer can comment {override}, or list it under "

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from bot.core.arguments import spelled
 from bot.core.config import CONFIG_PATH
 from bot.core.jobs import Build, Excuse, Job, Result, Target
-from bot.core.replies.stock import short
+from bot.core.replies.stock import few, short
 from bot.core.standing import Aside, Standing
 from bot.core.tasks.task import Done, Following, Reason, Sending, Task, Waiting, Why
-from bot.core.text import clock_time, code, duration, first_few, plain
+from bot.core.text import clock_time, code, duration, plain
 
 _ABOUT_TO_START = "⏳ about to start"
 _HELD_FOR_CONFIG = f"⏸ held until {code(CONFIG_PATH)} is mended"
@@ -165,7 +165,7 @@ def standing_aside(line: Standing) -> str:
     if excuse is Excuse.SUPERSEDED:
         return " (gave way to the pull request's own run)"
     if line.build and line.build.follows:
-        return f" (after {causes(line.build.follows)})"
+        return f" (after {few(line.build.follows)})"
     if line.aside is Aside.LEFT_OUT:
         return " (required, but left out by its workflow)"
     if line.required and not (line.build and line.build.real):
@@ -184,10 +184,6 @@ def arguments_aside(target: Target) -> str:
     return f" · {code(spelled(target.args))}" + ("" if target.counts(target.args) else ", so not the job's result")
 
 
-def causes(names: Iterable[str]) -> str:
-    return first_few([code(name) for name in names], 5)
-
-
 def was_swept_along(job: Job) -> bool:
     """Whether it was cancelled only because another job went wrong."""
     return job.build is not None and job.build.result is Result.CANCELLED and bool(job.build.follows)
@@ -199,6 +195,6 @@ def swept_along(jobs: Iterable[Job]) -> list[str]:
     for job in jobs:
         by_cause[job.builds[-1].follows].append(job.title)
     return [
-        f"🚫 {len(titles)} cancelled because {causes(cause)} didn't pass: {causes(titles)}."
+        f"🚫 {len(titles)} cancelled because {few(cause)} didn't pass: {few(titles)}."
         for cause, titles in by_cause.items()
     ]

@@ -76,9 +76,8 @@ def plan(state: State, facts: PullFacts, ci: CiFacts) -> tuple[State, list[Start
         served = {task.ask.id for task in start.tasks}
         reviewed += [_held(task, Why.TURN, _workflow(job)) for task, job in pairs if task.ask.id not in served]
     state = state.with_tasks(*reviewed)
-    return state.with_head(
-        held_workflows=ci.held_workflows if any(map(awaits_approval, state.waiting())) else ()
-    ), starts
+    held_workflows = ci.held_workflows if any(map(awaits_approval, state.waiting())) else ()
+    return state.with_head(held_workflows=held_workflows), starts
 
 
 def _still_fits(ask: Ask, job: Job, config: Config) -> bool:
