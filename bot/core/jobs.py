@@ -239,3 +239,6 @@ class Check:
     name: str
     result: Result
     url: str = ""
+
+    def as_build(self) -> Build:
+        return Build("", self.result, url=self.url)

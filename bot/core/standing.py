@@ -136,7 +136,7 @@ def uncounted(job: Job) -> Standing:
 
 def of_check(name: str, checks: Iterable[Check]) -> Standing:
     """A required name that is no job. Where several services report under it, all must pass."""
-    builds = (Build("", check.result, url=check.url) for check in checks if check.name.casefold() == name.casefold())
+    builds = (check.as_build() for check in checks if check.name.casefold() == name.casefold())
     worst = max(builds, key=lambda one: (one.result.bad, not one.real, one.result is not Result.PASSED), default=None)
     return Standing(name, worst, required=True, blocking=True)
 

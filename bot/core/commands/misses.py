@@ -3,7 +3,7 @@
 from bot.core import absence
 from bot.core.commands import Verb
 from bot.core.commands.decision import Decision
-from bot.core.jobs import Build, Result, Run
+from bot.core.jobs import Result, Run
 from bot.core.replies import reasons, stock
 from bot.core.selection import Miss, names_check
 from bot.core.text import code, first_few, link
@@ -71,7 +71,7 @@ def _once_needs_end(name: str, run: Run, decision: Decision) -> str:
 def _foreign(name: str, verb: str, decision: Decision) -> str:
     checks = [one for one in decision.ci.of_others(decision.lookups.checks()) if names_check(name, one.name)]
     if verb == Verb.WHY:
-        states = [f"{link(one.name, one.url)} {reasons.check_state(Build('', one.result))}" for one in checks]
+        states = [f"{link(one.name, one.url)} {reasons.check_state(one.as_build())}" for one in checks]
         return f"➖ this check belongs to another service, so I can't read its log; see {first_few(states, 3)}"
     return "➖ this check belongs to another service; I can't start or stop it, and `all` won't either"
 

@@ -66,17 +66,18 @@ def ask_for(job: Job, decision: Decision) -> Ask:
     """The ask for a new task on this job. Its id is empty until `Decision.add` numbers it."""
     seen = UNSEEN if job.hidden else next((b.ref for b in reversed(job.builds) if not b.result.unfinished), "")
     sha, now, name = decision.facts.pull.head, decision.facts.now, decision.ci.name_to_retry(job)
-    ask = Ask(
+    return Ask(
         "",
         job.title,
         job.target,
         sha,
         now,
         seen=seen,
+        by_maintainer=decision.asker.approves,
+        by=decision.asker.login,
         workflow=job.workflow,
         retry_as="" if name == job.title else name,
     )
-    return replace(ask, by_maintainer=decision.asker.approves, by=decision.asker.login)
 
 
 def shut_out(job: Job, decision: Decision) -> Reason | None:

@@ -7,7 +7,7 @@ from bot.core.commands import Command, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.misses import means_summary
 from bot.core.commands.naming import choose, standings
-from bot.core.jobs import Build, Check
+from bot.core.jobs import Check
 from bot.core.replies import board, layout, stock
 from bot.core.replies.rows import Kind, Row, outcome
 from bot.core.selection import ALL, FAILED, names_check
@@ -69,7 +69,7 @@ def _all_lines(decision: Decision, names: Sequence[str]) -> list[Standing]:
 
 
 def _of_check(check: Check) -> Standing:
-    return Standing(check.name, Build("", check.result, url=check.url), required=False, blocking=True)
+    return Standing(check.name, check.as_build(), required=False, blocking=True)
 
 
 def _narrowed(decision: Decision, names: Sequence[str], lines: Sequence[Standing]) -> tuple[Decision, list[Standing]]:
