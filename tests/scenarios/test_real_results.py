@@ -182,6 +182,22 @@ def test_a_workflow_that_does_not_run_for_the_new_base_is_not_waited_for(world):
     assert summary_of(world, pull)[0] == "success"
 
 
+def test_a_held_job_keeps_its_row_though_it_was_cancelled_on_a_base_that_no_longer_counts(world):
+    world.configure(CONFIG)
+    legs = ["size (a)", "size (b)"]
+    only_main = world.repo.workflow("Main", "main.yml", [*legs, "slow"], fail_fast=legs)
+    world.repo.write_file(only_main.path, "on: {pull_request: {branches: [main]}}\njobs: {size: {}, slow: {}}")
+    pull = world.open()
+    pull.job("size (a)").finish("timed_out")  # in a cancelled run, only a timeout is blamed for the other legs
+    world.say(pull, MAINTAINER, "@bot cancel [slow]")
+    pull.finish()
+    assert "held until" in world.say(pull, AUTHOR, "@bot run ci [size (b)]").body
+    world.clock.now += 5
+    pull.retarget("release")
+    world.wait(5)
+    assert "held until" in rows(bot_comments(pull)[0])["size (b)"]
+
+
 @pytest.mark.parametrize(("stop", "state"), [("supersede", "success"), ("cancel", "failure")])
 def test_a_push_run_that_gives_way_to_the_pull_requests_own(world, stop, state):
     world.configure("summary: {required: unit}\nlabels: {status: true}")

@@ -20,7 +20,8 @@ def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]
     """
     lines, ci = standing.on_pull(state, facts.config, facts.pull, lookups), lookups.ci(state)
     held = [task for task in state.waiting() if awaits_approval(task)]
-    if not (shown := lines + _held_and_never_run(lines, held, ci)):
+    uncounted = _held_and_never_run(lines, held, ci)
+    if not (lines or uncounted):
         return "", ""
     overall = summary.status_of(lines, state, facts, lookups).state
     verdict = {"success": "✅ passed", "failure": "❌ failed"}.get(overall, "⏳ not finished")
@@ -38,7 +39,7 @@ def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]
         failed, told = any(result.bad for result in results), bool(state.head.causes.by_build)
         stage = f"{heading} {failed} {told}{state.head.overrides or ''}{needs if held or ci.held_workflows else ''}"
     notes = [*before, *causes.paragraphs(state, lines, ci, facts.handle, [*before, *after, *footer]), *after]
-    rows = board.rows_of([line for line in shown if not _is_swept(line)], held)
+    rows = board.rows_of([line for line in lines if not _is_swept(line)] + uncounted, held)
     return layout.page(f"{heading} · {tally(rows + board.rows_of(swept, held))}", rows, notes, footer), stage
 
 
