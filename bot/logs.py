@@ -4,22 +4,21 @@ import logging
 import re
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from types import TracebackType
-from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 import structlog
-from pydantic import SecretStr
 from structlog.typing import EventDict, Processor
 
-from bot.settings import SERVER_KINDS, Settings
+from bot import credentials
+from bot.settings import Settings
 
 _MASK = "[secret]"
 _MAX_DEPTH = 8
 
 
 def configure_logs(settings: Settings) -> None:
-    secrets = _secrets_pattern(settings)
+    secrets = re.compile("|".join(map(re.escape, credentials.spellings(settings))))
 
     def mask(_logger: object, _method: str, event: EventDict) -> EventDict:
         # The last step before rendering. Masking the rendered text would let a secret such as `":` break the JSON.
@@ -77,28 +76,3 @@ def _masked(value: object, secrets: re.Pattern[str], depth: int) -> object:
     if depth and isinstance(value, list | tuple | set | frozenset):
         return [_masked(item, secrets, depth - 1) for item in value]
     return secrets.sub(_MASK, value if isinstance(value, str) else repr(value))
-
-
-def _secrets_pattern(settings: Settings) -> re.Pattern[str]:
-    spellings = {
-        spelling
-        for secret in _secrets(settings)
-        for spelling in (secret, repr(secret)[1:-1], repr(secret.encode())[2:-1], quote(secret, safe=""))
-        if spelling
-    }
-    # Longest first, so that a secret that starts with another is masked whole.
-    return re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
-
-
-def _secrets(settings: Settings) -> Iterator[str]:
-    for _, secret in settings:
-        if isinstance(secret, SecretStr):
-            yield secret.get_secret_value()
-    if settings.app_key:
-        yield from (line for line in settings.app_key.get_secret_value().splitlines() if not line.startswith("-----"))
-    for server in (server for kind in SERVER_KINDS for server in settings.servers(kind).values()):
-        yield server.authorization.split()[-1]
-        yield from (value.get_secret_value() for value in vars(server).values() if isinstance(value, SecretStr))
-    if settings.redis_url:
-        url = urlsplit(settings.redis_url.get_secret_value())
-        yield from (url.password or "", unquote(url.password or ""), *parse_qs(url.query).get("password", []))

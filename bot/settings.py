@@ -15,7 +15,16 @@ from urllib.parse import urlsplit
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from dotenv import dotenv_values
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    TypeAdapter,
+    ValidationError,
+)
 
 _UNPREFIXED = {"redis_url": "REDIS_URL", "port": "PORT"}
 
@@ -105,6 +114,15 @@ def _logins(logins: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(login.removeprefix("@").lower() for login in logins)
 
 
+def _excerpts(value: object) -> object:
+    """Any spelling of a switch, or `auto`."""
+    try:
+        return "auto" if _lower(value) == "auto" else "on" if TypeAdapter(bool).validate_python(value) else "off"
+    except ValidationError:
+        raise ValueError("must be auto, on or off") from None
+
+
+Excerpts = Annotated[Literal["auto", "on", "off"], BeforeValidator(_excerpts)]
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
 RepoGlobs = Annotated[tuple[str, ...], BeforeValidator(_comma_separated), AfterValidator(_repository_globs)]
 ServerName = Annotated[str, AfterValidator(str.lower)]
@@ -123,7 +141,7 @@ class Server(Protocol):
     @property
     def repos(self) -> tuple[str, ...]: ...
     @property
-    def excerpts(self) -> bool: ...
+    def excerpts(self) -> Excerpts: ...
     @property
     def authorization(self) -> str:
         """The value of the HTTP header."""
@@ -136,7 +154,7 @@ class JenkinsServer(BaseModel):
     user: str
     token: SecretStr
     repos: RepoGlobs
-    excerpts: bool = True  # off where the logs are private and the pull requests are not
+    excerpts: Excerpts = "auto"
 
     @property
     def authorization(self) -> str:
@@ -149,7 +167,7 @@ class BuildkiteServer(BaseModel):
     org: Annotated[str, AfterValidator(_slug)]
     token: Annotated[SecretStr, AfterValidator(_header_safe)]
     repos: RepoGlobs
-    excerpts: bool = True
+    excerpts: Excerpts = "auto"
     url: Annotated[BaseUrl, AfterValidator(lambda url: url.removesuffix("/v2"))] = "https://api.buildkite.com"
 
     @property
@@ -163,7 +181,7 @@ class AzureServer(BaseModel):
     url: BaseUrl  # ends in /ORGANIZATION/PROJECT
     token: SecretStr
     repos: RepoGlobs
-    excerpts: bool = True
+    excerpts: Excerpts = "auto"
 
     @property
     def authorization(self) -> str:
@@ -218,6 +236,11 @@ SERVER_KINDS: dict[str, type[BaseModel]] = {
     for kind, field in Settings.model_fields.items()
     if get_origin(field.annotation) is dict
 }
+
+
+def server_prefix(kind: str, server: str) -> str:
+    """How the names of a server's settings begin."""
+    return _variable(f"{kind}__{server}__")
 
 
 def load_settings() -> Settings:

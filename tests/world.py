@@ -40,7 +40,7 @@ class _Quiet(WSGIRequestHandler):
 
 class World(ExitStack):
     def __init__(
-        self, redis_url, app=False, enterprise=False, form=False, servers=("main",), excerpts=True, **settings
+        self, redis_url, app=False, enterprise=False, form=False, servers=("main",), excerpts="on", **settings
     ):
         super().__init__()
         self.clock = Clock()
@@ -49,18 +49,12 @@ class World(ExitStack):
         login = {"app_id": self.gh.app_id, "app_key": self.gh.app_key} if app else {"github_token": self.gh.token}
         self.servers = {name: self.enter_context(Jenkins(self.clock)) for name in servers}
         self.jenkins = self.servers["main"]
+        shared = {"repos": "acme/*"} | ({} if excerpts is None else {"excerpts": excerpts})
         settings["jenkins"] = {
-            name: {
-                "url": server.url,
-                "user": server.user,
-                "token": server.token,
-                "repos": "acme/*",
-                "excerpts": excerpts,
-            }
+            name: {"url": server.url, "user": server.user, "token": server.token} | shared
             for name, server in self.servers.items()
         }
         self.buildkite, self.azure = self.enter_context(Buildkite(self.clock)), self.enter_context(Azure(self.clock))
-        shared = {"repos": "acme/*", "excerpts": excerpts}
         kite, azure = ({"url": one.url, "token": one.token} | shared for one in (self.buildkite, self.azure))
         settings = {"name": "bot", "buildkite": {"main": kite | {"org": "acme"}}, "azure": {"main": azure}} | settings
         self.settings = Settings(

@@ -8,6 +8,7 @@ from typing import TypeVar
 import structlog
 from redis import RedisError
 
+from bot import credentials
 from bot.core.jobs import Build, Job
 from bot.core.state import FORMAT_VERSION
 from bot.core.triage import Failure, diagnose
@@ -37,7 +38,7 @@ def failure_of(reader: Reader, job: Job, build: Build) -> Failure:
     """The answer is kept in Redis, so that each log is downloaded once."""
     redis, subject, api = reader.runtime.redis, reader.lease.subject, reader.api
     patterns = configs.read_repo_config(api)[0].retries.patterns
-    # With the format in it, since an earlier release read logs less well.
+    # With the format in it, since an earlier release read and masked logs less well.
     reading = repr((FORMAT_VERSION, job.target.server, job.target.project, build.ref, build.url, patterns))
     if failure := Record(redis, subject.repo_id).failure(reading):
         return failure
@@ -77,7 +78,8 @@ def _read(context: Context, job: Job, build: Build, patterns: tuple[str, ...], r
     try:
         with one_at_a_time(limits.redis, reading):
             if record.failure(reading) is None:
-                record.keep_failure(reading, diagnose(driver_for(job.target).log(context, job.target, build), patterns))
+                chunks = driver_for(job.target).log(context, job.target, build)
+                record.keep_failure(reading, diagnose(chunks, patterns, credentials.spellings(context.settings)))
     except NotNow as limit:
         return limit.until
     except Halted:

@@ -94,11 +94,19 @@ class _Case:
         return self._verdict([self._passing(one) or self._lasting(one) or Finding(one, Ground.NEW) for one in faults])
 
     def _verdict(self, findings: Sequence[Finding]) -> Explanation:
-        target = self.job.target
-        server = self.reader.runtime.settings.servers(target.traits.server_kind).get(target.server)
-        private, used = server is not None and not server.excerpts, budget.used(self.state, self.target, "automatic")
+        used = budget.used(self.state, self.target, "automatic")
         spent = used if used and used >= self.reader.pull().config.retries.automatic else 0
-        return verdict.on_job(self._failure, findings, self.build, private, spent)
+        return verdict.on_job(self._failure, findings, self.build, not self._may_quote(), spent)
+
+    def _may_quote(self) -> bool:
+        """Whether the log's lines may go in a reply. Whoever can read the pull request can read an Actions log."""
+        target = self.job.target
+        if not target.traits.server_kind:
+            return True
+        server = self.reader.runtime.settings.servers(target.traits.server_kind).get(target.server)
+        if server and server.excerpts == "auto":
+            return self.build.public or self.reader.pull().pull.private
+        return bool(server and server.excerpts == "on")
 
     def _passing(self, fault: Fault) -> Finding | None:
         if found := evidence.outage(fault):

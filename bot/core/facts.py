@@ -39,6 +39,7 @@ class Pull:
     draft: bool = False
     labels: tuple[str, ...] = ()
     requested_reviewers: tuple[str, ...] = ()
+    private: bool = False  # its repository is known not to be public
 
     @property
     def open(self) -> bool:

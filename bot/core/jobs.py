@@ -65,6 +65,7 @@ class Build:
     args: Args = ()
     of_branch: bool = False  # a push to the branch set it off, and anyone can open a pull request from that
     own_attempt: int = 0  # how often the job itself has run, where `attempt` counts its run's and so differs
+    public: bool = False  # its CI server says that anyone may read its log
 
     @property
     def real(self) -> bool:

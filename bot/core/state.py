@@ -8,7 +8,7 @@ from bot.core.events import Event
 from bot.core.jobs import Args, Build
 from bot.core.tasks.task import Budget, Done, Explanation, Following, InFlight, Intent, Sending, Task, Waiting
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 EVERYTHING = "*"
 
 
@@ -182,7 +182,6 @@ class MergeGroup:
 
 @dataclass(frozen=True)
 class State:
-    version: int = FORMAT_VERSION
     head: Head = field(default_factory=Head)
     base: Base = Base()
     pushed_at: float = 0  # the latest push that we heard of

@@ -28,6 +28,7 @@ class Traits:
     # Does the system itself decide what a pull request's build may do, whoever starts it? Then an author with no write
     # access may re-run it even on a branch of the repository itself.
     has_own_trust_rules: bool
+    tells_visibility: bool  # each of its builds says whether anyone may read its log
 
     # Starting and stopping
     shares_run: bool  # a job stops with the rest of its run, and can start again only once that run has ended
@@ -59,6 +60,7 @@ TRAITS = {
         status_context="",
         sees_secrets=False,
         has_own_trust_rules=False,
+        tells_visibility=False,
         shares_run=True,
         by_stage=False,
         builds_branch_tip=False,
@@ -80,6 +82,7 @@ TRAITS = {
         status_context="",
         sees_secrets=False,
         has_own_trust_rules=False,
+        tells_visibility=False,
         shares_run=False,
         by_stage=False,
         builds_branch_tip=True,
@@ -101,6 +104,7 @@ TRAITS = {
         status_context="",
         sees_secrets=True,
         has_own_trust_rules=False,
+        tells_visibility=False,
         shares_run=False,
         by_stage=False,
         builds_branch_tip=False,
@@ -122,6 +126,7 @@ TRAITS = {
         status_context="ci/jenkins/{project}",
         sees_secrets=False,
         has_own_trust_rules=True,
+        tells_visibility=False,
         shares_run=False,
         by_stage=False,
         builds_branch_tip=True,
@@ -143,6 +148,7 @@ TRAITS = {
         status_context="",
         sees_secrets=True,
         has_own_trust_rules=False,
+        tells_visibility=False,
         shares_run=False,
         by_stage=False,
         builds_branch_tip=False,
@@ -164,6 +170,7 @@ TRAITS = {
         status_context="buildkite/{project}",
         sees_secrets=True,
         has_own_trust_rules=False,
+        tells_visibility=True,
         shares_run=False,
         by_stage=False,
         builds_branch_tip=False,
@@ -185,6 +192,7 @@ TRAITS = {
         status_context="",
         sees_secrets=True,
         has_own_trust_rules=False,
+        tells_visibility=True,
         shares_run=False,
         by_stage=True,
         builds_branch_tip=False,

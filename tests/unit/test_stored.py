@@ -108,9 +108,11 @@ def test_what_format_2_wrote_opens_whole(redis, name, sample):
     assert within(without(sample, "version"), as_json(opened(redis, name, sample)))
 
 
-def test_a_state_in_format_2_opens_whole(redis):
-    sample = SAMPLES[2]["state"]
-    assert within(sample, as_json(opened(redis, "state", sample)))
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_a_state_opens_whole_and_is_saved_in_the_latest_format(redis, version):
+    sample = SAMPLES[version]["state"]
+    assert json.loads(formats.dump_versioned(opened(redis, "state", sample)))["version"] == FORMAT_VERSION
+    assert within(without(sample, "version"), as_json(opened(redis, "state", sample)))
 
 
 def test_a_state_in_format_1_keeps_what_it_knows_of_the_pull_request(redis):
@@ -129,7 +131,7 @@ def test_a_state_in_format_1_keeps_what_it_knows_of_the_pull_request(redis):
     )
     assert within({name: old[name] for name in unchanged}, as_json(state))
     assert within(without(old["head"], "approved"), as_json(state.head))
-    assert (state.version, list(state.head.approved), state.withdrawn) == (FORMAT_VERSION, ["b"], ("sha:job",))
+    assert (list(state.head.approved), state.withdrawn) == (["b"], ("sha:job",))
     assert as_json(state.greeting) == {"saw_open": True, "welcomed": True, "at": old["greeted_at"]}
     assert as_json(state.after_merge) == {"saw_close": True, "requested": True}
     assert state.guard == Guard(settled="sha:0", cancelled=("7",))

@@ -24,6 +24,48 @@ SHAPES = [
     "--password {}",
     "curl -u ci:{}",
     "-----BEGIN PRIVATE KEY-----\\n{}",
+    "bkua_{}",
+    "bkct_{}",
+    "glrt-{}",
+]
+LABELS = [
+    "DB_PASS={}",
+    "export DEPLOY_KEY='{}'",
+    "MYSQL_PWD={}",
+    "SECRET_KEY_BASE={}",
+    "API_TOKEN_PROD={}",
+    "SSHPASS={}",
+    "PASS={}",
+    "DB_PASSWORD=a&{}",
+    "-Ddb.pass={}",
+    "deployKey={}",
+    "Server=db;Uid=sa;Pwd={};",
+    "DB_PASS: {}",
+    "mysql -p{}",
+    "mysqldump -h db -u root -p'{}' shop",
+    "docker login -p {}",
+    "docker login -u ci -p {} registry.example.org",
+    "az login --service-principal -u ci -p={}",
+    "sshpass -p {} ssh host",
+    "redis-cli -h cache -a {} ping",
+    "sqlcmd -S db -U sa -P {}",
+    "keytool -list -storepass {}",
+    "deploy --db-password {}",
+    '"password"=>"{}"',
+    ":password => '{}'",
+    "[password] => {}",
+    '"db_pass" : "{}"',
+    '{{\\"password\\":\\"{}\\"}}',
+    "password := {}",
+    "password:{}",
+    "<password>{}",
+    '<wsse:Password Type="text">a {}</wsse:Password>',
+    "<apiKey><![CDATA[{}]]></apiKey>",
+    '<add key="ClearTextPassword" value="{}" />',
+    "https://ci:a/{}@example.org/a",
+    "postgres://ci:{}/b@c@db:5432/shop",
+    "amqp://ci:12/{}@10.0.0.1/",
+    "ci:{}@tcp(db:3306)/shop",
 ]
 
 
@@ -32,6 +74,21 @@ SHAPES = [
 def test_secrets_are_masked_wherever_a_line_is_cut(shape, padding):
     line = f"error: {'x' * padding} {shape.format(SECRET[:32])} {'y' * 60}"
     assert SECRET[:5] not in repr(diagnose([line.encode()])) + folded("Log", [line])
+
+
+@pytest.mark.parametrize("label", LABELS)
+def test_a_short_password_is_masked_by_its_label(label):
+    line = f"error: {label.format('swordfish')}"
+    assert "swordfish" not in repr(diagnose([line.encode()])) + folded("Log", [line])
+
+
+@pytest.mark.parametrize("secret", ["correct horse battery", "0a1b2c3d4e5f-and/more", "tiny"])
+@pytest.mark.parametrize(
+    "line", ["error: got {}.", "FAILED t.py::test[{0}] - OSError: {0}", "error: bad \x1b[1m{}\x1b[m"]
+)
+def test_a_known_secret_is_masked_whatever_its_shape(line, secret):
+    told = repr(diagnose([line.format(secret).encode()], secrets=[secret]))
+    assert "***" in told and secret[:4] not in told and secret[-4:] not in told
 
 
 def test_an_aws_key_id_is_masked():
@@ -46,7 +103,17 @@ def test_a_private_key_is_masked_though_the_excerpt_starts_inside_it():
 
 
 @pytest.mark.parametrize(
-    "line", ["error: unexpected token: '}'", "error: /home/ci/shop/src/main/java/org/example/Cart2"]
+    "line",
+    [
+        "error: unexpected token: '}'",
+        "error: /home/ci/shop/src/main/java/org/example/Cart2",
+        "error: GET http://localhost:4873/@acme/widget failed",
+        "error: no https://registry.example.org:443/left-pad@1.3.0",
+        "error: mkdir -p build && docker run -p 80:80 mysql",
+        "error: mysql -h db -P3306 -p shop",
+        "error: Column(primary_key=True), PASS=12 FAIL=1, PWD=/src",
+        "error: no Password::check in Token<Secret>::new",
+    ],
 )
 def test_ordinary_text_is_not_masked(line):
     assert diagnose([line.encode()]).lines == (line,)

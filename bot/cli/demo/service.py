@@ -37,6 +37,7 @@ def serving(services: Services, password: str) -> Iterator[str]:
         "RUNCI_JENKINS__MAIN__USER": jenkins.user,
         "RUNCI_JENKINS__MAIN__TOKEN": jenkins.token,
         "RUNCI_JENKINS__MAIN__REPOS": "acme/*",
+        "RUNCI_JENKINS__MAIN__EXCERPTS": "on",
         "RUNCI_BUILDKITE__MAIN__URL": services.buildkite.url,
         "RUNCI_BUILDKITE__MAIN__ORG": services.buildkite.org,
         "RUNCI_BUILDKITE__MAIN__TOKEN": services.buildkite.token,

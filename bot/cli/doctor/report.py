@@ -9,12 +9,12 @@ from bot.cli.doctor.access import check_access
 from bot.cli.doctor.owner import check_owner
 from bot.cli.doctor.repository import check_repository
 from bot.cli.doctor.store import check_redis
-from bot.core.systems import TRAITS
+from bot.core.systems import TRAITS, Traits
 from bot.services.checkup import Checkup, Checkups, attempt, fail, ok, warn
 from bot.services.ci.drivers import DRIVERS
 from bot.services.github.client import Client
 from bot.services.github.inspection import Inspector
-from bot.settings import Settings, SettingsError, load_settings
+from bot.settings import Settings, SettingsError, load_settings, server_prefix
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
@@ -45,9 +45,9 @@ def _sections(repo: str | None) -> Iterator[tuple[str, Iterable[Checkup]]]:
     yield "Settings", _check_settings(settings)
     yield "Redis and workers", check_redis(settings)
     yield "GitHub", attempt("the credentials", check_access(settings, github))
-    for name, driver in {TRAITS[system].name: driver for system, driver in DRIVERS.items()}.items():
-        if checkups := driver.check_servers(settings):
-            yield name, checkups
+    for name, system in {TRAITS[system].name: system for system in DRIVERS}.items():
+        if checkups := DRIVERS[system].check_servers(settings):
+            yield name, [*checkups, *_excerpts(settings, TRAITS[system])]
     if repo and "/" in repo:
         yield repo, attempt("the repository", check_repository(settings, github, repo))
     elif repo:
@@ -58,3 +58,14 @@ def _check_settings(settings: Settings) -> Checkups:
     yield ok(f"The bot answers to @{settings.name}")
     if settings.old_webhook_secret:
         yield warn("The old webhook secret still works", "Unset RUNCI_OLD_WEBHOOK_SECRET once GitHub has the new one.")
+
+
+def _excerpts(settings: Settings, traits: Traits) -> Checkups:
+    for name, server in settings.servers(traits.server_kind).items():
+        where = {
+            "on": "in every repository, public ones included",
+            "off": "nowhere",
+            "auto": "only in repositories that aren't public" + ", and from public builds" * traits.tells_visibility,
+        }[server.excerpts]
+        variable = f"{server_prefix(traits.server_kind, name)}EXCERPTS={server.excerpts}"
+        yield ok(f"Replies show log lines and test names from the server {name} {where} ({variable})")

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
-from bot.core.triage.masking import without_keys
+from bot.core.triage.masking import without_keys, without_secrets
 
 _LONGEST = 1500
 _ESCAPES = re.compile(
@@ -33,8 +34,8 @@ def visible(line: str) -> str:
     return _UNUSUAL.sub(_if_visible, _ESCAPES.sub("", line))
 
 
-def _cleaned(raw: bytes) -> str:
-    line = _ESCAPES.sub("", raw.decode(errors="replace")).rstrip().rpartition("\r")[2].replace("\t", "    ")
+def _cleaned(line: str) -> str:
+    line = line.rstrip().rpartition("\r")[2].replace("\t", "    ")
     if len(line) > _LONGEST:
         # Half a token would get past the masks, so the cut falls between words.
         line = line[:_LONGEST].rpartition(" ")[0] + " …"
@@ -44,6 +45,7 @@ def _cleaned(raw: bytes) -> str:
     return visible(line).rstrip()
 
 
-def lines_of(text: bytes) -> list[str]:
-    """The lines that aren't blank."""
-    return list(without_keys(filter(None, map(_cleaned, text.split(b"\n")))))
+def lines_of(text: bytes, secrets: Sequence[str]) -> list[str]:
+    """The lines that aren't blank. Secrets go first, before a cut or a rewrite can leave a part of one."""
+    plain = "\n".join(_ESCAPES.sub("", line) for line in text.decode(errors="replace").split("\n"))
+    return list(without_keys(filter(None, map(_cleaned, without_secrets(plain, secrets).split("\n")))))

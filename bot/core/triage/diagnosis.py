@@ -15,10 +15,13 @@ from bot.core.triage.steps import failed_steps
 MAX_FAULTS = 100
 
 
-def diagnose(chunks: Iterable[bytes], patterns: Sequence[str] = ()) -> Failure:
-    """Reads a failed job's log in bounded memory. `patterns` are more lines that mean trouble with infrastructure."""
+def diagnose(chunks: Iterable[bytes], patterns: Sequence[str] = (), secrets: Sequence[str] = ()) -> Failure:
+    """Read a failed job's log in bounded memory.
+
+    `patterns` are more lines that mean trouble with infrastructure. `secrets` are masked whatever their shape.
+    """
     log = sift(chunks)
-    first, *others = failed_steps(lines_of(log.text))
+    first, *others = failed_steps(lines_of(log.text, secrets))
     own = why_it_failed(first.lines, patterns)
     # After an outage, a later step's exception most often follows from it.
     crashes = not all(cause.infrastructure for cause in own)

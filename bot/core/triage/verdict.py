@@ -7,7 +7,7 @@ from itertools import groupby
 
 from bot.core.jobs import Build, Result
 from bot.core.tasks.task import Explanation
-from bot.core.text import code, counted, first_few
+from bot.core.text import code, counted, first_few, link
 from bot.core.triage.evidence import Finding, Ground
 from bot.core.triage.failure import Failure
 from bot.core.triage.fence import MAX_LINES
@@ -48,7 +48,8 @@ def on_job(
         spent = f"But {counted(retries_spent, 'automatic re-run')} didn't cure it, so the next may fail too."
         explanation = replace(explanation, evidence=f"{ordered[0].words}. {spent}")
     if private:
-        return explanation
+        unquoted = f"Its log may need a login, so I don't quote it: see {link('the build', build.url)}."
+        return replace(explanation, evidence=f"{explanation.evidence} {unquoted}")
     groups = [(label, list(own)) for label, own in groupby(ordered, key=lambda finding: _WORDS[finding.ground][2])]
     named = [f"{label if groups[1:] else 'Failed'}: {_titles(own)}." for label, own in groups]
     telling = telling_line(failure, ordered[0].fault if ordered else None)
@@ -75,7 +76,7 @@ def _verdict(failure: Failure, worst: Finding | None, build: Build) -> Explanati
     if build.result is Result.TIMED_OUT and not failure.infrastructure:
         same_on_base = worst and failure.signature and worst.ground in (Ground.BASE_BROKEN, Ground.BASE_FIXED)
         if not same_on_base:
-            return Explanation("timed out", "It hit its time limit. The excerpt shows what was running.")
+            return Explanation("timed out", "It hit its time limit. The log shows what was running.")
     if worst is None:
         return _unknown("The log shows me no specific cause")
     if not failure.signature:

@@ -23,6 +23,7 @@ class Azure(Server):
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self.user, self.token = "runci", secrets.token_hex(26)
         self.project_id = guid("widget")
+        self.visibility = "private"
         self.limit_variables = True  # the setting "Limit variables that can be set at queue time"
         self.slow_to_cancel = False  # keeps a build "cancelling" until its `finish()`
         self.page_size = 1000

@@ -34,6 +34,7 @@ def build(build: Build) -> Json:
         "startTime": stamp(build.started_at),
         "finishTime": stamp(build.finished_at),
         "definition": definition_link(pipeline),
+        "project": {"id": build.azure.project_id, "name": "widget", "visibility": build.azure.visibility},
         "repository": _repository(pipeline),
         "sourceBranch": order.ref,
         "sourceVersion": order.version,

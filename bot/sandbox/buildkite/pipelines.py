@@ -25,6 +25,7 @@ class Pipeline:
         self.url = f"{buildkite.url}/organizations/{buildkite.org}/pipelines/{slug}"
         self.web_url = f"https://buildkite.com/{buildkite.org}/{slug}"
         self.steps = [Step(step) if isinstance(step, str) else step for step in steps]
+        self.visibility = "private"
         self.builds: list[Build] = []
 
     def build_pull(self, pull: Pull) -> Build:

@@ -21,6 +21,7 @@ def pipeline(pipeline: Pipeline) -> Json:
         "builds_url": f"{pipeline.url}/builds",
         "name": pipeline.slug,
         "slug": pipeline.slug,
+        "visibility": pipeline.visibility,
         "repository": f"git@github.com:{pipeline.repo.name}.git",
         "default_branch": pipeline.repo.default_branch,
         "provider": {

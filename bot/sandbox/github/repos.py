@@ -32,7 +32,7 @@ class Repo:
         self.gh, self.name, self.parent = gh, name, parent
         self.id = gh.next_id()
         self.owner, _, self.short_name = name.partition("/")
-        self.deleted = self.archived = False
+        self.deleted = self.archived = self.private = False
         self.commits: dict[str, Commit] = parent.commits if parent else {}  # forks share their objects
         self.branches: dict[str, str] = {}
         self.branches[self.default_branch] = parent.branches[parent.default_branch] if parent else self.commit(None)

@@ -41,7 +41,7 @@ def run_repository(repo: Repo) -> Json:
         "name": repo.short_name,
         "full_name": repo.name,
         "owner": user(repo.gh, repo.owner),
-        "private": False,
+        "private": repo.private,
         "fork": repo.parent is not None,
         "url": api_url(repo),
         "html_url": web_url(repo),

@@ -18,7 +18,7 @@ from bot.services.ci import logs
 from bot.services.ci.driver import Context
 from bot.services.deadline import ran_out, with_deadlines
 from bot.services.errors import NotDiscovered, NotNow, ReadOnly, Refused, ServiceError, Unavailable
-from bot.settings import SERVER_KINDS, Server, Settings, is_among
+from bot.settings import SERVER_KINDS, Server, Settings, is_among, server_prefix
 from bot.store.formats import codec
 from bot.store.outages import Breaker
 from bot.store.pace import Pace
@@ -195,7 +195,7 @@ def paced(
 def server_for_doctor(settings: Settings, repo: str, target: Target) -> Connection | Checkup:
     """A connection to the job's server, or why the repository can't have one."""
     traits, name, job = target.traits, target.server, f"Job {target.name}"
-    server, prefix = settings.servers(traits.server_kind).get(name), setting(traits.server_kind, name)
+    server, prefix = settings.servers(traits.server_kind).get(name), server_prefix(traits.server_kind, name)
     if server is None:
         needed = (
             one.upper() for one, field in SERVER_KINDS[traits.server_kind].model_fields.items() if field.is_required()
@@ -206,8 +206,3 @@ def server_for_doctor(settings: Settings, repo: str, target: Target) -> Connecti
     if not is_among(repo, server.repos):
         return fail(f"{job}: {repo} may not use the server {name}", f"Add it to {prefix}REPOS.")
     return Connection(traits.name, name, server)
-
-
-def setting(kind: str, server: str) -> str:
-    """How the names of a server's settings begin."""
-    return f"RUNCI_{kind.upper()}__{server.upper()}__"

@@ -51,6 +51,7 @@ def read_pull(api: Api, number: int) -> Pull:
         draft=found.draft,
         labels=tuple(label.name for label in found.labels),
         requested_reviewers=tuple(user.login for user in found.requested_reviewers or () if user),
+        private=bool(found.base.repo and found.base.repo.private),
     )
 
 

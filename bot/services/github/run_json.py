@@ -43,6 +43,7 @@ class Repository(BaseModel):
     full_name: str = ""
     default_branch: str = ""
     html_url: str = ""
+    private: bool = False  # also for an internal one
 
     @property
     def owner_login(self) -> str:

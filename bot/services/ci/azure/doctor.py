@@ -4,10 +4,10 @@ from bot.core.jobs import Target
 from bot.services.checkup import Checkup, Checkups, fail, ok
 from bot.services.ci.azure import calls
 from bot.services.ci.azure.shapes import Builds, Definition
-from bot.services.ci.http import Connection, server_for_doctor, setting
+from bot.services.ci.http import Connection, server_for_doctor
 from bot.services.errors import ServiceError
 from bot.services.github.inspection import Inspector
-from bot.settings import AzureServer, Settings
+from bot.settings import AzureServer, Settings, server_prefix
 
 
 def check_servers(settings: Settings) -> list[Checkup]:
@@ -45,5 +45,5 @@ def check_job(settings: Settings, github: Inspector, repo: str, target: Target) 
 
 def _fix(server: str, status: int) -> str:
     if status in (401, 403):
-        return f"Set {setting('azure', server)}TOKEN to a personal access token with Build: Read & execute."
-    return f"See that Azure is up, and that {setting('azure', server)}URL ends in /ORGANIZATION/PROJECT."
+        return f"Set {server_prefix('azure', server)}TOKEN to a personal access token with Build: Read & execute."
+    return f"See that Azure is up, and that {server_prefix('azure', server)}URL ends in /ORGANIZATION/PROJECT."

@@ -33,6 +33,10 @@ class Definition(BaseModel):
     queueStatus: str = "enabled"
 
 
+class _Project(BaseModel):
+    visibility: str = ""
+
+
 class _Timed(BaseModel):
     result: str | None = None
     startTime: datetime | None = None
@@ -54,6 +58,7 @@ class BuildJson(_Timed):
     triggerInfo: dict[str, str | None] | None = None
     templateParameters: dict[str, object] | None = None
     definition: Definition = Definition()
+    project: _Project = _Project()
     links: _Links = Field(default=_Links(), alias="_links")
 
     @property
@@ -71,7 +76,7 @@ class BuildJson(_Timed):
 
     def as_build(self) -> Build:
         build = self.timed(str(self.id), self.status, self.id, self.links.web.href, self.head)
-        return replace(build, asked_at=self.queueTime.timestamp())
+        return replace(build, asked_at=self.queueTime.timestamp(), public=self.project.visibility == "public")
 
 
 class Builds(BaseModel):
@@ -124,5 +129,5 @@ def as_step(job: Record, stage: Record, whole: Build) -> Step:
         build = replace(build, result=Result.CANCELLED if whole.result is Result.CANCELLED else Result.SKIPPED)
     stage_name = "" if stage.name == UNNAMED or stage.type != "Stage" else stage.name
     ref = (stage.identifier or UNNAMED) if stage.type == "Stage" else UNNAMED
-    builds = (replace(build, attempt=job.attempt, asked_at=whole.asked_at),)
+    builds = (replace(build, attempt=job.attempt, asked_at=whole.asked_at, public=whole.public),)
     return Step(job.name, stage_name, ref, builds, is_held_back=build.result is Result.SKIPPED)

@@ -40,9 +40,7 @@ class Pipeline:
         for page in count(1):
             if page > MAX_PAGES:
                 raise Refused(f"Buildkite lists more than the {MAX_PAGES * size:,} builds that I read", 413)
-            listed = self.connection.get(
-                f"{self.path}/builds", list[BuildJson], exclude_pipeline="true", per_page=size, page=page, **filters
-            )
+            listed = self.connection.get(f"{self.path}/builds", list[BuildJson], per_page=size, page=page, **filters)
             if listed is None:
                 raise Refused(f"Buildkite has no pipeline {code(self.slug)}", 404)
             yield from listed

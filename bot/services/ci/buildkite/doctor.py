@@ -5,10 +5,10 @@ from pydantic import BaseModel
 from bot.core.jobs import Target
 from bot.services.checkup import Checkup, Checkups, fail, ok
 from bot.services.ci.buildkite.calls import path_of
-from bot.services.ci.http import Connection, server_for_doctor, setting
+from bot.services.ci.http import Connection, server_for_doctor
 from bot.services.errors import ServiceError
 from bot.services.github.inspection import Inspector
-from bot.settings import BuildkiteServer, Settings
+from bot.settings import BuildkiteServer, Settings, server_prefix
 
 SCOPES = ("read_builds", "write_builds", "read_build_logs")
 
@@ -45,7 +45,7 @@ def check_job(settings: Settings, github: Inspector, repo: str, target: Target) 
         yield fail(f"{job}: {error}", _fix(target.server, error.status))
         return
     if builds is None:
-        fix = f"Use the slug in the pipeline's address, and check {setting('buildkite', target.server)}ORG."
+        fix = f"Use the slug in the pipeline's address, and check {server_prefix('buildkite', target.server)}ORG."
         yield fail(f"{job}: {org} shows no pipeline {target.project}", fix)
     else:
         yield ok(f"{job}: {org} has the pipeline {target.project}")
@@ -53,5 +53,5 @@ def check_job(settings: Settings, github: Inspector, repo: str, target: Target) 
 
 def _fix(server: str, status: int) -> str:
     if status in (401, 403):
-        return f"Set {setting('buildkite', server)}TOKEN to an API access token with {', '.join(SCOPES)}."
-    return f"See that Buildkite is up, and that {setting('buildkite', server)}URL is unset or its API's host."
+        return f"Set {server_prefix('buildkite', server)}TOKEN to an API access token with {', '.join(SCOPES)}."
+    return f"See that Buildkite is up, and that {server_prefix('buildkite', server)}URL is unset or its API's host."

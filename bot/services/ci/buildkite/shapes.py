@@ -62,6 +62,10 @@ class _Numbered(BaseModel):
     number: int
 
 
+class _Pipeline(BaseModel):
+    visibility: str | None = None
+
+
 class BuildJson(_Timed, _Numbered):
     blocked: bool = False
     commit: str = ""
@@ -72,6 +76,7 @@ class BuildJson(_Timed, _Numbered):
     pull_request: _PullRequest | None = None
     rebuilt_from: _Numbered | None = None
     jobs: list[JobJson] = []
+    pipeline: _Pipeline | None = None
 
     @property
     def pull_id(self) -> str:
@@ -90,7 +95,10 @@ def as_whole(listed: BuildJson, slug: str, names: set[str]) -> Whole:
     blocked = listed.state == "blocked" or (listed.blocked and bool(shows_an_end))
     build = listed.timed(str(listed.number), Result.RUNNING if blocked else result, listed.number, listed.commit)
     values = {name: str(value) for name, value in (listed.env or {}).items() if name in names}
-    whole = replace(build, needs_review=blocked, asked_at=listed.created_at.timestamp(), of_branch=not listed.pull_id)
+    public = bool(listed.pipeline and listed.pipeline.visibility == "public")
+    whole = replace(
+        build, needs_review=blocked, asked_at=listed.created_at.timestamp(), of_branch=not listed.pull_id, public=public
+    )
     return Whole(whole, values, _steps(listed, whole), (f"buildkite/{slug}", f"buildkite/{slug}/*"))
 
 
@@ -115,7 +123,14 @@ def _as_build(job: JobJson, whole: Build, attempt: int) -> Build:
         result = Result.CANCELLED if whole.result is Result.CANCELLED else Result.SKIPPED
     build = job.timed(job.id, result, whole.number, whole.sha)
     held = result.unfinished and (whole.needs_review or job.state == "blocked")
-    return replace(build, attempt=attempt, needs_review=held, asked_at=whole.asked_at, of_branch=whole.of_branch)
+    return replace(
+        build,
+        attempt=attempt,
+        needs_review=held,
+        asked_at=whole.asked_at,
+        of_branch=whole.of_branch,
+        public=whole.public,
+    )
 
 
 def _name(job: JobJson) -> str:

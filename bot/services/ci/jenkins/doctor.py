@@ -7,12 +7,12 @@ from pydantic import BaseModel, Field
 from bot.core import placeholders
 from bot.core.jobs import Target
 from bot.services.checkup import Checkup, Checkups, fail, ok, warn
-from bot.services.ci.http import Connection, server_for_doctor, setting
+from bot.services.ci.http import Connection, server_for_doctor
 from bot.services.ci.jenkins.calls import project_path
 from bot.services.ci.jenkins.shapes import JobJson
 from bot.services.errors import ServiceError
 from bot.services.github.inspection import Inspector
-from bot.settings import JenkinsServer, Settings
+from bot.settings import JenkinsServer, Settings, server_prefix
 
 
 class _Item(BaseModel):
@@ -77,7 +77,9 @@ def _item(settings: Settings, repo: str, target: Target) -> JobJson | Checkup:
 
 def _fix(server: str, status: int) -> str:
     if status == 401:
-        return f"Set {setting('jenkins', server)}USER, and __TOKEN to an API token of that user."
+        return f"Set {server_prefix('jenkins', server)}USER, and __TOKEN to an API token of that user."
     if status == 403:
         return "Give the bot's account Overall/Read, Job/Read, Job/Build and Job/Cancel."
-    return f"See that Jenkins is up, and that {setting('jenkins', server)}URL is its own address, with no redirect."
+    return (
+        f"See that Jenkins is up, and that {server_prefix('jenkins', server)}URL is its own address, with no redirect."
+    )
