@@ -91,6 +91,7 @@ class Known:
 
 def with_pipelines(*jobs):
     steps = {one.target.pipeline: one.target.system for one in jobs if one.target.pipeline}
+    steps = {name: system for name, system in steps.items() if all(one.title != name for one in jobs)}
     return *jobs, *(Job(replace(TARGETS[system.removesuffix(STEP)], name=name), name) for name, system in steps.items())
 
 

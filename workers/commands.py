@@ -33,6 +33,7 @@ HINTS = 3
 STRANGER_REPLIES = 5
 AUTHOR_REPLIES = 20
 MAX_PUT_OFF = 100
+MAX_UNQUOTED = 4000  # characters that are read again, only to tell the dashboard that a command was in a quote
 DELIVERY_SECONDS = 2
 LIMIT_WAIT_SECONDS, OUTAGE_TRIES = 300, 3
 NO_CONFIG_SECONDS = 300  # a 404 costs quota, so for those who start nothing it is believed for this long
@@ -47,15 +48,16 @@ def answer(visit: Visit, reader: Reader, event: Event, comment: Comment) -> Stat
     known = cues.read(visit.runtime.redis, event.repo.id)
     heard = known or Cues()
     # A command that acts reads the file in one round with the pull request, and is parsed again if that has changed.
-    if not _acts(_parsed(visit, comment, heard).commands) or comment.maybe_edited or not comment.on_pull:
-        heard = _fresh_cues(reader, known)
     parsed = _parsed(visit, comment, heard)
+    needs_fresh = not _acts(parsed.commands) or comment.maybe_edited or not comment.on_pull
+    if needs_fresh and (fresh := _fresh_cues(reader, known)) != heard:
+        heard, parsed = fresh, _parsed(visit, comment, fresh)
     if parsed.commands or parsed.hint:
         if reader.is_from_a_rehearsal(event.at):
             return _unheeded(visit, event, Unheeded.REHEARSED)
         if _was_answered(visit, reader.at(Priority.URGENT if _acts(parsed.commands) else Priority.QUESTION), event):
             return _unheeded(visit, event, Unheeded.ANSWERED)
-    return _answer(visit, reader, event, comment, heard)
+    return _answer(visit, reader, event, comment, parsed, heard)
 
 
 def _was_answered(visit: Visit, reader: Reader, event: Event) -> bool:
@@ -94,8 +96,7 @@ def stored_commands(visit: Visit, event: Event, comment: Comment) -> tuple[Comma
     return _parsed(visit, comment, cues.last_known(visit.runtime.redis, event.repo.id)).commands
 
 
-def _answer(visit: Visit, reader: Reader, event: Event, comment: Comment, heard: Cues) -> State:
-    parsed = _parsed(visit, comment, heard)
+def _answer(visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: Parsed, heard: Cues) -> State:
     if parsed.commands and comment.maybe_edited:
         return _hint(visit, event, comment, Unheeded.EDITED, lambda: hints.MISSED_REVIEW)
     if parsed.commands and comment.on_pull:
@@ -111,7 +112,7 @@ def _answer(visit: Visit, reader: Reader, event: Event, comment: Comment, heard:
         return _hint(visit, event, comment, Unheeded.UNREAD, partial(_near_miss, visit, reader, parsed, heard))
     if not may_be_command(comment.body, comment.author, comment.by_bot, visit.settings.name, heard):
         return visit.state
-    bare = parse(_MARKUP.sub("\n", comment.body), visit.settings.name, heard.phrases)
+    bare = parse(_MARKUP.sub("\n", comment.body[:MAX_UNQUOTED]), visit.settings.name, heard.phrases)
     return _unheeded(visit, event, Unheeded.QUOTED if bare.commands else Unheeded.TALK)
 
 
@@ -182,8 +183,8 @@ def _obey(visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: 
     facts = learn_head(visit, reader)
     if login == facts.login:
         return visit.state
-    if not facts.config_error and Cues.of(facts.config) != heard:
-        return _answer(visit, reader, event, comment, Cues.of(facts.config))
+    if not facts.config_error and (fresh := Cues.of(facts.config)) != heard:
+        return _answer(visit, reader, event, comment, _parsed(visit, comment, fresh), fresh)
     maintainer, author = (
         people.is_maintainer(api, login, role.result(), facts.config),
         login == facts.pull.author != GHOST,

@@ -8,6 +8,7 @@ from structlog.contextvars import bound_contextvars, unbind_contextvars
 
 from bot.core.features import (
     config_check,
+    description_hint,
     greeting,
     overview,
     stale_labels,
@@ -159,6 +160,7 @@ def _feature_steps(state: State) -> tuple[tuple[Step, Priority], ...]:
         (showing(summary.show), priorities.of_summary(state)),
         (unlisted.mirror, Priority.AUTOMATIC),  # again, for builds that others began and the summary has found
         (showing(template_check.show), Priority.AUTOMATIC),
+        (showing(description_hint.show), Priority.COSMETIC),
         (showing(greeting.begin), Priority.COSMETIC),
         (showing(greeting.label_outsider), Priority.COSMETIC),
         (showing(status_label.show), Priority.AUTOMATIC),

@@ -9,11 +9,22 @@ from typing import Literal
 from bot.core import arguments
 from bot.core.commands import MAX_NAMES, Command, Verb
 from bot.core.commands.decision import CommandSpec, Form
-from bot.core.commands.table import COMMANDS
+from bot.core.commands.table import BY_VERB, COMMANDS
 from bot.core.config_args import REPEAT
-from bot.core.english import CAUSES, CONDITIONS, FAILING, FILLER, LEADS, PREDICATES, PROSE, THE_CI, normalize
+from bot.core.english import (
+    CAUSES,
+    CONDITIONS,
+    EXCEPTIONS,
+    FAILING,
+    FILLER,
+    LEADS,
+    OUTCOMES,
+    PREDICATES,
+    PROSE,
+    THE_CI,
+    normalize,
+)
 from bot.core.own_text import NARROW
-from bot.core.selection import FAILED
 
 # Empty for talk about the bot, which gets no answer. "no_verb" is for the caller to judge.
 Unread = Literal["", "no_verb", "unknown_verb", "unclosed"]
@@ -34,6 +45,10 @@ _SET_OFF = re.compile(r"\s*(?:[,(\u2013\u2014]|-+\s)")
 _LINK = re.compile(r"\[([^\[\]]*)\]\(https?://[^\s()]*\)")
 _EMOJI = re.compile(r":[\w+-]+:|[^\w*?]+")
 _SHA = re.compile(r"(?:https?://\S+/commits?/)?([0-9a-f]{7,64})")
+# What follows a list when the sentence is about the command: "cancel [docs] is not what I want".
+_DISOWNED = re.compile(
+    r"(?:(?:is|should|will|does) not|(?:is|would|should|wo|does)n't|would|is what|is how|is the command)\b"
+)
 _TEST_THIS = re.compile(r"((?:\S+[ ]+){1,8}?)(?:re-?)?test this(?:,? please)?[.!]*(?:$|(?<=[.!,]) |, )", re.I)
 
 
@@ -67,7 +82,42 @@ def read(text: str) -> Command | Unread:
     names, after = _bracketed(rest[start:])
     if names is None and spec.takes == "bracketed names":
         return Command(spec.verb)
-    return "unclosed" if names is None else Command(spec.verb, names, text=after.strip())
+    if names is None:
+        return "unclosed"
+    return "unknown_verb" if _is_taken_back(spec, after) else Command(spec.verb, names, text=after.strip())
+
+
+def after_list(command: Command, rest: str) -> Command | Unread:
+    """Add the rest of a phrase's line to its meaning, which has a list of jobs."""
+    spec, words, text = BY_VERB[command.verb], tuple[str, ...](), rest
+    if spec.takes == "names and reason":
+        return replace(command, text=f"{command.text} {rest}".strip())
+    if _is_taken_back(spec, rest):
+        return "unknown_verb"
+    if rest.lstrip().startswith("[") and not _LINK.match(rest.lstrip()):
+        names, text = _bracketed(rest.lstrip())
+        if names is None:
+            return "unclosed"
+        words = names
+    elif not _SET_OFF.match(rest.translate(NARROW)):
+        own, given = _before_arguments(rest) if not arguments.opens(rest) else ("", rest)
+        spoken, reason = _spoken(_first_clause(" ".join(own.split())))
+        words = tuple(dropwhile(_adds_nothing, spoken))
+        words, text = (*words, *reason)[:MAX_NAMES] if words else (), given if arguments.opens(given) else rest
+    return replace(command, after_phrase=words, text=f"{command.text} {text.strip()}".strip())
+
+
+def _is_taken_back(spec: CommandSpec, after: str) -> bool:
+    """Whether the words after a list set a condition, make an exception, or only speak of the command."""
+    line = after.partition("\n")[0].translate(NARROW)
+    words = [word for word in map(normalize, line.replace("(", " ").split()) if word.strip("-\u2013\u2014")]
+    if not words or not spec.acts or spec.takes == "names and reason":  # an override's decision says what is wrong
+        return False
+    if words[0] in EXCEPTIONS or words[:2] == ["but", "not"]:
+        return True
+    sets_condition = words[0] in CONDITIONS - {"after", "before", "but", "without"}  # those open reasons too
+    is_doubtful = sets_condition or (words[0] == "once" and _says_once(words)) or _DISOWNED.match(" ".join(words))
+    return bool(is_doubtful) and not (_SET_OFF.match(line) or _CLAUSE_END.match(line))
 
 
 def _names_first(line: str) -> Command | None:
@@ -87,7 +137,8 @@ def _before_arguments(text: str) -> tuple[str, str]:
         is_name = not text[:start].strip() and re.match(rf"(?!{REPEAT}=)\w", word, re.I)
         if (arguments.opens(word) and not is_name) or re.match(r"[\u2013\u2014][A-Za-z]", word):
             return text[:start], text[start:].strip()
-        if normalize(word) in PROSE - LEADS:
+        is_leading_dash = not text[:start].strip() and _SET_OFF.match(f"{word} ")
+        if normalize(word) in PROSE - LEADS or (_CLAUSE_END.search(f" {word} ") and not is_leading_dash):
             break
         start += len(word) + 1
     return line, below.strip() if arguments.opens(below) else "" if arguments.opens(text) else text.strip()
@@ -149,40 +200,46 @@ def _without_brackets(spec: CommandSpec, form: Form, line: str) -> Command | Unr
     line = " ".join(line.replace("。", ". ").split())
     set_off = _SET_OFF.match(line.translate(NARROW))
     line = line[set_off.end() if set_off else 0 :].lstrip(":： ")
-    end = _CLAUSE_END.search(line.translate(NARROW))
-    clause = line[: end.start()] if end else line
-    if set_off and "(" in set_off[0]:
-        clause = clause.removesuffix(")")
-    first, *others = _split(clause, ",")
-    # In "docs, the runner was down" the comma ends the list.
-    listed = takewhile(lambda part: PREDICATES.isdisjoint(map(normalize, part.split())), others)
-    spoken = _tidy(_split(" ".join([first, *listed]), " "))
+    clause = _first_clause(line)
+    spoken, reason = _spoken(clause.removesuffix(")") if set_off and "(" in set_off[0] else clause)
     words = tuple(dropwhile(_adds_nothing, spoken))
     normalized = [normalize(word) for word in words]
     acts, no_bare_names = spec.acts, spec.takes in ("nothing", "bracketed names")
     if spec.verb == Verb.WHY and (question := _asks_why([normalize(word) for word in spoken])):
         return question
     first_prose = next((word for word in normalized if word in PROSE), "")
-    if acts and (first_prose in CONDITIONS or _says_once(spoken)):
+    before_prose = len(spoken) - len(words) + (normalized.index(first_prose) if first_prose else len(words))
+    if acts and (first_prose in CONDITIONS or ("once" in map(normalize, spoken[:before_prose]) and _says_once(spoken))):
         return "unknown_verb"
-    if (
-        not words
-        or (acts and normalized[0] in CAUSES)
-        or (set_off and (no_bare_names or PROSE.intersection(normalized)))
-    ):
+    if not words or (set_off and (no_bare_names or PROSE.intersection(normalized))):
         return "unknown_verb" if form.is_noun else Command(spec.verb, form.implies)
-    if first_prose in PREDICATES or normalized[:2] == [FAILED, "to"]:
+    if first_prose in PREDICATES or normalized[:2] == ["failed", "to"]:
         is_question = spec.verb == Verb.WHY and "you" not in map(normalize, spoken) and "?" in line
         return "unknown_verb" if is_question else ""
     if no_bare_names or normalized[0] in PROSE or form.implies:
         return "" if not acts and PREDICATES.intersection(normalized) else "unknown_verb"
     if form.is_noun:
-        named = tuple(takewhile(lambda word: normalize(word) not in CAUSES, words))
-        is_report = FAILED in normalized[: len(named)]  # "test unit failed"
-        return "unknown_verb" if is_report else Command(spec.verb, named[:MAX_NAMES], loose=True, unsure=True)
+        is_report = "failed" in normalized  # "test unit failed"
+        return "unknown_verb" if is_report else Command(spec.verb, words[:MAX_NAMES], loose=True, unsure=True)
     # A long text is refused as too many names only if it really is a list, and not a reason in prose.
-    long_reason = PROSE.intersection(normalized[:MAX_NAMES])
-    return Command(spec.verb, words[:MAX_NAMES] if long_reason else words, loose=True)
+    is_list = len(words) > MAX_NAMES and not PROSE.intersection(normalized[:MAX_NAMES])
+    # The reason stays on, since its first word may be part of a name: "build as root".
+    return Command(spec.verb, words if is_list else (*words, *reason)[:MAX_NAMES], loose=True)
+
+
+def _first_clause(line: str) -> str:
+    end = _CLAUSE_END.search(line.translate(NARROW))
+    return line[: end.start()] if end else line
+
+
+def _spoken(clause: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Split a clause into the words that may be names, and those from a word such as "because" on."""
+    tokens = _split(clause, " ")
+    at = next((index for index, token in enumerate(tokens) if normalize(token) in CAUSES), len(tokens))
+    first, *others = _split(" ".join(tokens[:at]), ",")
+    # In "docs, the runner was down" the comma ends the list.
+    listed = takewhile(lambda part: (PREDICATES | OUTCOMES).isdisjoint(map(normalize, _split(part, " "))), others)
+    return _tidy(_split(" ".join([first, *listed]), " ")), _tidy(_split(" ".join(tokens[at:]), " ,"))
 
 
 def _asks_why(words: Sequence[str]) -> Command | None:

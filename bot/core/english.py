@@ -22,6 +22,8 @@ CONDITIONS = _words("if when whenever after before until unless except excluding
 EXCEPTIONS = _words("except excluding")
 # The few predicates that can't begin a reason: "build-doc is failing too".
 REMARKS = _words("is isn't was wasn't are aren't has hasn't does doesn't didn't won't can't will would should seems")
+# Words that tell what happened to a job, and so begin a reason after a comma: "docs, lint timed out".
+OUTCOMES = _words("failed timed died crashed hung flaked passed")
 # Words that show that the list of names has ended.
 PROSE = (
     PREDICATES

@@ -211,6 +211,11 @@ class Job:
         return self.builds[-1].result if self.builds else None
 
     @property
+    def has_failed(self) -> bool:
+        """Whether `failed` selects it: its latest build failed, timed out or was cancelled, and gave way to none."""
+        return bool(self.result and self.result.bad) and self.excuse is not Excuse.SUPERSEDED
+
+    @property
     def workflow(self) -> str:
         """The workflow or pipeline that it is in, by the name that people see; empty if it stands alone."""
         if self.target.traits.level != "job":

@@ -1,8 +1,9 @@
 """From a comment to its commands."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Literal
 
 from bot.core import arguments, command_text, talk
@@ -16,6 +17,7 @@ __all__ = ["MAX_COMMANDS", "MAX_NAMES", "MAX_NAME_LENGTH", "Parsed", "parse"]
 
 MAX_COMMANDS = 10
 MAX_NAME_LENGTH = 300
+MAX_ATTEMPTS = 100  # different lines and mentions that may be commands
 
 Hint = Literal["", "mid_sentence", "unknown_verb", "too_many", "unclosed"]
 
@@ -33,6 +35,10 @@ class _Found:
     outcome: Command | Hint
     words: str
 
+
+_Outcome = tuple[Command | Hint, str]  # with the words that it was read from
+_LineReader = Callable[[str, str, str], _Outcome | None]
+_MentionReader = Callable[[str, bool, bool], _Outcome]
 
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\beg)[.!?…][)\"'”]?", re.I)
 _OPENING = re.compile(r"(?::[\w+-]{1,40}:|[^\w\"'`“”‘«„「(\[|>\ufffc]|_|\b(?:please|pls|hey|hi|hello)\b)*+", re.I)
@@ -54,12 +60,20 @@ def parse(body: str, handle: str, phrases: Mapping[str, str] | None = None) -> P
     tails = {phrase: own_phrases.after_handle(phrase, handle) for phrase in phrases}
     with_handle = {tail: phrases[phrase] for phrase, tail in tails.items() if tail}
     bare = {phrase: phrases[phrase] for phrase, tail in tails.items() if tail is None}
-    found = []
+    # Each text is read once, however often it is repeated.
+    read_line, read_mention = cache(partial(_read_line, bare)), cache(partial(_read_mention, with_handle))
+    found: list[_Found] = []
+    texts: set[str] = set()
     for passage in passages(body):
-        lines, passage = _phrase_lines(passage, bare)
-        found += sorted([*lines, *_mentions(passage, mention, with_handle)], key=lambda one: one.at)
+        here = []
+        for one in _attempts(passage, read_line, mention, read_mention):
+            here.append(one)
+            texts.add(one.words)
+            if len(texts) > MAX_ATTEMPTS:
+                return Parsed((), "too_many")
+        found += sorted(here, key=lambda one: one.at)
     commands = _distinct([one.outcome for one in found if isinstance(one.outcome, Command)])
-    if len(commands) > MAX_COMMANDS or any(_oversized(command.names or ()) for command in commands):
+    if len(commands) > MAX_COMMANDS or any(_oversized(command.words) for command in commands):
         return Parsed((), "too_many")
     for one in found:
         if one.outcome and not isinstance(one.outcome, Command):
@@ -79,20 +93,27 @@ def _oversized(names: Sequence[str]) -> bool:
     return len(names) > MAX_NAMES or any(len(name) > MAX_NAME_LENGTH for name in names)
 
 
-def _phrase_lines(passage: Passage, phrases: Mapping[str, str]) -> tuple[list[_Found], Passage]:
-    """The lines that open with a phrase, and the paragraph with those blanked."""
-    found, typed, own = [], list(passage.typed), list(passage.own)
-    for line in _LINE.finditer(passage.own) if phrases else ():
-        if phrase := own_phrases.longest(phrases, line[2]):
-            meaning, end = phrase
-            rest = passage.typed[line.start(2) + end : line.end()]
-            rest = " ".join(rest.rsplit(line[1], 1)) if line[1] else rest
-            found.append(_Found(line.start(), _judged(expand(meaning, rest)), f"{meaning} {rest}"))
+def _attempts(
+    passage: Passage, read_line: _LineReader, mention: re.Pattern[str], read_mention: _MentionReader
+) -> Iterator[_Found]:
+    """Yield the lines that open with a phrase, and then the mentions in the rest of the paragraph."""
+    typed, own = list(passage.typed), list(passage.own)
+    for line in _LINE.finditer(passage.own):
+        if read := read_line(line[1], line[2], passage.typed[line.start(2) : line.end()]):
+            yield _Found(line.start(), *read)
             typed[line.start() : line.end()] = own[line.start() : line.end()] = " " * len(line[0])
-    return found, Passage("".join(typed), "".join(own))
+    yield from _mentions(Passage("".join(typed), "".join(own)), mention, read_mention)
 
 
-def _mentions(passage: Passage, mention: re.Pattern[str], phrases: Mapping[str, str]) -> Iterator[_Found]:
+def _read_line(phrases: Mapping[str, str], emphasis: str, own: str, typed: str) -> _Outcome | None:
+    if not (phrases and (phrase := own_phrases.longest(phrases, own))):
+        return None
+    meaning, end = phrase
+    rest = " ".join(typed[end:].rsplit(emphasis, 1)) if emphasis else typed[end:]
+    return _judged(expand(meaning, rest)), f"{meaning} {rest}"
+
+
+def _mentions(passage: Passage, mention: re.Pattern[str], read: _MentionReader) -> Iterator[_Found]:
     own = passage.own.translate(NARROW)
     found = list(mention.finditer(own))
     obeyed = False
@@ -105,12 +126,16 @@ def _mentions(passage: Passage, mention: re.Pattern[str], phrases: Mapping[str, 
         rest = passage.typed[match.end() : end]
         if emphasis and not rest.startswith(emphasis):
             rest = " ".join(rest.rsplit(emphasis, 1))
-        read, rest = _read(_EMOJI.sub("", rest), phrases), command_text.without_lead(_EMOJI.sub("", rest))
-        if read == "no_verb" and not talk.is_attempt(rest.translate(NARROW), _opens_line(before, first=index == 0)):
-            read = ""
-        outcome = _judged(read) if begins else _overheard(read, rest)
+        outcome, words = read(_EMOJI.sub("", rest), begins, _opens_line(before, first=index == 0))
         obeyed = isinstance(outcome, Command)
-        yield _Found(match.start(), outcome, rest)
+        yield _Found(match.start(), outcome, words)
+
+
+def _read_mention(phrases: Mapping[str, str], text: str, begins_sentence: bool, opens_line: bool) -> _Outcome:
+    read, words = _read(text, phrases), command_text.without_lead(text)
+    if read == "no_verb" and not talk.is_attempt(words.translate(NARROW), opens_line):
+        read = ""
+    return _judged(read) if begins_sentence else _overheard(read, words), words
 
 
 def _read(text: str, phrases: Mapping[str, str]) -> Command | Unread:

@@ -7,7 +7,7 @@ from bot.core.commands.table import BY_VERB
 from bot.core.config import Config
 from bot.core.phrase_meaning import expand
 from bot.core.phrases import IGNORE, is_ignored
-from bot.core.selection import ALL, FAILED
+from bot.core.selection import TYPED_KEYWORDS
 
 
 def mistake_in(meaning: str, config: Config) -> str:
@@ -28,9 +28,10 @@ def mistake_in(meaning: str, config: Config) -> str:
 
 def _mistake_in_arguments(command: Command, config: Config, as_name: bool) -> str:
     specs, groups = {name.casefold(): spec.args for name, spec in config.jobs.items()}, map(str.casefold, config.groups)
-    for name in {name.casefold() for name in command.names or ("",)} - set(groups):
+    names = {name.casefold() for name in command.names or ("",) if isinstance(name, str)}
+    for name in names - set(groups):
         declared = specs.get(name, {})
-        if not declared and ("*" in name or "?" in name or name in (ALL, FAILED)):
+        if not declared and ("*" in name or "?" in name or name in TYPED_KEYWORDS):
             continue
         try:
             given = arguments.words_given(command.text, declared)

@@ -6,40 +6,38 @@ from dataclasses import replace
 from bot.core import command_text
 from bot.core.arguments import REST, unquoted
 from bot.core.command_text import Unread
-from bot.core.commands import Command
+from bot.core.commands import Command, Name
 from bot.core.commands.table import BY_VERB
 from bot.core.english import CONDITIONS, REMARKS, normalize
 from bot.core.phrases import HANDLE, is_ignored
+from bot.core.selection import TYPED_KEYWORDS
 
 
 def expand(meaning: str, rest: str) -> Command | Unread:
     if is_ignored(meaning):
         return ""
     meaning = re.sub(rf"^{HANDLE}\b", "", meaning, flags=re.I)
-    # `{rest}` is filled in only after the command has been read, so that nothing in it can be taken for more arguments.
-    outcome = command_text.read(meaning if REST in meaning else f"{meaning} {rest}")
-    if not isinstance(outcome, Command):
-        return outcome
-    if (
-        BY_VERB[outcome.verb].takes == "names and arguments"
-        and not outcome.loose
-        and (doubt := _doubt(rest, meaning)) is not None
-    ):
-        return doubt
-    if REST in meaning:
-        value = unquoted(" ".join(rest.split()))
-        names = outcome.names and tuple(filter(None, (name.replace(REST, value) for name in outcome.names)))
-        outcome = replace(outcome, names=names, rest=value)
-    return replace(outcome, unsure=False)  # a phrase is never the start of a remark
-
-
-def _doubt(rest: str, meaning: str) -> Unread | None:
-    """Brackets tell a command from a sentence, but these are in the meaning: the writer typed none."""
-    words = [normalize(word) for word in rest.split()]
-    if not words or rest.lstrip().startswith(("[", ",", "(")):
-        return None
-    if words[0] in REMARKS:
+    alone, words = command_text.read(meaning), [normalize(word) for word in rest.split()]
+    if not isinstance(alone, Command) or not (REST in meaning or (alone.names and not alone.loose)):
+        outcome = alone if REST in meaning else command_text.read(f"{meaning} {rest}")
+        # A phrase is never the start of a remark.
+        return replace(outcome, unsure=False) if isinstance(outcome, Command) else outcome
+    # Brackets tell a command from a sentence, but these are in the meaning: the writer typed none.
+    starts_jobs = BY_VERB[alone.verb].takes == "names and arguments" and not alone.loose
+    is_sentence = starts_jobs and words and not rest.lstrip().startswith(("[", ",", "("))
+    if is_sentence and words[0] in REMARKS:
         return ""
-    if REST in meaning:
-        return "unknown_verb" if CONDITIONS.intersection(words) else None
-    return "unknown_verb" if words[0] in CONDITIONS - {"after", "but", "without"} else None  # those open reasons too
+    if not alone.loose:  # whoever wrote the meaning meant the keyword, even if some job is called `all`
+        alone = replace(alone, names=alone.names and tuple(map(_as_keyword, alone.names)))
+    if REST not in meaning:
+        return command_text.after_list(alone, rest)
+    if is_sentence and CONDITIONS.intersection(words):
+        return "unknown_verb"
+    # `{rest}` is filled in only after the command has been read, so that nothing in it can be taken for more arguments.
+    value = unquoted(" ".join(rest.split()))
+    filled = (name.replace(REST, value) if isinstance(name, str) else name for name in alone.names or ())
+    return replace(alone, names=alone.names and tuple(filter(None, filled)), rest=value, unsure=False)
+
+
+def _as_keyword(name: Name) -> Name:
+    return TYPED_KEYWORDS.get(name.casefold(), name) if isinstance(name, str) else name

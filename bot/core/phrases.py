@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from bot.core.config import Config
+from bot.core.english import CAUSES, FILLER, normalize
 from bot.core.own_text import INVISIBLE, NARROW
 
 HANDLE = "@bot"
 IGNORE = "ignore"
 SLASH = {
     "/retest": "retry",
-    "/retest-required": "retry",
+    "/retest-required": "retry what blocks",
     "/test all": "run ci [all]",
     "/test": "test",
     "/test ?": "help",
@@ -58,15 +59,28 @@ def as_typed(phrase: str, handle: str) -> str:
 
 def longest(phrases: Mapping[str, str], text: str) -> tuple[str, int] | None:
     """The meaning of the longest phrase with which the text opens, and where that phrase ends."""
-    pattern, ordered = _matcher(tuple(phrases), "")
-    found = pattern.match(text.translate(NARROW))
+    text = text.translate(NARROW)
+    exact, loose = (_opening(phrases, text, any_commas) for any_commas in (False, True))
+    if loose and (not exact or loose[1] > exact[1]):
+        # In "/ci run, all runners were busy" the comma begins a reason, and the phrase is not "/ci run all".
+        last, following = text[: loose[1]].split()[-1], re.match(r"\s*(\w*)", text[loose[1] :])
+        ends_here = following is not None and normalize(following[1]) in FILLER | CAUSES | {""}
+        if ends_here or normalize(last.rpartition(",")[2]) in FILLER:
+            return loose
+    return exact
+
+
+def _opening(phrases: Mapping[str, str], text: str, any_commas: bool) -> tuple[str, int] | None:
+    pattern, ordered = _matcher(tuple(phrases), "", any_commas)
+    found = pattern.match(text)
     return (phrases[ordered[found.lastindex - 1]], found.end()) if found and found.lastindex else None
 
 
-@lru_cache(maxsize=256)
-def _matcher(phrases: tuple[str, ...], before: str) -> tuple[re.Pattern[str], list[str]]:
-    ordered = sorted(phrases, key=len, reverse=True)
-    spaced = {phrase: r"[^\S\n]+".join(map(re.escape, phrase.translate(NARROW).split())) for phrase in ordered}
+@lru_cache(maxsize=768)
+def _matcher(phrases: tuple[str, ...], before: str, any_commas: bool) -> tuple[re.Pattern[str], list[str]]:
+    """With `any_commas`, it makes no difference whether the phrase or the text has one between two words."""
+    ordered, gap = sorted(phrases, key=len, reverse=True), r"(?:[^\S\n]|,)+" if any_commas else r"[^\S\n]+"
+    spaced = {phrase: gap.join(map(re.escape, re.split(gap, phrase.translate(NARROW)))) for phrase in ordered}
     choices = (f"({words}){_WORD_END if phrase[-1].isalnum() else ''}" for phrase, words in spaced.items())
     return re.compile(f"{before}(?:{'|'.join(choices) or '(?!)'})", re.I | re.M), ordered
 
@@ -74,7 +88,7 @@ def _matcher(phrases: tuple[str, ...], before: str) -> tuple[re.Pattern[str], li
 def may_hold(body: str, phrases: Mapping[str, str]) -> bool:
     """Whether a phrase opens a line, behind any Markdown or HTML. Only `parse` can tell if it is the writer's own."""
     obeyed = tuple(phrase for phrase, meaning in phrases.items() if not is_ignored(meaning))
-    pattern, _ = _matcher(obeyed, r"(?:^|>)(?:[^\w\n>]|[\d_]){0,20}?")
+    pattern, _ = _matcher(obeyed, r"(?:^|>)(?:[^\w\n>]|[\d_]){0,20}?", any_commas=True)
     return bool(
         obeyed and pattern.search(body.translate(INVISIBLE).translate(NARROW).replace("\\", "").replace("\r", "\n"))
     )

@@ -3,17 +3,28 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import lru_cache
+from enum import Enum, auto
+from functools import cache, lru_cache
+from itertools import dropwhile, groupby, takewhile
 
-from bot.core.english import FILLER, PROSE, normalize
+from bot.core.commands import Keyword, Name
+from bot.core.english import CAUSES, FILLER, PROSE, normalize
 from bot.core.globs import name_matches, touches
-from bot.core.jobs import Check, Excuse, Job, Result
+from bot.core.jobs import Check, Job, Result
 
-ALL = "all"
-FAILED = "failed"
+TYPED_KEYWORDS = {keyword.value: keyword for keyword in (Keyword.ALL, Keyword.FAILED)}
+
+
+class Pick(Enum):
+    """Why a job is in a selection."""
+
+    NAME = auto()  # its own, in the list or in a group
+    PATTERN = auto()  # a glob, or the name of its workflow, matrix or stage
+    ALL = auto()
+    FAILED = auto()
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,15 @@ class Selection:
     jobs: tuple[Job, ...]
     misses: tuple[Miss, ...] = ()
     untouched: tuple[Job, ...] = ()  # left out of `all`, since no changed file is in their `paths`
-    named: frozenset[str] = frozenset()  # the keys of those asked for by their own names, in the list or in a group
+    picks: Mapping[str, Collection[Pick]] = field(default_factory=dict)  # by each job's key
+    keywords: frozenset[Keyword] = frozenset()
+
+    def picks_of(self, job: Job) -> set[Pick]:
+        return set(self.picks.get(job.target.key, ()))
+
+    @property
+    def asks_what_failed(self) -> bool:
+        return bool(self.keywords - {Keyword.ALL})
 
 
 @dataclass(frozen=True)
@@ -45,57 +64,88 @@ class _Index:
     spelled: Mapping[str, str]  # what may be suggested, and how it is written
 
 
+def read_names(
+    words: Sequence[Name], jobs: Sequence[Job], groups: Mapping[str, Sequence[str]], *, loose: bool = False
+) -> tuple[Name, ...]:
+    """Turn what was typed into names and keywords. Of `loose` words, which had no brackets, the reason is dropped."""
+    index = _index(jobs, groups)
+    if loose:
+        return tuple(_from_words([word for word in words if isinstance(word, str)], index))
+    names: list[Name] = []
+    for is_typed, run in groupby(words, key=lambda word: isinstance(word, str)):
+        if is_typed:
+            typed = _rejoined(list(map(str, run)), index)
+            names += [name if _key(name) in index.exact else TYPED_KEYWORDS.get(_key(name), name) for name in typed]
+        else:
+            names += run
+    return tuple(names)
+
+
 def select(
-    names: Sequence[str],
+    names: Sequence[Name],
     jobs: Sequence[Job],
     *,
     groups: Mapping[str, Sequence[str]],
+    parts: Sequence[Job] = (),
     checks: Sequence[Check] = (),
     files: Sequence[str] | None = None,
-    loose: bool = False,
+    blocking: Collection[str] = (),
 ) -> Selection:
-    """The jobs that a command asks for, each once and in the order asked. `files` is None when unknown."""
-    index = _index(jobs, groups)
-    chosen: list[Job] = []
+    """Return the jobs that the names ask for, each once and in the order asked, with why each was picked.
+
+    `parts` answer only to a name that no job does. `files` is None when unknown. `blocking` has the keys of the jobs
+    that the summary counts.
+    """
+    index, with_parts = _index(jobs, groups), cache(lambda: _index((*jobs, *parts), groups))
+    picked: list[tuple[Job, Pick]] = []
     untouched: list[Job] = []
     misses: dict[str, Miss] = {}
-    named: set[str] = set()
-    for name in _from_words(names, index) if loose else _rejoined(names, index):
-        key = _key(name)
-        named |= {job.target.key for one in _members(key, index) for job in index.exact.get(one, ())}
-        if key == ALL and key not in index.exact:
-            for job in jobs:
-                if (
-                    not _skipped(job)
-                    and not _shadowed(job, index)
-                    and _event(job) != "dynamic"
-                    and not job.target.pipeline
-                ):
-                    wanted = files is None or not job.paths or touches(job.paths, files)
-                    (chosen if wanted else untouched).append(job)
-        elif key == FAILED and key not in index.exact:
-            chosen += [job for job in jobs if job.result and job.result.bad and job.excuse is not Excuse.SUPERSEDED]
-        elif found := _resolve(key, index, narrow=True):
-            chosen += found
-        elif any(names_check(key, check.name) for check in checks):
-            misses.setdefault(key, Miss(name, foreign=True))
+    for name in names:
+        if name is Keyword.ALL:
+            included = [job for job in jobs if _is_in_all(job, index)]
+            wanted = {id(job) for job in included if files is None or not job.paths or touches(job.paths, files)}
+            picked += [(job, Pick.ALL) for job in included if id(job) in wanted]
+            untouched += [job for job in included if id(job) not in wanted]
+        elif isinstance(name, Keyword):
+            failed = (job for job in jobs if job.has_failed)
+            picked += [(job, Pick.FAILED) for job in failed if name is Keyword.FAILED or job.target.key in blocking]
+        elif found := _picked(_key(name), index) or _picked(_key(name), with_parts()):
+            picked += found
+        elif any(names_check(name, check.name) for check in checks):
+            misses.setdefault(_key(name), Miss(name, foreign=True))
         else:
-            misses.setdefault(key, _miss(name, index))
-    picked = _once(chosen)
-    left_out = tuple(job for job in _once(untouched) if job not in picked)
-    return Selection(picked, tuple(misses.values()), left_out, frozenset(named))
+            misses.setdefault(_key(name), _miss(name, with_parts()))
+    picks = defaultdict(set)
+    for job, pick in picked:
+        picks[job.target.key].add(pick)
+    return Selection(
+        _once(job for job, _ in picked),
+        tuple(misses.values()),
+        tuple(job for job in _once(untouched) if job.target.key not in picks),
+        dict(picks),
+        frozenset(name for name in names if isinstance(name, Keyword)),
+    )
+
+
+def _is_in_all(job: Job, index: _Index) -> bool:
+    return not (_skipped(job) or _shadowed(job, index) or _event(job) == "dynamic" or job.target.pipeline)
+
+
+def _picked(key: str, index: _Index) -> list[tuple[Job, Pick]]:
+    named = {id(job) for member in _members(key, index) for job in index.exact.get(member, ())}
+    return [(job, Pick.NAME if id(job) in named else Pick.PATTERN) for job in _resolve(key, index, narrow=True)]
 
 
 def leading_name(words: Sequence[str], jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> int:
     """How many of the first words make one name, a keyword or a glob; 0 if they make none."""
     index, key = _index(jobs, groups), _key(words[0])
-    is_one_word = key in (ALL, FAILED) or _known(key, index)
+    is_one_word = key in TYPED_KEYWORDS or _known(key, index)
     return _longest_name(words, index, (" ", ", "))[0] or int(is_one_word)
 
 
-def names_among(words: Sequence[str], jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> list[str]:
-    """What `select` makes of a list without brackets."""
-    return list(_from_words(words, _index(jobs, groups)))
+def may_be_name(word: str, jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> bool:
+    """Whether a word that is no job's name looks like one, or is spelled much like one."""
+    return _may_be_name(word, _index(jobs, groups))
 
 
 def matching(patterns: Sequence[str], jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> tuple[Job, ...]:
@@ -116,7 +166,7 @@ def unmatched(patterns: Sequence[str], jobs: Sequence[Job], groups: Mapping[str,
 def nearest(name: str, jobs: Sequence[Job]) -> str:
     """The name that the writer may have meant; empty if none is near."""
     found = _nearest(_key(name), _index(jobs, {}))
-    return "" if found in (ALL, FAILED) else found
+    return "" if found in TYPED_KEYWORDS else found
 
 
 def titled(jobs: Sequence[Job]) -> tuple[Job, ...]:
@@ -184,7 +234,7 @@ def _families(job: Job) -> Iterator[str]:
 
 def _index(jobs: Sequence[Job], groups: Mapping[str, Sequence[str]]) -> _Index:
     titles, exact, families = (defaultdict[str, list[Job]](list) for _ in range(3))
-    spelled = {_key(name): name for name in (ALL, FAILED, *groups)}
+    spelled = {_key(name): name for name in (*TYPED_KEYWORDS, *groups)}
     for job in jobs:
         titles[_key(job.title)].append(job)
         for form in _forms(job):
@@ -288,7 +338,7 @@ def _longest_name(words: Sequence[str], index: _Index, joiners: Sequence[str]) -
     return 0, ""
 
 
-def _from_words(words: Sequence[str], index: _Index) -> Iterator[str]:
+def _from_words(words: Sequence[str], index: _Index) -> Iterator[Name]:
     """The names among bare words, up to where the writer's reason begins."""
     start = 0
     while start < len(words):
@@ -296,18 +346,16 @@ def _from_words(words: Sequence[str], index: _Index) -> Iterator[str]:
         word = normalize(words[start])
         if length:
             yield name
-        elif word in (ALL, FAILED):
-            if start:  # "docs failed again"
-                return
-            if word == FAILED or FAILED not in map(normalize, words[1:3]):
-                yield word
-            else:  # "all failed jobs"
-                yield FAILED
+        elif word in TYPED_KEYWORDS:
+            if not start:  # as against "docs failed again"
+                rest = dropwhile(lambda later: later in FILLER | {"of", "the", "that"}, map(normalize, words[1:]))
+                yield Keyword.FAILED if next(rest, "") == "failed" else TYPED_KEYWORDS[word]  # "all failed jobs"
             return
         elif start and (word in PROSE or word.startswith("(") or not re.search(r"[\w*?]", word)) and word not in FILLER:
             return
         elif word not in FILLER:
-            goes_on = _may_be_name(word, index) or all(_known(later, index) for later in words[start + 1 :])
+            others = takewhile(lambda later: normalize(later) not in CAUSES, words[start + 1 :])
+            goes_on = _may_be_name(word, index) or all(_known(later, index) for later in others)
             if goes_on or not start:
                 yield words[start]
             if not goes_on:

@@ -149,6 +149,7 @@ class Greeting:
     saw_open: bool = False  # the opening's webhook came, so the pull request is not from before the bot's time
     welcomed: bool = False  # it has had all that it gets for being new, if anything
     at: float = 0  # 0 if it gets no greeting
+    hinted: bool = False  # its author has been told that a command in the description does nothing
 
 
 @dataclass(frozen=True)

@@ -60,3 +60,19 @@ def test_outside_contributors_are_labelled_once(unruly, author, labels):
         pull.remove_label(MAINTAINER, label)
     unruly.push(pull)
     assert pull.labels == []
+
+
+def test_a_command_in_a_new_description_gets_one_hint(world):
+    world.configure("greeting: false\nslash: true")
+    pull = world.open(failed=["lint"], body="Fixes the widget.\n\n/test lint")
+    world.push(pull)
+    world.wait(300)
+    (hint,) = bot_comments(pull)
+    assert "no commands from a description" in hint.body and "`@bot run ci [lint]`" in hint.body
+    assert world.writes("actions") == []
+
+
+def test_a_command_that_the_template_teaches_gets_no_hint(world):
+    world.configure("greeting: false")
+    world.repo.write_file(".github/pull_request_template.md", "To run CI, comment:\n\n@bot run ci [all]")
+    assert not bot_comments(world.open(body="Fixes it.\n\nTo run CI, comment:\n\n@bot run ci [all]"))

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.core.commands import decide
 from bot.core.jobs import Build, Check, Result
-from bot.core.parse import parse
 from bot.core.replies import explaining, layout
 from bot.core.replies.rows import Kind, Row
 from bot.core.tasks.task import Explanation
@@ -15,7 +13,7 @@ from bot.core.triage import diagnose, verdict
 from bot.core.triage.evidence import Finding, Ground
 from bot.core.triage.telling import telling_line
 from tests.cases import Conversation, facts, job
-from tests.world import AUTHOR, cells
+from tests.world import AUTHOR, STRANGER, cells
 
 LOGS = Path(__file__).parent / "logs/small"
 
@@ -88,10 +86,10 @@ def test_status_shows_red_checks_and_absent_required_jobs():
     }
 
 
-@pytest.mark.parametrize("jobs", [[], [job()]])
+@pytest.mark.parametrize("login", [STRANGER, AUTHOR])
 @pytest.mark.parametrize(
     ("typed", "recorded"),
     [("rerun failed jobs please", "run ci [failed]"), ("retry unit because the pool was down", "retry [unit]")],
 )
-def test_the_audit_trail_has_only_the_names_of_a_bare_list(jobs, typed, recorded):
-    assert decide.describe(parse(f"@bot {typed}", "bot").commands, jobs=jobs) == recorded
+def test_the_audit_trail_has_only_the_names_of_a_bare_list(login, typed, recorded):
+    assert Conversation(facts(job())).say(login, typed).request.command == recorded

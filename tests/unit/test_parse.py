@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.core.commands import Command, Verb
+from bot.core.commands import Command, Keyword, Verb
 from bot.core.commands.table import COMMANDS
 from bot.core.parse import MAX_COMMANDS, MAX_NAME_LENGTH, MAX_NAMES, Parsed, parse
 
@@ -70,8 +70,8 @@ def test_layout_is_forgiven(body):
         ("@bot run ci [*-cpu, unix-*, _a_, __b__]", run("*-cpu", "unix-*", "_a_", "__b__")),
         ("@bot run ci [test (ubuntu, 3.12), py[a,b], x <y>]", run("test (ubuntu, 3.12)", "py[a,b]", "x <y>")),
         ("@bot run ci []", run()),
-        ("@bot test this please", run("all")),
-        ("@bot retest this please.", run("all")),
+        ("@bot test this please", run(Keyword.ALL)),
+        ("@bot retest this please.", run(Keyword.ALL)),
         ("@bot run ci", Command(Verb.RUN)),
         ("@bot rerun it again please 🙏", Command(Verb.RUN)),
         ("@bot run ci once more", Command(Verb.RUN)),

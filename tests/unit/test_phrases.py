@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.core.commands import Command, Verb
+from bot.core.commands import Command, Keyword, Verb
 from bot.core.config_reader import ConfigError, read_config
 from bot.core.parse import MAX_COMMANDS, Parsed, parse
 from bot.core.phrases import Cues, may_be_command
@@ -48,8 +48,8 @@ def run(*names, loose=False):
 @pytest.mark.parametrize(
     ("body", "command"),
     [
-        ("/re-run all-failed", run("failed")),
-        ("/RE-RUN   All-Failed please", run("failed")),
+        ("/re-run all-failed", run(Keyword.FAILED)),
+        ("/RE-RUN   All-Failed please", run(Keyword.FAILED)),
         ("/re-run all-failed-x", run("all-failed-x", loose=True)),
         ("/re-run lint", run("lint", loose=True)),
         ("/re-run [a, b] flaky", run("a", "b")),
@@ -58,19 +58,23 @@ def run(*names, loose=False):
         ("/leg ubuntu, 3.12", run("test (ubuntu, 3.12)")),
         ("/bot run --skip-test", run("L0")),
         ("Looks fine. @acme-ci, publish this please", run("publish")),
-        ("@acme-ci rerun", run("all")),
+        ("@acme-ci rerun", run(Keyword.ALL)),
         ("@acme-ci rerun [lint]", run("lint")),
         ("@acme-ci rerun ci lint", run("lint", loose=True)),
-        ("@old-bot test this please", run("all")),
+        ("@old-bot test this please", run(Keyword.ALL)),
         ("重跑", RETRY),
         ("@acme-ci rerun gpu", run("gpu", loose=True)),
-        ("@acme-ci rerun please", run("all")),
+        ("@acme-ci rerun please", run(Keyword.ALL)),
         ("@acme-ci Please retest", run("docs")),
         ("@acme-ci retest", Command(Verb.RUN)),
         ("/only lint", run("lint", loose=True)),
-        ("/re-run all-failed after the outage", run("failed")),
+        (
+            "/re-run all-failed because of the outage",
+            Command(Verb.RUN, (Keyword.FAILED,), text="because of the outage"),
+        ),
+        ("/re-run all-failed lint", Command(Verb.RUN, (Keyword.FAILED,), text="lint", after_phrase=("lint",))),
         ("/retest", RETRY),
-        ("/retest-required", RETRY),
+        ("/retest-required", Command("retry", (Keyword.BLOCKING,))),
         ("  /retest.", RETRY),
         ("／retest", RETRY),
         ("**/retest**", RETRY),
@@ -79,7 +83,7 @@ def run(*names, loose=False):
         ("Flaky.\r\n/retest\r\n/lgtm\r\n[a]", RETRY),
         ("> /test all\n\n/retest", RETRY),
         ("/retest\n\nOn Monday, Ann wrote:\n/test all", RETRY),
-        ("/test all", run("all")),
+        ("/test all", run(Keyword.ALL)),
         ("/test allocator", run("allocator", loose=True)),
         ("/test a b", run("a", "b", loose=True)),
         ("/test ?", Command(Verb.HELP)),

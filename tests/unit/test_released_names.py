@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import pytest
 
 from bot.core.audit import Entry
-from bot.core.commands import Command, Verb
+from bot.core.commands import Command, Keyword, Verb
 from bot.core.config import Config, JobSpec, Summary
 from bot.core.config_reader import ConfigError, read_config
 from bot.core.events import Event, Repo
@@ -70,7 +70,7 @@ def test_jobs_and_their_selection():
     edge = Job(Target("jenkins", "edge", server="main", project="edge"), "", problem="down", problem_passes=True)
     unit, edge = jobs = titled([unit, edge])
     assert (unit.title, unit.target.key, edge.target.key) == ("unit", "ci.yml:pull_request:unit:0", "edge")
-    chosen = select(["failed", "cla"], jobs, groups={}, checks=[Check("cla", Result.PASSED)])
+    chosen = select([Keyword.FAILED, "cla"], jobs, groups={}, checks=[Check("cla", Result.PASSED)])
     assert (chosen.jobs, chosen.misses) == ((unit,), (Miss("cla", foreign=True),))
     assert matching(["ci/jenkins/edge"], jobs, {}) == (edge,)
 

@@ -1,8 +1,9 @@
 import pytest
 
+from bot.core import selection
 from bot.core.globs import name_matches, touches
 from bot.core.jobs import Build, Check, Job, Result, Run, Target
-from bot.core.selection import Miss, matching, select, titled
+from bot.core.selection import Miss, matching, read_names, titled
 
 
 def action(name, result=Result.PASSED, *, workflow="CI", file="ci.yml", event="pull_request", twin=0):
@@ -34,6 +35,10 @@ EVERYTHING = [*UNIX, "windows-gpu", "BD Model 2", LINT, UBUNTU, CALLED]
 GROUPS = {"unix": ["unix-*", "both"], "both": ["unix", "lint"], "empty": ["gone"]}
 
 
+def select(words, jobs, groups, loose=False, **more):
+    return selection.select(read_names(words, jobs, groups, loose=loose), jobs, groups=groups, **more)
+
+
 def titles(jobs):
     return [job.title for job in jobs]
 
@@ -62,16 +67,16 @@ def titles(jobs):
     ],
 )
 def test_names(names, expected):
-    selection = select(names, JOBS, groups=GROUPS)
-    assert (titles(selection.jobs), selection.misses) == (expected, ())
+    chosen = select(names, JOBS, groups=GROUPS)
+    assert (titles(chosen.jobs), chosen.misses) == (expected, ())
 
 
 @pytest.mark.parametrize(
     "miss", [Miss("window-gpu", "windows-gpu"), Miss("codecov", foreign=True), Miss("zzz"), Miss("empty")]
 )
 def test_misses(miss):
-    selection = select(["unix-cpu", miss.name], JOBS, groups=GROUPS, checks=[Check("codecov/patch", Result.FAILED)])
-    assert (titles(selection.jobs), selection.misses) == (["unix-cpu"], (miss,))
+    chosen = select(["unix-cpu", miss.name], JOBS, groups=GROUPS, checks=[Check("codecov/patch", Result.FAILED)])
+    assert (titles(chosen.jobs), chosen.misses) == (["unix-cpu"], (miss,))
 
 
 def test_never_by_substring():
@@ -93,8 +98,8 @@ def test_never_by_substring():
     ],
 )
 def test_bare_words(words, expected, missed):
-    selection = select(words.split(), JOBS, groups=GROUPS, loose=True)
-    assert (titles(selection.jobs), [miss.name for miss in selection.misses]) == (expected, missed)
+    chosen = select(words.split(), JOBS, groups=GROUPS, loose=True)
+    assert (titles(chosen.jobs), [miss.name for miss in chosen.misses]) == (expected, missed)
 
 
 @pytest.mark.parametrize("name", ["all", "failed", "unix", "CI"])

@@ -132,7 +132,7 @@ def test_a_state_in_format_1_keeps_what_it_knows_of_the_pull_request(redis):
     assert within({name: old[name] for name in unchanged}, as_json(state))
     assert within(without(old["head"], "approved"), as_json(state.head))
     assert (list(state.head.approved), state.withdrawn) == (["b"], ("sha:job",))
-    assert as_json(state.greeting) == {"saw_open": True, "welcomed": True, "at": old["greeted_at"]}
+    assert within({"saw_open": True, "welcomed": True, "at": old["greeted_at"]}, as_json(state.greeting))
     assert as_json(state.after_merge) == {"saw_close": True, "requested": True}
     assert state.guard == Guard(settled="sha:0", cancelled=("7",))
     remembered, (dispatched,) = state.remembered, old["dispatched"]

@@ -1,9 +1,9 @@
 """The commands. Each is a file with its spec, its decision and its sentences, and `table.py` lists them."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum
 
-__all__ = ["MAX_NAMES", "Command", "Verb"]
+__all__ = ["MAX_NAMES", "Command", "Keyword", "Name", "Verb"]
 
 MAX_NAMES = 50  # in one list
 
@@ -19,14 +19,31 @@ class Verb(StrEnum):
     WHY = "why"
 
 
+class Keyword(Enum):
+    """A choice of jobs by rule. It is no string, so that a job called `all` can't be taken for it."""
+
+    ALL = "all"
+    FAILED = "failed"
+    BLOCKING = "what blocks"  # the failed jobs that keep the summary from passing
+
+
+Name = str | Keyword
+
+
 @dataclass(frozen=True)
 class Command:
-    """One command, as parsed from a comment."""
+    """One command, as parsed from a comment. `binding.bind` then reads its words against the commit's jobs."""
 
     verb: str
-    names: tuple[str, ...] | None = None  # None: no list was given; (): empty brackets
+    names: tuple[Name, ...] | None = None  # None: no list was given; (): empty brackets
     loose: bool = False  # no brackets, so `names` are bare words, which may end in a reason
     sha: str = ""  # 7 to 64 lower-case hex digits, or empty
     text: str = field(default="", compare=False)  # what follows the names: arguments, a reason or both
     rest: str | None = field(default=None, compare=False)  # what `{rest}` in that text stands for
     unsure: bool = field(default=False, compare=False)  # it is a command only if each bare word is a job's name
+    after_phrase: tuple[str, ...] = ()  # words after a phrase that lists jobs: some of those jobs, or else a reason
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The names, as someone would type them."""
+        return tuple(name.value if isinstance(name, Keyword) else name for name in self.names or ())

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.core.commands import Command, Verb
+from bot.core.commands import Command, Keyword, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
-from bot.core.commands.naming import ask_for, choose, names_keyword, shut_out
+from bot.core.commands.naming import ask_for, choose, shut_out
 from bot.core.jobs import Job
 from bot.core.replies import stock
-from bot.core.selection import ALL
 from bot.core.tasks import approval, lifecycle
 from bot.core.tasks.plan import stops_with
 from bot.core.tasks.task import Ask, Done, Following, InFlight, Reason, Sending, Stop, Task, Why
 
 
 def _decide(decision: Decision, command: Command) -> Decision:
-    decision, selection = choose(decision, command, default=ALL)
-    asker, everything = decision.asker, names_keyword(command, ALL)
+    decision, selection = choose(decision, command, default=Keyword.ALL)
+    asker, everything = decision.asker, Keyword.ALL in selection.keywords
     chosen = decision.ci.jobs if everything else _with_awaited_steps(selection.jobs, decision)
     named = [one for job in chosen for one in _variants(job, decision)]
     allowed = [job for job in named if not _refusal(job, decision)]

@@ -6,15 +6,14 @@ from itertools import takewhile
 
 from bot.core.arguments import REST, spelled
 from bot.core.commands import Command
+from bot.core.commands.binding import bind
 from bot.core.commands.decision import CommandSpec, Decision, Who
 from bot.core.commands.naming import job_names
 from bot.core.commands.table import BY_VERB, COMMANDS
 from bot.core.english import FILLER, PROSE, normalize
 from bot.core.events import Event
 from bot.core.facts import Asker, CiFacts, Lookups, PullFacts
-from bot.core.jobs import Job
 from bot.core.replies import stock
-from bot.core.selection import names_among
 from bot.core.state import Request, State
 from bot.core.tasks.task import Done, Task
 from bot.core.text import shortened
@@ -28,12 +27,12 @@ def new_request(event: Event, sha: str, now: float, *notes: str) -> Request:
     return Request(event.id, asker, sha, now, event.delivery, notes=notes, written_at=event.at)
 
 
-def describe(commands: Sequence[Command], tasks: Sequence[Task] = (), jobs: Sequence[Job] = ()) -> str:
+def describe(commands: Sequence[Command], tasks: Sequence[Task] = ()) -> str:
     """For the audit trail. Of the writer's other words it keeps only checked arguments, and a reason that is needed."""
     said = []
     for command in commands:
-        spec, listed = BY_VERB[command.verb], _listed(command, jobs)
-        name, names = spec.forms[0].usage.partition(" [")[0], f"[{', '.join(listed)}]" if listed else ""
+        spec, listed = BY_VERB[command.verb], _listed(command)
+        name, names = spec.name, f"[{', '.join(listed)}]" if listed else ""
         reason = command.text.replace(REST, command.rest or "").split() if spec.takes == "names and reason" else ()
         said.append(" ".join(filter(None, (name, names or command.sha, *reason))))
     asks = [task.ask for task in tasks if task.ask.purpose == "start"]
@@ -41,15 +40,13 @@ def describe(commands: Sequence[Command], tasks: Sequence[Task] = (), jobs: Sequ
     return shortened(" ".join(["; ".join(said), *filter(None, dict.fromkeys(given))]), MAX_AUDITED)
 
 
-def _listed(command: Command, jobs: Sequence[Job]) -> Sequence[str]:
-    """Without brackets, the names run on into words such as "please"."""
-    if not (command.loose and command.names):
-        return command.names or ()
-    if jobs:
-        return names_among(command.names, jobs, {})
+def _listed(command: Command) -> Sequence[str]:
+    """The bare names of a command that was refused unread run on into words such as "please"."""
+    if not command.loose:
+        return command.words
     return [
         word
-        for word in takewhile(lambda word: normalize(word) not in PROSE, command.names)
+        for word in takewhile(lambda word: normalize(word) not in PROSE, command.words)
         if normalize(word) not in FILLER
     ]
 
@@ -64,15 +61,19 @@ def decide(
     obstacles = [_obstacle(BY_VERB[command.verb], asker, facts) for command in commands]
     ci = CiFacts() if all(obstacles) else lookups.ci(state)  # a comment that is refused outright costs no read of CI
     decision = Decision(state, request, asker, facts, ci, lookups, COMMANDS)
+    understood = []
     for command, obstacle in zip(commands, obstacles, strict=True):
-        spec = BY_VERB[command.verb]
-        if not obstacle and spec.acts and command.names == ():
+        bound = obstacle or bind(command, decision)
+        understood.append(command if isinstance(bound, str) else bound)
+        if isinstance(bound, str):
+            decision = decision.refuse(bound)
+        elif BY_VERB[bound.verb].acts and bound.names == ():
             decision = decision.refuse("Name at least one job in the brackets.").say(job_names(decision))
         else:
-            decision = decision.refuse(obstacle) if obstacle else spec.decide(decision, command)
+            decision = BY_VERB[bound.verb].decide(decision, bound)
     if facts.config_error and not all(obstacles):
         decision = decision.say(facts.config_error).say(WITHOUT_CONFIG)
-    return decision.state, replace(decision.request, command=describe(commands, decision.request.tasks, ci.jobs))
+    return decision.state, replace(decision.request, command=describe(understood, decision.request.tasks))
 
 
 def _obstacle(spec: CommandSpec, asker: Asker, facts: PullFacts) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Literal
 
-from bot.core.commands import Command
+from bot.core.commands import Command, Keyword
 from bot.core.facts import Asker, CiFacts, Lookups, PullFacts
 from bot.core.state import Request, State
 from bot.core.tasks.task import Done, Task
@@ -24,7 +24,7 @@ class Form:
     usage: str  # without the handle
     meaning: str  # say here if it is only for maintainers
     spellings: tuple[str, ...]  # in lower case; a space also stands for a hyphen
-    implies: tuple[str, ...] | None = None  # the names when the writer gives none
+    implies: tuple[Keyword] | None = None  # then it takes no names
     is_noun: bool = False  # as in "test results look odd", so it needs names, and nothing but names
 
 
@@ -40,6 +40,11 @@ class CommandSpec:
     needs_open_pull: bool
     needs_config: bool  # it is refused while `runci.yml` has a mistake
     decide: Callable[["Decision", Command], "Decision"]
+
+    @property
+    def name(self) -> str:
+        """How the help spells it."""
+        return self.forms[0].usage.partition(" [")[0]
 
     @property
     def acts(self) -> bool:
@@ -58,6 +63,9 @@ class Decision:
     ci: CiFacts
     lookups: Lookups
     specs: tuple[CommandSpec, ...]
+
+    def spec_of(self, command: Command) -> CommandSpec:
+        return next(spec for spec in self.specs if spec.verb == command.verb)
 
     def say(self, *paragraphs: str) -> "Decision":
         """Add paragraphs to the reply. They are Markdown, so names and people's words go through `text` first."""

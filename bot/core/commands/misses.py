@@ -1,7 +1,7 @@
 """The answer to a name that is no job on this commit: what it is instead, and what to do."""
 
 from bot.core import absence
-from bot.core.commands import Verb
+from bot.core.commands import Name, Verb
 from bot.core.commands.decision import Decision
 from bot.core.jobs import Result, Run
 from bot.core.replies import reasons, stock
@@ -11,8 +11,8 @@ from bot.core.text import code, first_few, link
 NO_SUCH_JOB = "❓ no such job"
 
 
-def means_summary(name: str) -> bool:
-    return "".join(name.casefold().split()) == "runci/summary"
+def means_summary(name: Name) -> bool:
+    return isinstance(name, str) and "".join(name.casefold().split()) == "runci/summary"
 
 
 def answer(miss: Miss, verb: str, decision: Decision) -> str:

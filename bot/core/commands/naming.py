@@ -2,35 +2,42 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from bot.core import standing
-from bot.core.commands import Command, misses
+from bot.core.commands import Command, Keyword, misses
 from bot.core.commands.decision import Decision
 from bot.core.jobs import Job, Result
 from bot.core.replies import board, catalogue, layout, stock
-from bot.core.selection import ALL, FAILED, Selection, matching, select
+from bot.core.selection import Selection, matching, select
 from bot.core.standing import Standing
 from bot.core.tasks.task import UNSEEN, Ask, Reason, Why
 from bot.core.text import code, first_few, fold, link
 
 
 def choose(
-    decision: Decision, command: Command, default: str, by_paths: bool = False, with_skipped: bool = False
+    decision: Decision, command: Command, default: Keyword, by_paths: bool = False, with_skipped: bool = False
 ) -> tuple[Decision, Selection]:
-    """The jobs that the command names. Each name that is no job gets its answer in the reply."""
-    jobs, groups = decision.ci.jobs, decision.facts.config.groups
-    files = decision.lookups.files() if by_paths and command.names and any(job.paths for job in jobs) else None
-
+    """Select the jobs that the command names. Each name that is no job gets its answer in the reply."""
+    ci, jobs, groups = decision.ci, decision.ci.jobs, decision.facts.config.groups
     names = (default,) if command.names is None else command.names
-    selection = select(names, jobs, groups=groups, files=files, loose=command.loose)
-    if selection.misses:  # those names may be parts of a label job, or checks of other services
-        checks, parts = decision.ci.of_others(decision.lookups.checks()), decision.ci.parts
-        wider = select(names, (*jobs, *parts), groups=groups, checks=checks, loose=command.loose)
-        rest = [one for one in names if one.casefold() not in (ALL, FAILED) and not matching([one], jobs, groups)]
-        found = select(rest, parts, groups=groups, loose=command.loose).jobs
-        selection = replace(selection, jobs=(*selection.jobs, *found), misses=wider.misses, named=wider.named)
+    by_files = by_paths and Keyword.ALL in names and any(job.paths for job in jobs)
+    lines = standings(decision) if Keyword.BLOCKING in names else []
+    selected = partial(
+        select,
+        names,
+        jobs,
+        groups=groups,
+        parts=ci.parts,
+        files=decision.lookups.files() if by_files else None,
+        blocking={line.job.target.key for line in lines if line.job and line.blocking},
+    )
+    selection = selected()
+    if selection.misses:  # those names may be checks of other services, which cost a call to read
+        selection = selected(checks=ci.of_others(decision.lookups.checks()))
     if with_skipped:
-        skipped = (job for job in matching(names, jobs, groups) if job.result is Result.SKIPPED)
+        typed = [name for name in names if isinstance(name, str)]
+        skipped = (job for job in matching(typed, jobs, groups) if job.result is Result.SKIPPED)
         selection = replace(selection, jobs=(*selection.jobs, *(job for job in skipped if job not in selection.jobs)))
     answers = {miss.name: misses.answer(miss, command.verb, decision) for miss in selection.misses}
     request = replace(decision.request, misses=tuple((dict(decision.request.misses) | answers).items()))
@@ -48,10 +55,6 @@ def job_names(decision: Decision) -> str:
     return (
         fold("The names that you can put in the brackets", names) if len(decision.ci.jobs) > layout.MOST_ROWS else names
     )
-
-
-def names_keyword(command: Command, keyword: str) -> bool:
-    return command.names is None or keyword in (name.casefold() for name in command.names)
 
 
 def mention_unreadable(decision: Decision, passed_over: Iterable[Job]) -> Decision:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from bot.core import arguments
 from bot.core.commands import Command
 from bot.core.commands.decision import Decision
-from bot.core.commands.naming import names_keyword
 from bot.core.config_args import REPEAT
-from bot.core.jobs import Job
+from bot.core.jobs import Args, Job
 from bot.core.replies import stock
-from bot.core.selection import FAILED, Selection
+from bot.core.selection import Pick, Selection
 from bot.core.text import code
 
 
@@ -29,33 +28,31 @@ def with_arguments(
     orders, lacking = [], []
     for job in jobs:
         declared = decision.facts.config.args_of(job)
+        picks = set() if only_failed else selection.picks_of(job)
         try:
             given = arguments.read(command.text, declared, command.rest)
-            args = given.args or (
-                job.build.args if job.build and _is_for_failing(job, command, selection, only_failed) else ()
-            )
-            name = arguments.missing(args, declared)
-            if name and (job.target.key in selection.named or args or len(jobs) == 1):
-                raise arguments.Mistake("{0} is missing", name)
+            variants = [given.args] if given.args else _variants(job, picks, only_failed or selection.asks_what_failed)
+            complete = [args for args in variants if not arguments.missing(args, declared)]
+            if not complete and (Pick.NAME in selection.picks_of(job) or variants[0] or len(jobs) == 1):
+                raise arguments.Mistake("{0} is missing", arguments.missing(variants[0], declared))
         except arguments.Mistake as mistake:
             usage = arguments.usage(decision.facts.handle, job.title, declared)
             return decision.refuse(f"I started nothing. For {code(job.title)}, {mistake.markdown}.").say(usage), []
-        if name:
+        if not complete:
             lacking.append(job)
-            continue
-        if given.passed_over:
+        elif given.passed_over:
             decision = decision.say(_passed_over(given.passed_over))
-        is_first, is_named = not (job.builds or job.side_builds or job.hidden), job.target.key in selection.named
-        orders.append(Order(job.with_args(args), given.repeat, is_first, is_named and not only_failed))
+        is_first = not (job.builds or job.side_builds or job.hidden)
+        orders += [Order(job.with_args(args), given.repeat, is_first, Pick.NAME in picks) for args in complete]
     if lacking:
         decision = decision.say(f"Left out, as they need arguments: {stock.titles(lacking)}. Name one to see which.")
     return decision, orders
 
 
-def _is_for_failing(job: Job, command: Command, selection: Selection, only_failed: bool) -> bool:
-    """Whether it was chosen because it failed, and so runs again as it was."""
-    by_keyword = names_keyword(command, FAILED) and job.target.key not in selection.named
-    return only_failed or (by_keyword and bool(job.result and job.result.bad))
+def _variants(job: Job, picks: set[Pick], asks_what_failed: bool) -> list[Args]:
+    """A job that is picked for failing runs again as it was. Picked in any other way, it runs with its defaults."""
+    again = [job.builds[-1].args] if asks_what_failed and job.has_failed else []
+    return list(dict.fromkeys([*again, ()])) if picks - {Pick.FAILED} or not again else again
 
 
 def _passed_over(names: Sequence[str]) -> str:

@@ -2,16 +2,17 @@
 
 import re
 from dataclasses import replace
+from itertools import dropwhile
 
 from bot.core import standing
 from bot.core.arguments import REST, unquoted
-from bot.core.commands import Command
+from bot.core.commands import Command, Keyword
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.naming import choose, standings
-from bot.core.english import CONDITIONS, EXCEPTIONS, FILLER, normalize
+from bot.core.english import CONDITIONS, EXCEPTIONS, FILLER, PREDICATES, normalize
 from bot.core.jobs import Result
 from bot.core.replies import stock
-from bot.core.selection import leading_name
+from bot.core.selection import leading_name, read_names
 from bot.core.state import Override
 from bot.core.tasks.head_commit import known_before
 from bot.core.text import MAX_TEXT, code, plain, shortened
@@ -23,6 +24,10 @@ _SHA = re.compile(
     re.I,
 )
 _PUNCTUATION = " :,.;-\u2013\u2014"
+_ADVERBS = frozenset({"here", "never", "still", "always", "also", "really", "probably", "just", "only"})
+# A verb that makes the command the subject of a sentence. The excepted words begin reasons: "fails on main too".
+_REMARKS = PREDICATES - {"fails", "broke", "keeps", "stopped", "needs", "not", "no"}
+_DISSENT = re.compile(r"(?:don't|dont|do not|not (?:yet|now|here|needed|necessary)|no thanks)\b")
 
 
 def _decide(decision: Decision, command: Command) -> Decision:
@@ -39,10 +44,20 @@ def _decide(decision: Decision, command: Command) -> Decision:
         return decision.refuse(
             f"I overrode nothing: that reads as a question, a condition or an exception. Write {usage}."
         )
+    if _is_a_remark(text.lstrip(), words):
+        because = code(f"@{facts.handle} override [job] because …")
+        return decision.refuse(f"I overrode nothing: that reads as a remark, and not as a reason. Write {because}.")
     if doubt := _doubt(decision, named_sha[1].lower() if named_sha else ""):
         paste = code(f"@{facts.handle} override [{', '.join(names)}] {facts.pull.head} the reason")
         return decision.refuse(f"I overrode nothing: {doubt}. If you mean the head as it is now, write {paste}.")
     return _override(decision, names, shortened(reason, MAX_TEXT))
+
+
+def _is_a_remark(text: str, words: list[str]) -> bool:
+    """As in "override [unit] is not something we should do here"."""
+    words = list(dropwhile(lambda word: word in _ADVERBS | FILLER, words))
+    is_set_off = text.startswith(tuple(_PUNCTUATION + "("))
+    return bool(_DISSENT.match(" ".join(words))) or (not is_set_off and not _REMARKS.isdisjoint(words[:1]))
 
 
 def _names_and_text(decision: Decision, command: Command) -> tuple[tuple[str, ...], str]:
@@ -53,7 +68,7 @@ def _names_and_text(decision: Decision, command: Command) -> tuple[tuple[str, ..
     )  # a mail program may have wrapped it
     text = " ".join([lines[0], *below]).strip()
     if command.names is not None or not text:
-        return command.names or (), text
+        return command.words, text
     if quoted := re.match(r"""\"[^"]+"|'[^']+'|`[^`]+`|“[^”]+”""", text):
         return (unquoted(quoted[0]),), text[quoted.end() :]
     words = text.split()
@@ -83,7 +98,8 @@ def _override(decision: Decision, names: tuple[str, ...], reason: str) -> Decisi
     absent = {line.title.casefold(): line.title for line in lines if not line.job}
     new = [Override(absent[name.casefold()], "", by, reason) for name in names if name.casefold() in absent]
     others = tuple(name for name in names if name.casefold() not in absent)
-    decision, selection = choose(decision, Command(SPEC.verb, others), default="")
+    listed = read_names(others, decision.ci.jobs, decision.facts.config.groups)
+    decision, selection = choose(decision, Command(SPEC.verb, listed), default=Keyword.FAILED)
     outdated = {line.title for line in lines if line.aside is standing.Aside.OLD_BASE}
     unpassed = (job for job in selection.jobs if job.result is not Result.PASSED or job.title in outdated)
     new += [Override(job.title, job.target.key, by, reason) for job in unpassed]

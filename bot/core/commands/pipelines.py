@@ -19,7 +19,7 @@ def with_failed_steps(jobs: Sequence[Job], ci: CiFacts, but: Sequence[Job] = ())
 
 
 def _bad_steps(job: Job, ci: CiFacts) -> list[Job]:
-    return [step for step in ci.steps(job.target.key) if step.result and step.result.bad]
+    return [step for step in ci.steps(job.target.key) if step.has_failed]
 
 
 def startable(decision: Decision, jobs: Sequence[Job], has_arguments: bool) -> tuple[Decision, list[Job]]:
@@ -38,7 +38,14 @@ def startable(decision: Decision, jobs: Sequence[Job], has_arguments: bool) -> t
             decision = decision.say(
                 f"A new build of {code(job.title)} needs a maintainer's approval, so I take its failed steps instead."
             )
-    kept = [job for job in chosen.values() if job.target.pipeline not in chosen]
+    # A new build covers the pipeline's steps, unless it must wait for an approval that they don't need.
+    pipelines = (
+        job for job in chosen.values() if any(step.target.pipeline == job.target.key for step in chosen.values())
+    )
+    held = {job.target.key for job in pipelines if _would_be_held(job, decision)}
+    kept = [
+        job for job in chosen.values() if job.target.pipeline not in chosen or (job.ref and job.target.pipeline in held)
+    ]
     return _mention_stages(decision, kept), kept
 
 
@@ -53,7 +60,7 @@ def _mention_stages(decision: Decision, jobs: Sequence[Job]) -> Decision:
     keys, more = {job.target.key for job in jobs}, dict[str, str]()
     for job in (job for job in jobs if job.target.pipeline and job.target.traits.by_stage):
         whole = not (job.result and (job.result.bad or job.result.unfinished))
-        others = (one for one in decision.ci.stage_of(job) if whole or (one.result and one.result.bad))
+        others = (one for one in decision.ci.stage_of(job) if whole or one.has_failed)
         more |= {one.title: job.target.traits.name for one in others if one.target.key not in keys}
     if not more:
         return decision

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from bot.core.commands import Keyword
 from bot.core.commands.decision import CommandSpec, Form, Who
 from bot.core.commands.starting import start
 from bot.core.replies import stock
@@ -13,6 +14,12 @@ SPEC = CommandSpec(
             "retry [jobs]",
             "Run what failed: among these jobs or, with no list, anywhere",
             ("retry", "re try", "try again"),
+        ),
+        Form(
+            "retry what blocks",
+            "Run what failed, apart from optional jobs",
+            ("retry what blocks",),
+            implies=(Keyword.BLOCKING,),
         ),
     ),
     takes="names and arguments",

@@ -1,31 +1,11 @@
 """`run ci`: ask for jobs to be started."""
 
-from collections.abc import Sequence
+from functools import partial
 
-from bot.core.commands import Command, Verb, hints
-from bot.core.commands.decision import CommandSpec, Decision, Form, Who
+from bot.core.commands import Keyword, Verb
+from bot.core.commands.decision import CommandSpec, Form, Who
 from bot.core.commands.starting import start
-from bot.core.english import FILLER, normalize
 from bot.core.replies import stock
-from bot.core.selection import ALL, leading_name
-
-
-def _decide(decision: Decision, command: Command) -> Decision:
-    words = command.names or ()
-    if command.unsure and len(words) > 1 and not _are_all_names(words, decision):
-        near = hints.nearest(" ".join(words), decision.specs, decision.facts.config, decision.ci.jobs)
-        return decision.refuse(hints.near_miss("unknown_verb", decision.facts.handle, near))
-    return start(decision, command, only_failed=False)
-
-
-def _are_all_names(words: Sequence[str], decision: Decision) -> bool:
-    while words:
-        length = leading_name(words, (*decision.ci.jobs, *decision.ci.parts), decision.facts.config.groups)
-        if not length and normalize(words[0]) not in FILLER:
-            return False
-        words = words[length or 1 :]
-    return True
-
 
 SPEC = CommandSpec(
     verb=Verb.RUN,
@@ -40,7 +20,7 @@ SPEC = CommandSpec(
             "test this please",
             "The same as `run ci [all]`",
             ("test this please", "retest this please", "re test this please", "test this"),
-            implies=(ALL,),
+            implies=(Keyword.ALL,),
         ),
         Form("test [jobs]", "The same as `run ci [jobs]`", ("test",), is_noun=True),
     ),
@@ -49,5 +29,5 @@ SPEC = CommandSpec(
     refusal=stock.MAY_NOT_RUN,
     needs_open_pull=True,
     needs_config=True,
-    decide=_decide,
+    decide=partial(start, only_failed=False),
 )

@@ -4,22 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.arguments import opens
-from bot.core.commands import Command, pipelines, turns
+from bot.core.commands import Command, Keyword, pipelines, turns
 from bot.core.commands.decision import Decision
 from bot.core.commands.naming import (
     ask_for,
     choose,
     mention_unreadable,
-    names_keyword,
     old_base_notes,
     others_that_failed,
     shut_out,
     skip_notes,
 )
 from bot.core.commands.orders import Order, with_arguments
-from bot.core.jobs import Build, Excuse, Job, Result
+from bot.core.jobs import Build, Job, Result
 from bot.core.replies import reasons, stock
-from bot.core.selection import ALL, FAILED, Selection
+from bot.core.selection import Pick, Selection
 from bot.core.tasks import approval, budget, cooldown
 from bot.core.tasks.head_commit import arrived_after, may_have_arrived_after
 from bot.core.tasks.task import UNSEEN, Done, Reason, Waiting, Why
@@ -33,14 +32,10 @@ _ASK_AGAIN = "I started nothing: I can't be sure that {head} was the head when y
 def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
     if obstacle := _obstacle(decision):
         return obstacle
-    command = _with_whole_names(command, decision.ci.jobs)
-    decision, selection = choose(decision, command, default=FAILED, by_paths=not only_failed)
-    what_failed = only_failed or names_keyword(command, FAILED)
-    whole = [
-        job for job in selection.jobs if not what_failed or (job.target.key in selection.named and not only_failed)
-    ]
+    decision, selection = choose(decision, command, default=Keyword.FAILED, by_paths=not only_failed)
+    whole = [] if only_failed else [job for job in selection.jobs if selection.picks_of(job) != {Pick.FAILED}]
     wanted = pipelines.with_failed_steps(selection.jobs, decision.ci, but=whole)
-    wanted = [job for job in wanted if _has_failed(job) or not only_failed]
+    wanted = [job for job in wanted if job.has_failed or not only_failed]
     unnamed = [job for job in wanted if _is_manual(job, decision) and not _is_named(job, selection)]
     decision, jobs = pipelines.startable(decision, [job for job in wanted if job not in unnamed], opens(command.text))
     decision, orders = with_arguments(decision, command, jobs, selection, only_failed)
@@ -49,7 +44,7 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
     decision = _add_tasks(decision, orders)
     waiting = {task.ask.target.key for task in decision.request.tasks if isinstance(task, Waiting)}
     decision = decision.say(*turns.notes([order.job for order in orders if order.job.target.key in waiting], decision))
-    if waiting and command.names and names_keyword(command, ALL):
+    if waiting and Keyword.ALL in selection.keywords:
         decision = decision.say(*_beyond_the_rows(decision))
     if unnamed:
         decision = decision.say(f"Left out, as they start only when named: {stock.titles(unnamed)}.")
@@ -61,7 +56,7 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
     elif not wanted and (selection.jobs or not selection.misses):
         skipped = [] if selection.jobs else skip_notes(decision)
         decision = decision.say(_nothing_to_run(decision, selection, bool(skipped)), *skipped)
-    asked = decision.ci.jobs if names_keyword(command, FAILED) else selection.jobs if only_failed else ()
+    asked = decision.ci.jobs if selection.asks_what_failed else selection.jobs if only_failed else ()
     return mention_unreadable(decision, (job for job in asked if job not in wanted)).say(*old_base_notes(decision))
 
 
@@ -101,21 +96,8 @@ def _obstacle(decision: Decision) -> Decision | None:
     return None
 
 
-def _with_whole_names(command: Command, jobs: Sequence[Job]) -> Command:
-    """Without brackets, the end of a name such as `build os=linux` looks like an argument."""
-    words = command.text.partition("\n")[0].split()
-    in_names = (word for job in jobs for word in job.target.name.casefold().partition("(")[0].split())
-    if not (opens(command.text) and (command.loose or command.names is None) and words[0].casefold() in in_names):
-        return command
-    return replace(command, names=(*(command.names or ()), *words), loose=True, text="")
-
-
-def _has_failed(job: Job) -> bool:
-    return bool(job.result and job.result.bad) and job.excuse is not Excuse.SUPERSEDED
-
-
 def _is_named(job: Job, selection: Selection) -> bool:
-    return not selection.named.isdisjoint((job.target.key, job.target.pipeline))
+    return any(Pick.NAME in selection.picks.get(key, ()) for key in (job.target.key, job.target.pipeline))
 
 
 def _is_manual(job: Job, decision: Decision) -> bool:
@@ -181,17 +163,19 @@ def _nothing_to_run(decision: Decision, selection: Selection, has_skips: bool) -
         return f"There are no jobs on {head} yet, so I started nothing."
     running = [job for job in jobs if job.result and job.result.unfinished]
     waiting = [job for job in jobs if job.result is Result.UNAPPROVED]
-    aside = [code(reasons.with_arguments(run)) for job in jobs for run in job.side_runs() if _has_failed(run)]
+    aside = [code(reasons.with_arguments(run)) for job in jobs for run in job.side_runs() if run.has_failed]
     foreign = f"I started nothing: what failed on {head} belongs to another service, and I can't start it: {others}."
     owed = [job for job in jobs if job.target.key in (decision.state.head.on_push or ()) and not job.builds]
     readable = " that I can read" if any(job.hidden for job in jobs) else ""
     among = f" among {stock.titles(jobs)}" if selection.jobs else ""
-    nothing = f"Nothing{readable} has failed on {head}{among}, so I started nothing."
+    optional = [job for job in jobs if job.has_failed] if Keyword.BLOCKING in selection.keywords else []
+    nothing = f"Nothing{readable}{' that blocks' * bool(optional)} has failed on {head}{among}, so I started nothing."
     skipped = f"I started nothing: what keeps {head} from passing is a skipped job, and no failure."
     untried = not (others or has_skips or running or waiting or owed or aside or readable)
     return (
         (foreign if others else skipped if has_skips else nothing)
         + (f" To run a job anyway, name it: {stock.command(decision.facts.handle, 'run ci [job]')}." if untried else "")
+        + (f" Left out, as they block nothing: {stock.titles(optional)}." if optional else "")
         + (f" Still running: {stock.titles(running)}." if running else "")
         + (f" Awaiting a maintainer's approval: {stock.titles(waiting)}." if waiting else "")
         + (f" Not built yet, and started by name: {stock.titles(owed)}." if owed else "")

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.core.commands import Command, Verb
+from bot.core.commands import Command, Keyword, Name, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.misses import means_summary
 from bot.core.commands.naming import choose, standings
 from bot.core.jobs import Check
 from bot.core.replies import board, layout, stock
 from bot.core.replies.rows import Kind, Row, outcome
-from bot.core.selection import ALL, FAILED, names_check
+from bot.core.selection import names_check
 from bot.core.standing import Standing, uncounted
 from bot.core.text import clock_time, code, plain
 
 
 def _decide(decision: Decision, command: Command) -> Decision:
-    lines, unknown = _all_lines(decision, command.names or ()), []
-    if command.names and not any(name.casefold() == ALL or means_summary(name) for name in command.names):
+    lines, unknown = _all_lines(decision, command.words), []
+    if command.names and not any(name is Keyword.ALL or means_summary(name) for name in command.names):
         chosen, lines = _narrowed(decision, command.names, lines)
         if not lines and chosen.request.misses:
             return chosen
@@ -45,7 +45,7 @@ def _to_come(lines: Sequence[Standing], decision: Decision) -> list[Row]:
 
 def _next_step(lines: Sequence[Standing], decision: Decision, narrowed: bool) -> str:
     """A bare `retry` would take jobs beyond a narrowed list, and leave out those that start only when named."""
-    failed = [line.job for line in lines if line.job and line.build and line.build.result.bad]
+    failed = [line.job for line in lines if line.job and line.job.has_failed]
     handle, config = decision.facts.handle, decision.facts.config
     by_name = narrowed or any(spec and spec.manual for spec in map(config.spec_of, failed))
     why, retry = (
@@ -72,14 +72,15 @@ def _of_check(check: Check) -> Standing:
     return Standing(check.name, check.as_build(), required=False, blocking=True)
 
 
-def _narrowed(decision: Decision, names: Sequence[str], lines: Sequence[Standing]) -> tuple[Decision, list[Standing]]:
-    def is_meant(name: str, line: Standing) -> bool:
-        red = name.casefold() == FAILED and bool(line.build and line.build.result.bad)
-        return (not line.job and (red or names_check(name, line.title))) or (line.hidden and name.casefold() == FAILED)
+def _narrowed(decision: Decision, names: Sequence[Name], lines: Sequence[Standing]) -> tuple[Decision, list[Standing]]:
+    def is_meant(name: Name, line: Standing) -> bool:
+        if isinstance(name, Keyword):
+            return line.hidden or (not line.job and bool(line.build and line.build.result.bad))
+        return not line.job and names_check(name, line.title)
 
     others = [line for line in lines if any(is_meant(name, line) for name in names)]
-    rest = tuple(name for name in names if name.casefold() == FAILED or not any(is_meant(name, one) for one in others))
-    decision, selection = choose(decision, Command(Verb.STATUS, rest), default=ALL, with_skipped=True)
+    rest = tuple(name for name in names if isinstance(name, Keyword) or not any(is_meant(name, one) for one in others))
+    decision, selection = choose(decision, Command(Verb.STATUS, rest), default=Keyword.ALL, with_skipped=True)
     keys = {job.target.key for job in selection.jobs}
     own = [line for line in lines if line.job and not keys.isdisjoint((line.job.target.key, line.job.target.pipeline))]
     parts = [uncounted(job) for job in selection.jobs if job.part_of and all(line.job != job for line in own)]

@@ -59,7 +59,7 @@ def notes(jobs: Sequence[Job], decision: Decision) -> list[str]:
     line, handle = max(_lines(jobs, decision), key=lambda line: line.calls, default=None), decision.facts.handle
     if line is None or line.calls <= 2:
         return []
-    has_failed = any(job.result and job.result.bad for job in line.jobs)
+    has_failed = any(job.has_failed for job in line.jobs)
     only_failed = f" Next time, {stock.command(handle, 'retry')} runs only what failed." if has_failed else ""
     return [
         f"These {len(line.jobs)} jobs of {code(line.run.workflow)} go in turn, since GitHub can't re-run just them "

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.core.commands import Command, Verb
+from bot.core.commands import Command, Keyword, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.misses import means_summary
 from bot.core.commands.naming import (
     ask_for,
     choose,
     mention_unreadable,
-    names_keyword,
     others_that_failed,
     skip_notes,
     standings,
@@ -19,15 +18,16 @@ from bot.core.commands.pipelines import with_failed_steps
 from bot.core.facts import CiFacts
 from bot.core.jobs import Excuse, Job
 from bot.core.replies import reasons, stock
-from bot.core.selection import FAILED
 from bot.core.tasks.task import Done, Reason, Why
 
 
 def _decide(decision: Decision, command: Command) -> Decision:
     if command.names:  # to ask why the summary is red is to ask what failed
-        command = replace(command, names=tuple(FAILED if means_summary(name) else name for name in command.names))
-    decision, selection = choose(decision, command, default=FAILED)
-    asked = decision.ci.jobs if names_keyword(command, FAILED) else selection.jobs
+        command = replace(
+            command, names=tuple(Keyword.FAILED if means_summary(name) else name for name in command.names)
+        )
+    decision, selection = choose(decision, command, default=Keyword.FAILED)
+    asked = decision.ci.jobs if selection.asks_what_failed else selection.jobs
     side_runs = [run for job in asked for run in job.side_runs() if run.result and run.result.broke]
     own = [job for job in selection.jobs if job.builds or all(run.title != job.title for run in side_runs)]
     jobs = [*_with_causes(with_failed_steps(own, decision.ci), decision.ci), *side_runs]
@@ -51,7 +51,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
         others = others_that_failed(decision)
         foreign = f" Another service's check has failed, and I can't read its log: {others}." if others else ""
         decision = decision.say(f"I see no failed job on {stock.short(decision.facts.pull.head)}.{foreign}")
-    if names_keyword(command, FAILED):
+    if selection.asks_what_failed:
         decision = decision.say(*skip_notes(decision))
     return mention_unreadable(decision, (job for job in asked if job not in selection.jobs))
 

@@ -17,7 +17,7 @@ NEW_SECONDS = 7 * 24 * 3600
 SETTLE_SECONDS = 300  # jobs that appear this soon after the greeting are added to it
 
 
-def _is_new(state: State, facts: PullFacts) -> bool:
+def is_new(state: State, facts: PullFacts) -> bool:
     pull = facts.pull
     since_the_bot_came = state.greeting.saw_open or pull.created_at > facts.first_seen
     by_person = not pull.by_bot and pull.author != facts.login
@@ -26,7 +26,7 @@ def _is_new(state: State, facts: PullFacts) -> bool:
 
 
 def begin(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
-    if state.greeting.at or not (facts.config.greeting and _is_new(state, facts)):
+    if state.greeting.at or not (facts.config.greeting and is_new(state, facts)):
         return Shown()
     greeted = replace(state.greeting, at=facts.now)
     return Shown(then=lambda state: replace(state, greeting=greeted))
@@ -35,7 +35,7 @@ def begin(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
 def label_outsider(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
     """Label an outsider's pull request, once. It runs after `begin`, since it marks the pull request as welcomed."""
     missing = [label for label in facts.config.labels.external if not facts.pull.has_label(label)]
-    wanted = missing and _is_new(state, facts) and not lookups.is_maintainer(facts.pull.author)
+    wanted = missing and is_new(state, facts) and not lookups.is_maintainer(facts.pull.author)
     effects = tuple(SetLabel(label, on=True) for label in missing) if wanted else ()
     return Shown(effects, then=lambda state: replace(state, greeting=replace(state.greeting, welcomed=True)))
 

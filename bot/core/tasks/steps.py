@@ -26,9 +26,9 @@ def starts(pairs: Sequence[tuple[Waiting, Job]], ci: CiFacts) -> tuple[list[Star
     """The calls for these steps of one pipeline, and the tasks that get none."""
     first = pairs[0][1]
     whole, wanted = ci.pipeline_of(first), {job.target.key for _, job in pairs}
-    failed = {job.target.key for job in ci.steps(whole.target.key) if _is_bad(job)}
+    failed = {job.target.key for job in ci.steps(whole.target.key) if job.has_failed}
     # While the build runs, a call for all that failed could take in a step that fails just now.
-    if wanted == failed and whole.result and whole.result.bad and len(failed) > 1:
+    if wanted == failed and whole.has_failed and len(failed) > 1:
         return [Start("failed", first, tuple(task for task, _ in pairs))], []
     together: dict[str, list[tuple[Waiting, Job]]] = defaultdict(list)
     for task, job in pairs:
@@ -38,13 +38,9 @@ def starts(pairs: Sequence[tuple[Waiting, Job]], ci: CiFacts) -> tuple[list[Star
     for group in together.values():
         tasks, job = tuple(task for task, _ in group), group[0][1]
         stage = ci.stage_of(job) if job.target.traits.by_stage else []
-        unasked = [one.title for one in stage if _is_bad(one) and one.target.key not in wanted]
+        unasked = [one.title for one in stage if one.has_failed and one.target.key not in wanted]
         if unasked and all(task.ask.retry for task in tasks):
             ended += [Done(task.ask, Reason(Why.WOULD_RETRY_MORE, unasked[0])) for task in tasks]
         else:
-            calls.append(Start("stage" if stage and not all(_is_bad(one) for _, one in group) else "job", job, tasks))
+            calls.append(Start("stage" if stage and not all(one.has_failed for _, one in group) else "job", job, tasks))
     return calls, ended
-
-
-def _is_bad(job: Job) -> bool:
-    return bool(job.result and job.result.bad)

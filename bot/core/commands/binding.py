@@ -1,0 +1,93 @@
+"""Read a parsed command's words against the commit's jobs. After this, its names are jobs' names and keywords."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from bot.core.arguments import opens
+from bot.core.commands import Command, Keyword, Name, Verb, hints, retry
+from bot.core.commands.decision import Decision
+from bot.core.english import CAUSES, FILLER, PROSE, normalize
+from bot.core.jobs import Job
+from bot.core.replies import stock
+from bot.core.selection import leading_name, may_be_name, nearest, read_names, select
+from bot.core.text import code
+
+
+def bind(command: Command, decision: Decision) -> Command | str:
+    """Return the command with no words left to guess at, or else the hint that answers it."""
+    jobs, config = _jobs(decision), decision.facts.config
+    command = _with_whole_names(command, decision.ci.jobs)
+    if command.names is None:
+        return command
+    if command.unsure and len(command.words) > 1 and not _are_all_names(command.words, decision):
+        near = hints.nearest(" ".join(command.words), decision.specs, config, decision.ci.jobs)
+        return hints.near_miss("unknown_verb", decision.facts.handle, near)
+    names = read_names(command.names, jobs, config.groups, loose=command.loose)
+    bound = replace(command, names=names, loose=False, unsure=False, after_phrase=())
+    return _narrowed(bound, command.after_phrase, decision) if command.after_phrase else bound
+
+
+def _jobs(decision: Decision) -> tuple[Job, ...]:
+    return *decision.ci.jobs, *decision.ci.parts
+
+
+def _with_whole_names(command: Command, jobs: Sequence[Job]) -> Command:
+    """Without brackets, the end of a name such as `build os=linux` looks like an argument."""
+    words = command.text.partition("\n")[0].split()
+    in_names = (word for job in jobs for word in job.target.name.casefold().partition("(")[0].split())
+    if not (opens(command.text) and (command.loose or command.names is None) and words[0].casefold() in in_names):
+        return command
+    return replace(command, names=(*(command.names or ()), *words), loose=True, text="")
+
+
+def _are_all_names(words: Sequence[str], decision: Decision) -> bool:
+    while words:
+        length = leading_name(words, _jobs(decision), decision.facts.config.groups)
+        if not length and normalize(words[0]) not in FILLER:
+            return False
+        words = words[length or 1 :]
+    return True
+
+
+def _narrowed(command: Command, words: Sequence[str], decision: Decision) -> Command | str:
+    """Narrow a phrase's list to the jobs that are named after it. They must be among its own."""
+    listed, jobs, groups = command.names or (), _jobs(decision), decision.facts.config.groups
+    if not leading_name(words, jobs, groups):
+        return (len(_selected(listed, decision)) > 1 and _unknown_word(words, decision)) or command
+    names = read_names(words, jobs, groups, loose=True)
+    if names in ((Keyword.ALL,), listed):
+        return command
+    if all(isinstance(name, Keyword) for name in listed):  # any job may be among these
+        of_failed = command.verb == Verb.RUN and Keyword.ALL not in listed
+        return replace(command, verb=retry.SPEC.verb if of_failed else command.verb, names=names)
+    own = {job.target.key for job in _selected(listed, decision)}
+    if all(own & {job.target.key, job.target.pipeline, job.part_of} for job in _selected(names, decision)):
+        return replace(command, names=names)
+    asked, usage = replace(command, names=names).words, decision.spec_of(command).name
+    return (
+        f"I did nothing: that phrase stands for {stock.names(command.words)}, "
+        f"which doesn't cover {stock.names(asked)}. "
+        f"To ask for that, write {stock.command(decision.facts.handle, stock.with_names(usage, asked))}."
+    )
+
+
+def _selected(names: Sequence[Name], decision: Decision) -> tuple[Job, ...]:
+    return select(names, decision.ci.jobs, groups=decision.facts.config.groups, parts=decision.ci.parts).jobs
+
+
+def _unknown_word(words: Sequence[str], decision: Decision) -> str:
+    """Return a hint if the first word may be a mistyped job. To take it for a reason would run the whole list."""
+    word, jobs = words[0], _jobs(decision)
+    if normalize(word) in PROSE or not word[0].isalnum() or "://" in word:
+        return ""
+    stands_alone = all(normalize(later) in FILLER for later in takewhile(_is_no_cause, words[1:]))
+    if not (stands_alone or may_be_name(word, jobs, decision.facts.config.groups)):
+        return ""
+    near = nearest(word, jobs)
+    guess = f"Did you mean {code(near)}? " if near else ""
+    return f"I did nothing: {code(word)} is no job here. {guess}If it is your reason, put `because` before it."
+
+
+def _is_no_cause(word: str) -> bool:
+    return normalize(word) not in CAUSES

@@ -1,0 +1,31 @@
+"""Tell the author of a new pull request that a command in its description does nothing."""
+
+from dataclasses import replace
+
+from bot.core.commands import decide, hints
+from bot.core.facts import Lookups, PullFacts
+from bot.core.features import greeting
+from bot.core.features.shown import Shown
+from bot.core.parse import parse
+from bot.core.phrases import may_hold, mentions, phrases_of
+from bot.core.replies import stock
+from bot.core.state import Request, State
+
+REQUEST_ID = "description"
+
+
+def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
+    pull, phrases = facts.pull, phrases_of(facts.config)
+    if state.greeting.hinted or not greeting.is_new(state, facts):
+        return Shown()
+    if not (mentions(pull.body, facts.handle) or may_hold(pull.body, phrases)):
+        return Shown()
+    written = parse(pull.body, facts.handle, phrases).commands
+    # A template that teaches the commands is no request of the author's.
+    taught = parse(lookups.pull_template(), facts.handle, phrases).commands if written else ()
+    if not (own := [command for command in written if command not in taught][:1]):
+        return Shown()
+    example = stock.command(facts.handle, hints.with_arguments(decide.describe(own), own))
+    note = f"I take no commands from a description, so I did nothing. Post it as a comment, as in {example}."
+    request = Request(REQUEST_ID, pull.author, "", facts.now, notes=(note,), written_at=facts.now, rank="question")
+    return Shown(then=lambda state: replace(state, greeting=replace(state.greeting, hinted=True)).with_request(request))
