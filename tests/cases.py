@@ -12,7 +12,7 @@ from bot.core.phrases import phrases_of
 from bot.core.replies import reply
 from bot.core.state import Request, State
 from bot.core.systems import STEP
-from bot.core.tasks import head_commit, plan, vouching
+from bot.core.tasks import head_commit, label_runs, plan, vouching
 from bot.core.workflows import Workflow
 from tests.world import AUTHOR, MAINTAINER, cells
 
@@ -46,6 +46,7 @@ def job(system="actions", result=Result.FAILED, name="unit", run_result=None, ev
     if system == "actions":
         target, result = replace(target, event=event), result or Result.UNAPPROVED
     builds = (Build(f"{name}-1", result, 1, sha=SHA, started_at=OPENED_AT, **build),) if result else ()
+    builds = tuple(replace(one, run_id=7) for one in builds) if system == "label" else builds
     in_run = result and system in ("actions", "label")
     repeats = system == "jenkins_job" or bool(target.pipeline)
     return Job(
@@ -68,7 +69,11 @@ class Known:
     labelled_by: str = ""
 
     def ci(self, state):
-        return CiFacts(self.jobs)
+        whole_runs = (one for one in self.jobs if one.target.label and one.run)
+        part = replace(TARGETS["actions"], name="part", file="unit.yml")
+        return CiFacts(
+            self.jobs, parts=tuple(replace(one, target=part, title="part", part_of=one.title) for one in whole_runs)
+        )
 
     def checks(self):
         return self.other_checks
@@ -82,8 +87,11 @@ class Known:
     def is_among(self, login, listed):
         return listed.lists(login)
 
-    def labelling(self, label):
-        return Labelling(self.labelled_by, self.labelled_by.endswith("[bot]"), OPENED_AT) if self.labelled_by else None
+    def labellings(self):
+        """By default, a label job's run is one that its label started."""
+        by, labels = self.labelled_by, self.facts.pull.labels
+        put_on = [Labelling(label.casefold(), True, by, by.endswith("[bot]"), OPENED_AT) for label in labels]
+        return [*(Labelling(one.target.label, True, "", False, OPENED_AT) for one in self.jobs if one.run), *put_on]
 
     def workflows(self):
         return ()
@@ -145,7 +153,7 @@ class Conversation:
         commands = parse(body, "bot", phrases_of(config)).commands
         state, request = decide.decide(self.state, event, commands, asker, self.facts, self.known)
         state = vouching.with_label_approval(state.with_request(request), self.facts, self.known)
-        self.state, starts = plan.plan(state, self.facts, self.known.ci(state))
+        self.state, starts = plan.plan(state, self.facts, label_runs.for_tasks(state, self.facts, self.known))
         request = self.state.request(request.id)
         return Answer(request, starts, reply.text(request, "bot", self.state))
 

@@ -181,7 +181,7 @@ class Azure(_Pipeline):
 
     def set_up(self, world):
         stages = [Stage("Lint", ["other"]), Stage("Test", [self.step])]
-        self.pipeline = world.azure.pipeline("tests", world.repo, stages, {"note": ""}, checks=True)
+        self.pipeline = world.azure.pipeline("tests", world.repo, stages, {"note": ""}, checks=True, fetch_depth=1)
         self.keys = f"azure: {self.pipeline.id}"
 
     def builds(self, pull):

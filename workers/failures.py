@@ -9,7 +9,7 @@ from bot.core.features import auto_retry, causes
 from bot.core.jobs import Job, Result
 from bot.core.replies import reply
 from bot.core.state import Request, State
-from bot.core.tasks import remembered, repeat
+from bot.core.tasks import label_runs, remembered, repeat
 from bot.core.tasks.task import Ask, Done, Task
 from bot.core.triage import verdict
 from bot.services.errors import ServiceError
@@ -101,7 +101,8 @@ def retry_flaky(visit: Visit, reader: Reader) -> None:
     jobs = [job for job in auto_retry.candidates(state, facts, ci) if not _failed_in_a_rehearsal(reader, job)]
     found = logs.each(lambda job: verdicts.cause_to_retry(reader, visit.state, job), jobs)
     for job, cause in zip(jobs, found, strict=True):
-        state = auto_retry.judge(state, job, cause, facts)
+        is_rerun = cause and not label_runs.shows_other_work(job, state, facts, reader)
+        state = auto_retry.judge(state, job, cause if is_rerun else None, facts)
     if state != visit.state:
         visit.save(auto_retry.bring_back_cancelled(state, facts, ci))
         visit.wake(visit.now())

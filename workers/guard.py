@@ -62,7 +62,7 @@ def stop_server_builds(visit: Visit, reader: Reader) -> None:
                 if reader.api.read_only:
                     reader.api.spare(f"cancel {mark}", f"cancel build {build.number} of {target.name}")
                 else:
-                    driver_for(target).cancel(reader.context, target, build)
+                    driver_for(target).cancel(reader.context, target, build, force=False)
                 _note_cancelled(visit, mark)
 
     try_each(stop, reads)

@@ -179,12 +179,14 @@ class Reader:
 
     def _corrected(self, ci: CiFacts, state: State) -> CiFacts:
         """Every step asks for the jobs, and naming a thousand of them takes a while, so the last answer is kept."""
-        kept, by = self.read.corrected, (state.head.sha, state.remembered, remembered.unfollowed(state))
+        kept = self.read.corrected
+        by = state.head.sha, state.head.stopped, state.remembered, remembered.unfollowed(state)
         if kept and kept[0] is ci and kept[1] == by:
             return kept[2]
         state = self.with_unlisted(state, ci)
         jobs = titled([remembered.corrected(job, state) for job in ci.jobs])
-        result = replace(ci, jobs=jobs, parts=titled([*jobs, *ci.parts])[len(jobs) :] if ci.parts else ())
+        parts = [remembered.corrected(job, state) for job in ci.parts]
+        result = replace(ci, jobs=jobs, parts=titled([*jobs, *parts])[len(jobs) :] if parts else ())
         self.read.corrected = ci, by, result
         return result
 
@@ -207,8 +209,8 @@ class Reader:
     def is_among(self, login: str, listed: People) -> bool:
         return people.is_among(self.api, login, listed)
 
-    def labelling(self, label: str) -> Labelling | None:
-        return pulls.labelling(self.api, self.number, label)
+    def labellings(self) -> list[Labelling]:
+        return pulls.labellings(self.api, self.number)
 
     def workflow(self, run: Run) -> Workflow | None:
         return workflows.of_run(self.api, run)

@@ -13,7 +13,7 @@ from bot.core.facts import PullFacts
 from bot.core.features import after_merge, on_push
 from bot.core.jobs import Build, Result
 from bot.core.state import OurRun
-from bot.core.tasks import approval, budget, head_commit, lifecycle, remembered, repeat, vouching
+from bot.core.tasks import approval, budget, head_commit, label_runs, lifecycle, remembered, repeat, vouching
 from bot.core.tasks.plan import plan, stops_with
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Done, Following, InFlight, Intent, Reason, Sending, Task, Waiting, Why, end
@@ -90,10 +90,10 @@ def start(visit: Visit, reader: Reader) -> None:
         return
     facts = learn_head(visit, reader)
     visit.state = vouching.with_label_approval(visit.state, facts, reader)
-    ci = reader.recalling().ci(visit.state)
+    ci = label_runs.for_tasks(visit.state, facts, reader.recalling())
     if (ci.recalled or ci.stale) and plan(visit.state, reader.pull(), ci) == (visit.state, []):
         return  # webhooks are enough to go on waiting, but not to start
-    ci = reader.ci(visit.state)
+    ci = label_runs.for_tasks(visit.state, facts, reader)
     visit.state, starts = plan(visit.state, reader.pull(), ci)  # saved along with the first intent
     # GitHub's own builds go first, so that a slow server doesn't hold them up.
     for one in sorted(starts, key=lambda one: bool(one.job.target.traits.server_kind)):
@@ -171,7 +171,7 @@ def _stop_together(visit: Visit, context: Context, tasks: list[Following]) -> No
     if stop.retry_at > visit.now():
         return visit.wake(stop.retry_at)
     try:
-        driver_for(ask.target).cancel(context, ask.target, build)
+        driver_for(ask.target).cancel(context, ask.target, build, any(t.stop and t.stop.force for t in tasks))
     except NotNow as limit:
         return put_off(stop.tries, limit.until)
     except ServiceError as error:
@@ -179,7 +179,7 @@ def _stop_together(visit: Visit, context: Context, tasks: list[Following]) -> No
         tries, refusal = stop.tries + 1, str(error)
         if not isinstance(error, Refused) and tries < lifecycle.MAX_TRIES:
             return put_off(tries, visit.now() + lifecycle.backoff(tries, visit.settings.poll_seconds))
-    _save(visit, *(lifecycle.stop_answered(task, refusal) for task in tasks))
+    _save(visit, *(lifecycle.stop_answered(task, visit.now(), refusal) for task in tasks))
     return visit.wake(visit.now() + AFTER_STOP_SECONDS)
 
 
@@ -207,7 +207,8 @@ def release_held_runs(visit: Visit, reader: Reader) -> None:
     def release(task: InFlight) -> None:
         assert task.build
         try:
-            runs.approve_run(reader.api, task.build.run_id)
+            with suppress(Busy):  # someone else was quicker
+                runs.approve_run(reader.api, task.build.run_id)
         except Refused as refusal:
             _save(visit, end(task, Reason(Why.NOT_STARTED, str(refusal))))
 
@@ -221,7 +222,7 @@ def release_runs_for_label(visit: Visit, reader: Reader) -> None:
     """`allow.label` approves a commit as `ok to test` does, so GitHub should hold its runs no longer."""
 
     def release(run_id: int) -> None:
-        with suppress(Refused):  # someone else was quicker
+        with suppress(Refused, Busy):  # someone else was quicker
             runs.approve_run(reader.api, run_id)
         visit.save(visit.state.with_head(released_runs=(*visit.state.head.released_runs, run_id)))
 

@@ -130,7 +130,11 @@ class CiFacts:
 
 @dataclass(frozen=True)
 class Labelling:
-    login: str
+    """A label was put on, or taken off."""
+
+    label: str  # in lower case
+    on: bool
+    login: str  # empty if the account is gone
     by_bot: bool
     at: float
 
@@ -154,8 +158,8 @@ class Lookups(Protocol):
 
     def is_among(self, login: str, listed: People) -> bool: ...
 
-    def labelling(self, label: str) -> Labelling | None:
-        """Who put the label on; None if GitHub doesn't list it as being on."""
+    def labellings(self) -> list[Labelling]:
+        """Oldest first."""
 
     def workflow(self, run: Run) -> Workflow | None:
         """The run's workflow file; None if there is none that can be read."""

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from bot.core.systems import TRAITS, Traits
 
 Args = tuple[tuple[str, str], ...]  # the arguments that differ from their defaults, sorted by name
+SOMEONE = "?"  # cancelled a build, and its system doesn't say who
 
 
 class Result(StrEnum):
@@ -53,7 +54,7 @@ class Build:
     attempt: int = 1
     started_at: float | None = None
     seconds: float | None = None
-    cancelled_by: str = ""  # someone other than the bot, where the system tells
+    cancelled_by: str = ""  # neither the bot nor the system's own machinery, as far as we can tell
     detail: str = ""  # the system's own words on why it waits
     run_id: int = 0  # set when this stands for a whole Actions run
     base: str = ""  # the base commit that Jenkins merged it with
@@ -66,11 +67,16 @@ class Build:
     of_branch: bool = False  # a push to the branch set it off, and anyone can open a pull request from that
     own_attempt: int = 0  # how often the job itself has run, where `attempt` counts its run's and so differs
     public: bool = False  # its CI server says that anyone may read its log
+    cancelled_at: float = 0  # where `started_at` and `seconds` may not tell, as it can be cancelled before it starts
 
     @property
     def real(self) -> bool:
         """Whether it says something of the job. A skip doesn't, and so never replaces an earlier result."""
         return self.reached and self.result is not Result.SKIPPED
+
+
+def run_ref(run_id: int, attempt: int) -> str:
+    return f"run-{run_id}-{attempt}"
 
 
 @dataclass(frozen=True)
@@ -102,7 +108,7 @@ class Run:
 
     def as_build(self) -> Build:
         return Build(
-            f"run-{self.id}-{self.attempt}",
+            run_ref(self.id, self.attempt),
             self.result,
             self.number,
             self.url,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bot.core.facts import Pull
-from bot.core.jobs import Excuse, Job, Result, Run
+from bot.core.jobs import SOMEONE, Excuse, Job, Result, Run
 from bot.core.workflows import name_fits
 
 PULL_EVENTS = ("pull_request", "pull_request_target")
@@ -68,6 +68,6 @@ def with_superseded_excused(jobs: Sequence[Job]) -> list[Job]:
         if not (run and build and run.event == "push" and run.file in files):
             return False
         stopped = build.result is Result.CANCELLED or bool(build.follows)
-        return stopped and run.result is Result.CANCELLED and not run.cancelled_by
+        return stopped and run.result is Result.CANCELLED and run.cancelled_by in ("", SOMEONE)
 
     return [replace(job, excuse=Excuse.SUPERSEDED) if gave_way(job) else job for job in jobs]

@@ -10,6 +10,7 @@ from bot.core.facts import CiFacts, Lookups, Pull
 from bot.core.jobs import Build, Check, Excuse, Job, Result, Run, Target
 from bot.core.selection import matching, unmatched
 from bot.core.state import Override, State
+from bot.core.tasks.head_commit import tested_old_base
 from bot.core.workflows import Workflow
 
 WorkflowOf = Callable[[Run], Workflow | None]
@@ -65,7 +66,7 @@ def on_pull(state: State, config: Config, pull: Pull, lookups: Lookups) -> list[
     found = []
     for line in of_jobs(jobs, config, coming=state.head.on_push or ()):
         assert line.job
-        if _tested_old_base(line.job, state):
+        if tested_old_base(line.job, state):
             if not absence.is_for_other_bases(line.job, pull, lookups) or line.required:
                 found.append(replace(line, aside=Aside.OLD_BASE))
         elif (
@@ -156,14 +157,6 @@ def expanded(names: tuple[str, ...], config: Config) -> list[str]:
 
 def absent(names: Sequence[str], jobs: Sequence[Job], config: Config) -> list[str]:
     return unmatched(names, jobs, config.groups)
-
-
-def _tested_old_base(job: Job, state: State) -> bool:
-    """A re-run keeps the merge commit of its run, so only a new run tests a new base. A `push` run tests no base."""
-    if job.run:
-        return job.run.event != "push" and job.run.created_at < state.base.changed_at
-    began = job.build and (job.build.asked_at or job.build.started_at)
-    return (began or state.base.changed_at) < state.base.changed_at
 
 
 def skip_is_harmless(job: Job, ci: CiFacts, workflow_of: WorkflowOf) -> bool:

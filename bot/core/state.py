@@ -98,6 +98,7 @@ class Head:
     approved: dict[str, float] = field(default_factory=dict)  # a job's variant, or EVERYTHING -> when that was written
     label_approved_at: float = 0  # since when a maintainer has `allow.label` on, as last read; 0 if none has
     cancels: dict[str, float] = field(default_factory=dict)  # job key -> when its latest `cancel` was written
+    stopped: tuple[str, ...] = ()  # the work that we have set out to cancel, by `stops.mark`
     reruns: tuple[Rerun, ...] = ()
     overrides: tuple[Override, ...] = ()
     held_workflows: tuple[str, ...] = ()  # by GitHub, as last seen while a task awaited approval, which starts them too

@@ -35,6 +35,7 @@ class Traits:
     by_stage: (
         bool  # the steps of a stage start again and stop together; if not, each starts alone and all stop together
     )
+    can_force: bool  # it has a second kind of cancel, for a build that outlives the first
     builds_branch_tip: bool  # a build takes whatever the head is when it begins, which may not be what was asked for
     merges_queued_starts: bool  # a start joins a build that is still queued, even one for an earlier commit
     skips_other_triggers: bool  # other events begin builds of the job too, which then end as skipped
@@ -63,6 +64,7 @@ TRAITS = {
         tells_visibility=False,
         shares_run=True,
         by_stage=False,
+        can_force=True,
         builds_branch_tip=False,
         merges_queued_starts=False,
         skips_other_triggers=False,
@@ -85,6 +87,7 @@ TRAITS = {
         tells_visibility=False,
         shares_run=False,
         by_stage=False,
+        can_force=True,
         builds_branch_tip=True,
         merges_queued_starts=False,
         skips_other_triggers=True,
@@ -107,6 +110,7 @@ TRAITS = {
         tells_visibility=False,
         shares_run=False,
         by_stage=False,
+        can_force=True,
         builds_branch_tip=False,
         merges_queued_starts=False,
         skips_other_triggers=False,
@@ -129,6 +133,7 @@ TRAITS = {
         tells_visibility=False,
         shares_run=False,
         by_stage=False,
+        can_force=True,
         builds_branch_tip=True,
         merges_queued_starts=True,
         skips_other_triggers=False,
@@ -151,6 +156,7 @@ TRAITS = {
         tells_visibility=False,
         shares_run=False,
         by_stage=False,
+        can_force=True,
         builds_branch_tip=False,
         merges_queued_starts=False,
         skips_other_triggers=False,
@@ -173,6 +179,7 @@ TRAITS = {
         tells_visibility=True,
         shares_run=False,
         by_stage=False,
+        can_force=False,
         builds_branch_tip=False,
         merges_queued_starts=False,
         skips_other_triggers=False,
@@ -195,6 +202,7 @@ TRAITS = {
         tells_visibility=True,
         shares_run=False,
         by_stage=True,
+        can_force=False,
         builds_branch_tip=False,
         merges_queued_starts=False,
         skips_other_triggers=False,

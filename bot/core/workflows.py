@@ -19,6 +19,7 @@ from bot.core.globs import touches
 FOLDER = ".github/workflows"
 MAX_BYTES = 512 * 1024  # GitHub's own limit
 MAX_ENTRIES = 1000
+MAX_CONDITION = 2000  # characters; a longer `if` tells us nothing
 MAX_NESTING = 3  # of reusable workflows
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.S)
 
@@ -60,6 +61,7 @@ class Definition:
     needs: tuple[str, ...]
     may_fail: bool | None  # `continue-on-error`; None for an expression
     uses: str
+    conditions: tuple[str, ...]  # its `if`, and those of the jobs that call it
 
 
 @dataclass(frozen=True)
@@ -122,12 +124,17 @@ class _JobYaml(BaseModel):
     needs: Texts = ()
     may_fail: Text = Field("false", alias="continue-on-error")
     uses: Text = ""
+    condition: str = Field("", alias="if")
 
 
 class _WorkflowYaml(BaseModel):
     name: Text = ""
     on: Annotated[dict[str, Trigger], Field(max_length=100), BeforeValidator(_triggers)] = {}
     jobs: Annotated[dict[Text, _JobYaml], Field(max_length=MAX_ENTRIES)]
+
+
+def _conditions(job: _JobYaml) -> tuple[str, ...]:
+    return (job.condition,) if 0 < len(job.condition) <= MAX_CONDITION else ()
 
 
 def read_workflow(file: str, data: bytes) -> Workflow | None:
@@ -140,7 +147,7 @@ def read_workflow(file: str, data: bytes) -> Workflow | None:
         return None
     switches = {"true": True, "${{ true }}": True, "false": False}
     jobs = (
-        Definition(key, job.name or key, job.needs, switches.get(job.may_fail.lower()), job.uses)
+        Definition(key, job.name or key, job.needs, switches.get(job.may_fail.lower()), job.uses, _conditions(job))
         for key, job in found.jobs.items()
     )
     return Workflow(file, found.name or file, found.on, tuple(jobs))
@@ -155,7 +162,8 @@ def with_called(workflow: Workflow, read: Callable[[str], Workflow | None]) -> W
         for one in inner.jobs if inner else ():
             needs = (*caller.needs, *(f"{caller.key}/{need}" for need in one.needs))
             # The empty expression stands for the values of the caller's matrix.
-            yield replace(one, key=f"{caller.key}/{one.key}", name=f"{caller.name}${{{{}}}} / {one.name}", needs=needs)
+            name, conditions = f"{caller.name}${{{{}}}} / {one.name}", (*caller.conditions, *one.conditions)
+            yield replace(one, key=f"{caller.key}/{one.key}", name=name, needs=needs, conditions=conditions)
 
     jobs = list(workflow.jobs)
     for job in jobs:  # the list grows as we go

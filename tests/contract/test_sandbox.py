@@ -170,6 +170,8 @@ def visit_actions(t):
     run.finish()
     t.call("POST", f"{at}/rerun", 201)
     t.call("POST", f"{at}/cancel", 202)
+    t.call("POST", f"{at}/rerun", 201)
+    t.call("POST", f"{at}/force-cancel", 202)
     assert t.get(f"{R}/check-runs/{run.job('build').id}/annotations").json()
     t.get(at)
     t.get(f"{at}/jobs", filter="all")

@@ -18,7 +18,7 @@ STAGES = [
 def world(new_world):
     world = new_world()
     world.configure(CONFIG)
-    world.azp = world.azure.pipeline("dotnet", world.repo, STAGES, checks=True)
+    world.azp = world.azure.pipeline("dotnet", world.repo, STAGES, checks=True, fetch_depth=1)
     return world
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.systems import Azure, Multibranch
 from tests.world import AUTHOR, MAINTAINER, rows
 
 
@@ -82,3 +83,53 @@ def test_a_job_that_a_maintainer_cancelled_does_not_come_back_as_a_dependent(wor
     reply = world.say(pull, AUTHOR, "@bot run ci [build, deploy]")
     assert all("maintainer approves" in state for state in rows(reply).values())
     assert pull.run("CI").attempt == 1
+
+
+def test_a_second_cancel_forces_a_job_that_outlives_the_first(world):
+    world.repo.workflow("CI", "ci.yml", ["unit", "report"], outlive_cancel=["report"])
+    pull = world.open()
+    first = world.say(pull, AUTHOR, "@bot cancel")
+    world.wait(200)
+    assert "a second `cancel` forces it" in rows(first)["report"] and not world.writes("force-cancel")
+    second = world.say(pull, AUTHOR, "@bot cancel")
+    world.wait(31)
+    assert "I force it" in second.body and pull.run("CI").conclusion == "cancelled"
+    assert rows(first)["report"].startswith("🚫 cancelled") and len(world.writes("force-cancel")) == 1
+
+
+def test_so_it_does_a_job_that_began_only_after_the_first(world):
+    world.repo.workflow("CI", "ci.yml", ["unit", "report"], needs={"report": ["unit"]}, outlive_cancel=["report"])
+    pull = world.open()
+    world.say(pull, AUTHOR, "@bot cancel")
+    world.wait(31)
+    assert "I force it" in world.say(pull, AUTHOR, "@bot cancel").body and pull.run("CI").conclusion == "cancelled"
+
+
+def test_the_first_cancel_of_a_new_attempt_forces_nothing(world):
+    pull = world.open()
+    for command in ("cancel", "retry", "cancel"):
+        world.say(pull, AUTHOR, f"@bot {command}")
+        world.wait(31)
+    assert world.writes("cancel") == ["POST actions/runs/N/cancel"] * 2
+
+
+def test_a_second_cancel_ends_a_jenkins_pipeline_that_catches_the_first(new_world):
+    system = Multibranch(new_world())
+    system.configure()
+    world, pull = system.world, system.world.open()
+    system.project.discover(pull).start().catches_stop = True
+    world.say(pull, AUTHOR, "@bot cancel")
+    world.wait(31)
+    assert system.unfinished(pull)
+    assert "I force it" in world.say(pull, AUTHOR, "@bot cancel").body and not system.unfinished(pull)
+
+
+def test_a_build_that_cannot_be_forced_says_who_can_stop_it(new_world):
+    system = Azure(new_world())
+    system.configure()
+    world, pull = system.world, system.world.open()
+    world.azure.slow_to_cancel = True
+    world.say(pull, MAINTAINER, "@bot run ci [unit]")
+    reply = world.say(pull, AUTHOR, "@bot cancel")
+    world.wait(200)
+    assert "a maintainer must stop it in Azure Pipelines" in rows(reply)["unit"]

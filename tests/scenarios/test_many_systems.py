@@ -20,7 +20,7 @@ def set_up(world, after_merge="watch"):
     return (
         world.jenkins.job("l0", world.repo, {"PR": "", "COMMIT": ""}),
         world.buildkite.pipeline("ci", world.repo, ["GPU", "CPU"], statuses=True),
-        world.azure.pipeline("ci", world.repo, [Stage("Test", ["Windows", "Mac"])], checks=True),
+        world.azure.pipeline("ci", world.repo, [Stage("Test", ["Windows", "Mac"])], checks=True, fetch_depth=1),
     )
 
 

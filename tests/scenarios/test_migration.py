@@ -188,7 +188,8 @@ def test_azp(new_world):
     text = re.search(r"^## `/azp run`\n.*?^```yaml\n(.*?)^```", PAGE, re.S | re.M)[1]
     world.configure(text.replace("129", "42").replace("154", "43"))
     runtime, extra = (
-        world.azure.pipeline(name, world.repo, [Stage("Build", [name[0]])]) for name in ("runtime", "extra")
+        world.azure.pipeline(name, world.repo, [Stage("Build", [name[0]])], fetch_depth=1)
+        for name in ("runtime", "extra")
     )
     pull = world.open()
     assert started(world, pull, MAINTAINER, "/azp run") == ["runtime"]

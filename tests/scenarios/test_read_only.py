@@ -64,7 +64,7 @@ def writes(world):
 
 def test_every_command_and_feature_writes_nothing(world):
     assert all(any(said.startswith(spec.forms[0].usage.partition(" [")[0]) for said in SAID) for spec in COMMANDS)
-    azure = world.azure.pipeline("azp", world.repo, [Stage("Test", ["unit"])])
+    azure = world.azure.pipeline("azp", world.repo, [Stage("Test", ["unit"])], fetch_depth=1)
     world.configure(EVERYTHING.replace("42", str(azure.id)))
     world.repo.workflow("GPU", "gpu.yml", ["cuda"], on=["labeled"], label="ci/gpu")
     world.repo.workflow(

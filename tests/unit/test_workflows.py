@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.core.conditions import needs_label
 from bot.core.workflows import MAX_BYTES, Trigger, read_workflow, with_called
 
 FILE = b"""
@@ -62,3 +63,30 @@ BOMB = (
 )
 def test_what_makes_no_sense_reads_as_nothing(data):
     assert read_workflow("ci.yml", data) is None
+
+
+HAS = "contains(github.event.pull_request.labels.*.name, 'ci/gpu')"
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        (HAS, True),
+        (f"${{{{ {HAS.upper()} }}}}\n", True),
+        ("github.event.label.name == 'ci/gpu'", True),
+        (f"!cancelled() && ({HAS} || github.event.label.name == 'ci/gpu')", True),
+        (f"github.event_name != 'pull_request' ||\n  {HAS}", True),
+        (f"github.event_name == 'push' || {HAS} && !github.event.pull_request.draft", True),
+        (f"github.event_name == 'pull_request' || {HAS}", False),
+        (f"({HAS}) || (github.actor == 'ann')", False),
+        (f"!{HAS}", False),
+        (f"!({HAS} && true)", False),
+        (f"{HAS} == false", False),
+        (f"${{{{ {HAS} }}}} && ${{{{ true }}}}", False),
+        ("github.event.label.name == 'ci/gpu-lite'", False),
+        ("github.event.label.name != 'ci/gpu'", False),
+        ("(" * 900 + HAS + ")" * 900, False),
+    ],
+)
+def test_whether_a_condition_needs_a_label(condition, expected):
+    assert needs_label(condition, "ci/gpu") == expected

@@ -57,7 +57,7 @@ class Project:
         self.repo.write_file(".github/runci.yml", CONFIG)
         self.edge = services.jenkins.project("widget/edge", self.repo)
         self.kite = services.buildkite.pipeline("widget", self.repo, [":fire: GPU tests"], statuses=True)
-        self.azp = services.azure.pipeline("widget", self.repo, [Stage("Test", ["macOS"])], checks=True)
+        self.azp = services.azure.pipeline("widget", self.repo, [Stage("Test", ["macOS"])], checks=True, fetch_depth=1)
         self.coming_failures: dict[str, list[str]] = {}  # job -> the logs of its next builds
         self._began: dict[object, float] = {}
 

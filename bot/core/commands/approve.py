@@ -25,6 +25,11 @@ def _decide(decision: Decision, command: Command) -> Decision:
     # An author can craft a commit that has the same short prefix, so only a whole SHA proves which one was meant.
     if command.sha != sha and not known_before(decision.state, written_at):
         return decision.refuse(UNSURE_OF_HEAD).say(line_to_paste)
+    if written_at <= decision.state.base.changed_at:
+        base = code(decision.facts.pull.base)
+        return decision.refuse(f"I approved nothing: the base has changed to {base} since you wrote.").say(
+            line_to_paste
+        )
     restricted = [job for job in (*decision.ci.jobs, *decision.ci.parts) if decision.facts.config.only(job)]
     open_to_them = [job for job in restricted if not shut_out(job, decision)]
     barred = {job.title for job in restricted if job not in open_to_them}

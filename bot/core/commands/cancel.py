@@ -8,7 +8,7 @@ from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.naming import ask_for, choose, shut_out
 from bot.core.jobs import Job
 from bot.core.replies import stock
-from bot.core.tasks import approval, lifecycle
+from bot.core.tasks import approval, lifecycle, stops
 from bot.core.tasks.plan import stops_with
 from bot.core.tasks.task import Ask, Done, Following, InFlight, Reason, Sending, Stop, Task, Why
 
@@ -29,7 +29,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
         for job in decision.ci.jobs
         if job.target.key not in keys and stops_with(job.target) in work and _is_running(job, decision)
     ]
-    stopped = []
+    stopped, forced = [], [job for job in (*running, *in_same_run) if _was_cancelled_before(job, decision)]
     for job in (*named, *in_same_run):
         ask = replace(ask_for(job, decision), purpose="cancel")
         if not _is_running(job, decision) and not _open_tasks(job, decision):
@@ -38,12 +38,16 @@ def _decide(decision: Decision, command: Command) -> Decision:
         elif refusal := _refusal(job, decision):
             decision = decision.add(Done(ask, refusal))
         else:
-            decision = _stop(decision, job, ask)
+            decision = _stop(decision, job, ask, job in forced)
             stopped.append(job)
     if in_same_run:
         traits, others = in_same_run[0].target.traits, stock.titles(in_same_run)
         unit = "stage" if traits.by_stage else "run" if traits.shares_run else "build"
         decision = decision.say(f"{traits.name} can only cancel a whole {unit}, so this also stops {others}.")
+    if forced:
+        decision = decision.say(
+            f"This is the second cancel of {stock.titles(forced)}, so I force it. Its clean-up steps may not run."
+        )
     if not decision.request.tasks and not selection.misses:
         decision = decision.say("Nothing is queued, held or running on this pull request.")
     return replace(decision, state=approval.withdraw(decision.state, stopped)) if asker.maintainer else decision
@@ -83,7 +87,14 @@ def _is_running(job: Job, decision: Decision) -> bool:
     return listed or any(isinstance(task, Sending) for task in _open_tasks(job, decision))
 
 
-def _stop(decision: Decision, job: Job, ask: Ask) -> Decision:
+def _was_cancelled_before(job: Job, decision: Decision) -> bool:
+    build = job.build
+    if not (build and build.number and job.target.traits.can_force):
+        return False
+    return build.result.unfinished and stops.is_ours(job, build, decision.state)
+
+
+def _stop(decision: Decision, job: Job, ask: Ask, force: bool) -> Decision:
     """Stop or drop the job's open tasks, and add a task of the cancel's own that reports how that goes."""
     tasks, dropped = _open_tasks(job, decision), Reason(Why.CANCELLED_BY, decision.asker.login)
     own: Task = Done(ask, dropped)
@@ -93,6 +104,7 @@ def _stop(decision: Decision, job: Job, ask: Ask) -> Decision:
         own = replace(own, ours=False) if isinstance(own, Following) else own
     elif job.build and job.build.result.unfinished:
         own = lifecycle.stopping(lifecycle.join(ask, job.build))
+    own = replace(own, stop=Stop(force=True)) if force and isinstance(own, InFlight) else own
     changed = {t.ask.id: lifecycle.stopping(t) if isinstance(t, InFlight) else Done(t.ask, dropped) for t in tasks}
     request = replace(decision.request, tasks=tuple(changed.get(t.ask.id, t) for t in decision.request.tasks))
     return replace(decision, state=decision.state.with_tasks(*changed.values()), request=request).add(own)

@@ -53,7 +53,7 @@ def _would_be_held(job: Job, decision: Decision) -> bool:
     if decision.asker.approves:
         return False
     state = vouching.with_label_approval(decision.state, decision.facts, decision.lookups)
-    return approval.needs_approval(job, state, decision.facts, by_maintainer=False)
+    return approval.needs_approval(job, state, decision.facts, decision.ci)
 
 
 def _mention_stages(decision: Decision, jobs: Sequence[Job]) -> Decision:

@@ -19,7 +19,7 @@ from bot.core.commands.orders import Order, with_arguments
 from bot.core.jobs import Build, Job, Result
 from bot.core.replies import reasons, stock
 from bot.core.selection import Pick, Selection
-from bot.core.tasks import approval, budget, cooldown
+from bot.core.tasks import approval, budget, cooldown, label_runs
 from bot.core.tasks.head_commit import arrived_after, may_have_arrived_after
 from bot.core.tasks.task import UNSEEN, Done, Reason, Waiting, Why
 from bot.core.text import code, duration, first_few, link
@@ -35,7 +35,9 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
     decision, selection = choose(decision, command, default=Keyword.FAILED, by_paths=not only_failed)
     whole = [] if only_failed else [job for job in selection.jobs if selection.picks_of(job) != {Pick.FAILED}]
     wanted = pipelines.with_failed_steps(selection.jobs, decision.ci, but=whole)
-    wanted = [job for job in wanted if job.has_failed or not only_failed]
+    wanted = [
+        one for job in wanted if job.has_failed or not only_failed for one in _what_failed(job, selection, decision)
+    ]
     unnamed = [job for job in wanted if _is_manual(job, decision) and not _is_named(job, selection)]
     decision, jobs = pipelines.startable(decision, [job for job in wanted if job not in unnamed], opens(command.text))
     decision, orders = with_arguments(decision, command, jobs, selection, only_failed)
@@ -58,6 +60,15 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
         decision = decision.say(_nothing_to_run(decision, selection, bool(skipped)), *skipped)
     asked = decision.ci.jobs if selection.asks_what_failed else selection.jobs if only_failed else ()
     return mention_unreadable(decision, (job for job in asked if job not in wanted)).say(*old_base_notes(decision))
+
+
+def _what_failed(job: Job, selection: Selection, decision: Decision) -> list[Job]:
+    """A label job can be red for a run that skipped its work. To ask for what failed is not to ask for that work."""
+    if selection.picks_of(job) != {Pick.FAILED}:
+        return [job]
+    if not label_runs.shows_other_work(job, decision.state, decision.facts, decision.lookups):
+        return [job]
+    return [part for part in decision.ci.parts if part.part_of == job.target.key and part.has_failed]
 
 
 def _beyond_the_rows(decision: Decision) -> list[str]:

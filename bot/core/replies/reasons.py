@@ -8,7 +8,7 @@ from bot.core.config import CONFIG_PATH
 from bot.core.jobs import Build, Excuse, Job, Result, Target
 from bot.core.replies.stock import few, short
 from bot.core.standing import Aside, Standing
-from bot.core.tasks.task import Done, Following, Reason, Sending, Task, Waiting, Why
+from bot.core.tasks.task import Done, Following, Reason, Sending, Stop, Task, Waiting, Why
 from bot.core.text import clock_time, code, duration, plain
 
 _ABOUT_TO_START = "⏳ about to start"
@@ -94,10 +94,20 @@ def task_state(task: Task) -> str:
         return _with_aside(state, reason) if stopped else reason or state
     trouble = f"⚠️ I can't check on it just now: {task.error}" if isinstance(task, Following) and task.error else ""
     if task.stop:
-        return _with_aside("⏳ cancelling", trouble or sentence(task.stop.reason, target))
+        return _with_aside(
+            "⏳ cancelling", trouble or sentence(task.stop.reason, target) or _stopping(task.stop, target)
+        )
     if isinstance(task, Sending):
         return f"⏳ checking whether it started: {task.error}" if task.error else _ABOUT_TO_START
     return trouble or _progress(task)
+
+
+def _stopping(stop: Stop, target: Target) -> str:
+    if not stop.outlived:
+        return "by force" if stop.force else ""
+    if target.traits.can_force and not stop.force:
+        return "it has outlived the cancel; a second `cancel` forces it"
+    return f"it has outlived the cancel; a maintainer must stop it in {target.traits.name}"
 
 
 def _with_aside(state: str, aside: str) -> str:

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from bot.core.config import Config
-from bot.core.facts import Asker, Pull, PullFacts
+from bot.core.facts import Asker, CiFacts, Pull, PullFacts
 from bot.core.jobs import Job, Result, Target
 from bot.core.state import EVERYTHING, State
-from bot.core.tasks.head_commit import known_before
-from bot.core.tasks.task import Reason, Why
+from bot.core.tasks.head_commit import known_before, tested_old_base
+from bot.core.tasks.task import Ask, Reason, Why
 
 ROLES = ("read", "triage", "write", "maintain", "admin")
 NEVER = float("-inf")
@@ -44,17 +44,28 @@ def _any_arguments(target: Target) -> str:
     return f"{target.key}\n{EVERYTHING}"
 
 
-def needs_approval(job: Job, state: State, facts: PullFacts, by_maintainer: bool, on_push: bool = False) -> bool:
+def needs_approval(job: Job, state: State, facts: PullFacts, ci: CiFacts, ask: Ask | None = None) -> bool:
+    cancelled_at = max(map(_cancelled_at, [job, *_started_along(job, ci)]))
+    if ask and job.build and job.build.ref == ask.seen and (job.build.cancelled_by or not job.target.pipeline):
+        cancelled_at = min(cancelled_at, ask.at)  # it came before the request, however far ahead CI's clock is
     # A cancel withdraws an earlier approval. But a maintainer may cancel the run that their own command waits for.
-    after = NEVER if by_maintainer else _cancelled_at(job)
+    after = NEVER if ask and ask.by_maintainer else cancelled_at
     if approved(job.target, state, after, restricted=facts.config.only(job) is not None):
         return False
     exposes_secrets = job.target.traits.sees_secrets and facts.pull.from_fork
-    if on_push or (exposes_secrets and not job.repeats):
+    if (ask and ask.on_push) or (exposes_secrets and not job.repeats):
         return True
     if facts.config.allow.author == "run" and facts.pull.from_fork and not exposes_secrets:
         return False
-    return not set(_marks(state, job)).isdisjoint(state.withdrawn) or not _has_run(job)
+    withdrawn = cancelled_at > NEVER or not set(_marks(state, job)).isdisjoint(state.withdrawn)
+    return withdrawn or not _has_run(job, state, ci)
+
+
+def _started_along(job: Job, ci: CiFacts) -> list[Job]:
+    """A new build runs all its steps, and a stage's retry brings back the stages that come after it."""
+    if not job.target.pipeline:
+        return ci.steps(job.target.key) if job.target.traits.level == "pipeline" else []
+    return ci.steps(job.target.pipeline) if job.target.traits.by_stage else []
 
 
 def _cancelled_at(job: Job) -> float:
@@ -62,17 +73,23 @@ def _cancelled_at(job: Job) -> float:
     if job.build is None or not job.build.cancelled_by:
         return NEVER
     ended = job.run or job.build
-    return (ended.started_at or 0) + (ended.seconds or 0)
+    return max(job.build.cancelled_at, (ended.started_at or 0) + (ended.seconds or 0))
 
 
-def _has_run(job: Job) -> bool:
+def _has_run(job: Job, state: State, ci: CiFacts) -> bool:
     build = next((build for build in reversed(job.builds) if build.ref and build.sha), None)
-    return build is not None and build.result not in (Result.SKIPPED, Result.UNAPPROVED) and not build.cancelled_by
+    if build is None or build.result in (Result.SKIPPED, Result.UNAPPROVED) or build.cancelled_by:
+        return False
+    if job.target.whole_run:  # a run that GitHub held can expire, or be cancelled, with no jobs
+        own = (one for one in ci.in_run(job.target.run_id) if not one.target.whole_run)
+        return build.result.unfinished or any(one.builds[-1].real for one in own)
+    # A re-run within a run or a build keeps its merge commit. A new build would merge with the new base.
+    return job.target.traits.shares_run or bool(job.target.pipeline) or not tested_old_base(job, state)
 
 
 def approve_named(state: State, jobs: list[Job], asker: Asker, pull: Pull, written_at: float) -> State:
     """A maintainer's `run ci` approves the jobs and arguments that it gives, if it is certain which code they meant."""
-    if not asker.approves:
+    if not asker.approves or written_at <= state.base.changed_at:
         return state
     own_code = not pull.from_fork and state.pushed_at < written_at  # only people with write access push there
     certain = known_before(state, written_at) or own_code or EVERYTHING in state.head.approved

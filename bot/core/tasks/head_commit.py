@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.core.events import Event
 from bot.core.facts import CiFacts, Pull
+from bot.core.jobs import Job
 from bot.core.state import Base, Head, State
 from bot.core.tasks import lifecycle
 from bot.core.tasks.task import Done, Following, Reason, Sending, Task, Waiting, Why
@@ -86,4 +87,12 @@ def with_base(state: State, pull: Pull, changed_at: Callable[[], float]) -> Stat
         return replace(state, base=replace(state.base, branch=pull.base))
     # GitHub's times are whole seconds. But the change came after we saw this head with the old base.
     at = max(changed_at(), state.head.seen_at, state.base.changed_at)
-    return replace(state, base=Base(pull.base, at), watched=True).with_head(overrides=())
+    return replace(state, base=Base(pull.base, at), watched=True).with_head(approved={}, overrides=())
+
+
+def tested_old_base(job: Job, state: State) -> bool:
+    """A re-run keeps the merge commit of its run, so only a new run tests a new base. A `push` run tests no base."""
+    if job.run:
+        return job.run.event != "push" and job.run.created_at < state.base.changed_at
+    began = job.build and (job.build.asked_at or job.build.started_at)
+    return (began or state.base.changed_at) < state.base.changed_at

@@ -23,6 +23,7 @@ from bot.core.tasks.task import (
 MAX_TRIES = 8
 QUIET_TRIES = 2  # the reply mentions failed polls only after this many in a row
 APPEAR_SECONDS = 10 * 60  # for an accepted start to lead to a build
+STOP_SECONDS = 120  # for a cancelled build to end
 WATCH_SECONDS = 6 * 3600  # for a build of the base branch to begin
 EARLY_POLL_SECONDS = 7  # Jenkins keeps a new build in its queue for five seconds
 LIFETIME_SECONDS = 7 * 24 * 3600
@@ -84,8 +85,8 @@ def _with_build(task: Following, build: Build, now: float) -> Task:
     if intent.id and not (build.ref or build.number) and now > intent.sent_at + APPEAR_SECONDS:
         return Done(ask, Reason(Why.NO_BUILD), task.build, task.accepted)
     joined = ask.purpose == "start" and not intent.id and not stop
-    if joined and build.result is Result.SKIPPED and ask.target.traits.skips_other_triggers:
-        return Waiting(ask)  # the build that we joined was not this job after all
+    if joined and build.result in (Result.SKIPPED, Result.PASSED) and ask.target.traits.skips_other_triggers:
+        return Waiting(ask)  # the plan judges whether the build that we joined was this job after all
     task = replace(task, build=build)
     going = build.result.unfinished or (build.result is Result.UNAPPROVED and not stop)
     if ask.takes_the_tip and build.sha not in ("", ask.sha) and ask.purpose != "cancel":
@@ -95,6 +96,8 @@ def _with_build(task: Following, build: Build, now: float) -> Task:
         return Done(ask, Reason(why, build.sha), build, task.accepted)
     if build.result is Result.PASSED and not build.sha:
         return end(task, Reason(Why.UNKNOWN_COMMIT))
+    if going and stop and 0 < stop.sent_at < now - STOP_SECONDS:
+        return replace(task, stop=replace(stop, outlived=True))
     return task if going else end(task, stop.reason if stop else None)
 
 
@@ -107,7 +110,7 @@ def owes_stop(task: Following) -> bool:
     return task.stop is not None and task.build is not None and task.stop.sent_for != task.build.number
 
 
-def stop_answered(task: Following, refusal: str = "") -> Task:
+def stop_answered(task: Following, now: float, refusal: str = "") -> Task:
     """The task after CI accepted our call to stop it or, with `refusal`, refused it for good."""
     assert task.stop and task.build
     reason = Reason(Why.NOT_CANCELLED, refusal) if refusal else task.stop.reason
@@ -115,7 +118,7 @@ def stop_answered(task: Following, refusal: str = "") -> Task:
         return Done(task.ask, reason, task.build)
     if refusal and task.build.needs_review:  # it may never end
         return Done(task.ask, reason, task.build, task.accepted)
-    return replace(task, stop=Stop(reason, sent_for=task.build.number))
+    return replace(task, stop=Stop(reason, task.build.number, force=task.stop.force, sent_at=now))
 
 
 def expire(state: State, now: float) -> State:

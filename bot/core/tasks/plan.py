@@ -115,7 +115,7 @@ def _instead_of_starting(
 ) -> Task | None:
     """The task as it must wait, join another build or end; None if it may start. `others` are on the same work."""
     ask, traits, build = task.ask, job.target.traits, job.build
-    unapproved = approval.needs_approval(job, state, facts, ask.by_maintainer, ask.on_push)
+    unapproved = approval.needs_approval(job, state, facts, ci, ask)
     if unapproved and awaits_approval(task) and (job.stale_until or job.problem_passes):
         return task
     if instead := _while_unreadable(task, job, facts):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.core.jobs import Build, Job, Result, Target
 from bot.core.state import OurRun, Remembered, State, UnlistedBuild
 from bot.core.systems import STEP
+from bot.core.tasks import stops
 from bot.core.tasks.task import Done, Following, Intent, Task
 
 FOUND = "found "
@@ -35,7 +36,7 @@ def update(state: State) -> State:
     ours = {_identity(one) for one in unlisted.values() if not one.intent.id.startswith(FOUND)}
     kept = (one for one in unlisted.values() if not (one.intent.id.startswith(FOUND) and _identity(one) in ours))
     new = Remembered(tuple(wrong_commit), tuple(kept), tuple(asked_runs), tuple(our_runs.values()), given)
-    return replace(state, remembered=new)
+    return stops.noted(replace(state, remembered=new))
 
 
 def _unlisted(known: UnlistedBuild, task: Task, build: Build) -> UnlistedBuild:
@@ -92,6 +93,7 @@ def corrected(job: Job, state: State) -> Job:
         builds = [replace(build, args=args) if args else build for args, build in right]
     else:
         builds = unlisted_builds(state, target, state.head.sha)
+    builds = [stops.corrected(job, build, state) for build in builds]
     side_builds = tuple(build for build in builds if not target.counts(build.args))
     return replace(job, builds=tuple(build for build in builds if target.counts(build.args)), side_builds=side_builds)
 

@@ -150,6 +150,9 @@ class Stop:
     sent_for: int | None = None  # the number that the build had when CI was told; 0 in a queue
     tries: int = 0
     retry_at: float = 0
+    force: bool = False  # someone has cancelled it a second time
+    sent_at: float = 0
+    outlived: bool = False  # the build has gone on for long after CI was told
 
 
 # Where a phase can have no build, stop or accepted call, a class attribute says so, and callers needn't ask first.

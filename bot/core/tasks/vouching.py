@@ -12,8 +12,9 @@ from bot.core.tasks.task import Waiting
 
 def vouched_since(label: str, state: State, facts: PullFacts, lookups: Lookups) -> float:
     """0 if the label is off, or is on by someone else's wish. Triagers, workflows and other bots can put it on too."""
-    labelling = lookups.labelling(label) if label and facts.pull.has_label(label) else None
-    if labelling is None:
+    listed = lookups.labellings() if label and facts.pull.has_label(label) else []
+    labelling = next((one for one in reversed(listed) if one.label == label.casefold()), None)
+    if not (labelling and labelling.on and labelling.login):
         return 0
     if labelling.login == facts.login:
         return labelling.at if label.casefold() in state.vouched_labels else 0

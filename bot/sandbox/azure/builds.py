@@ -33,7 +33,7 @@ class Build:
     def __init__(self, pipeline: Pipeline, id: int, order: Order) -> None:
         self.azure, self.pipeline, self.id, self.order = pipeline.azure, pipeline, id, order
         self.template_parameters = dict(order.template_parameters)
-        # Whatever triggerInfo claims, the agent checks out sourceVersion.
+        # The commit that it was queued for, whatever triggerInfo claims. Each job has the one that it took.
         parents = self.azure.merges.get(order.version)
         self.head = parents[1] if parents else order.version
         self.status = "notStarted"

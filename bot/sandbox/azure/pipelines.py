@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ from bot.sandbox.github import Pull, Repo
 
 if TYPE_CHECKING:
     from bot.sandbox.azure.service import Azure
+
+YAML_FILE = "azure-pipelines.yml"
 
 
 class Pipeline:
@@ -28,7 +31,20 @@ class Pipeline:
         self.stages, self.parameters, self.checks = stages, parameters, checks
         self.queue_status = "enabled"  # or "paused", or "disabled"
         self.settable: set[str] = set()  # the variables marked "Settable at queue time"
+        self.variables: dict[str, str] = {}
+        self.fetch_depth = 0  # the setting "Shallow fetch", which is off in pipelines from before September 2022
         self.builds: list[Build] = []
+
+    def checks_out(self, order: Order) -> str:
+        """The commit that a job takes if it begins now. Only a shallow fetch asks for `sourceVersion`."""
+        file = self.repo.commits[order.version].tree.get(YAML_FILE, b"").decode()
+        variable = self.variables.get("Agent.Source.Git.ShallowFetchDepth")
+        depths = [variable] if variable else re.findall(r"fetchDepth: (\d+)", file) or [self.fetch_depth]
+        by_commit = all(map(int, depths)) or self.variables.get("VSTS.FetchByCommitForFullClone") == "true"
+        pull = re.fullmatch(r"refs/pull/(\d+)/merge", order.ref)
+        if pull and not by_commit:
+            return self.repo.pulls[int(pull[1])].head
+        return self.azure.merges.get(order.version, ("", order.version))[1]
 
     def build_pull(self, pull: Pull) -> Build:
         with self.azure.lock:

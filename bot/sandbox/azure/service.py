@@ -39,10 +39,12 @@ class Azure(Server):
         stages: Sequence[Stage],
         parameters: Mapping[str, object] | None = None,
         checks: bool = False,
+        fetch_depth: int = 0,
     ) -> Pipeline:
         with self.lock:
             id = 42 + len(self.pipelines)
             self.pipelines[id] = Pipeline(self, id, name, repo, stages, parameters or {}, checks)
+            self.pipelines[id].fetch_depth = fetch_depth
             return self.pipelines[id]
 
     def answer(self, request: Request) -> Response:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from bot.sandbox.azure.base import Json, guid, stamp
 from bot.sandbox.azure.builds import Build
-from bot.sandbox.azure.pipelines import Pipeline
+from bot.sandbox.azure.pipelines import YAML_FILE, Pipeline
 
 
 def collection(values: Sequence[object]) -> Json:
@@ -19,7 +19,11 @@ def definition_link(pipeline: Pipeline) -> Json:
 
 
 def definition(pipeline: Pipeline) -> Json:
-    return definition_link(pipeline) | {"repository": _repository(pipeline)}
+    return definition_link(pipeline) | {
+        "repository": _repository(pipeline) | {"properties": {"fetchDepth": str(pipeline.fetch_depth)}},
+        "process": {"type": 2, "yamlFilename": YAML_FILE},
+        "variables": {name: {"value": value} for name, value in pipeline.variables.items()},
+    }
 
 
 def build(build: Build) -> Json:

@@ -29,7 +29,7 @@ def identifier(name: str) -> str:
 
 
 def worst(results: Iterable[str | None]) -> str:
-    seen = set(results)
+    seen = {"failed" if result == "abandoned" else result for result in results}
     return next(
         (each for each in ("canceled", "failed", "succeededWithIssues", "succeeded") if each in seen), "skipped"
     )
@@ -48,9 +48,12 @@ class Job:
         self.finished_at: float | None = None
         self.tasks: list[logs.Task] = []
         self.log_id: int | None = None
+        self.commit: str | None = None
+        self.issue: str | None = None  # Azure's own word on why it ended
 
     def begin(self, at: float) -> None:
         self.state, self.started_at = "inProgress", at
+        self.commit = self.build.pipeline.checks_out(self.build.order)
         self.build.report(self, None)
 
     def finish(self, result: str = "succeeded", seconds: float = 60, log: str = "") -> None:
@@ -60,6 +63,16 @@ class Job:
                 raise ValueError(f"{self.name} is {self.state}, so it can't finish")
             self.end(result, self.started_at + seconds, log)
             self.build.advance()
+
+    def time_out(self, minutes: int = 60) -> None:
+        self.issue = f"The job running on agent Hosted Agent ran longer than the maximum time of {minutes} minutes."
+        self.finish("canceled", minutes * 60)
+
+    def lose_agent(self, result: str = "canceled") -> None:
+        """It may also end as abandoned or failed."""
+        self.issue = "We stopped hearing from agent Hosted Agent. Verify the agent machine is running."
+        self.finish(result)
+        self.tasks, self.log_id = [], None
 
     def end(self, result: str, at: float, log: str = "") -> None:
         forgiven = result == "failed" and self.name in self.stage.plan.may_fail

@@ -42,6 +42,7 @@ def _phase(job: Job, order: int) -> Iterator[Json]:
         "identifier": f"{path}.__default",
         "order": 1,
         "log": job.log_id and shapes.log_link(job.build, job.log_id),
+        **({"errorCount": 1, "issues": [{"type": "error", "message": job.issue}]} if job.issue else {}),
         "previousAttempts": [
             {"attempt": each.attempt, "timelineId": guid(each.id, "timeline"), "recordId": each.id}
             for each in reversed(job.earlier)

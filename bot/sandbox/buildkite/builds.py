@@ -40,6 +40,7 @@ class Build:
         self.pull_id = str(order.pull_request["id"]) if order.pull_request else None
         self.state, self.blocked = "creating", False
         self.canceled_by: str | None = None  # the REST API has no field for this
+        self.cancel_reason: str | None = None
         self.created_at = self.buildkite.clock()
         self.started_at: float | None = None
         self.finished_at: float | None = None
@@ -78,14 +79,20 @@ class Build:
                 else:
                     job.finish("passed", seconds)
 
-    def cancel(self, by: str) -> None:
+    def cancel(self, by: str, reason: str = "user_canceled_via_ui") -> None:
         with self.buildkite.lock:
             if not self.unfinished:
                 raise Refusal(422, "Build can't be canceled because it's already finished")
             for job in self.jobs:
                 job.cancel()
-            self.canceled_by, self.finished_at = by, self.buildkite.clock()
+            self.canceled_by, self.cancel_reason, self.finished_at = by, reason, self.buildkite.clock()
             self._become("canceled", blocked=False)
+
+    def cancel_job(self, name: str) -> None:
+        """On its page. That fails the build, which goes on and still takes retries."""
+        with self.buildkite.lock:
+            self.job(name).cancel()
+            self.settle()
 
     def unblock(self) -> None:
         """Release the first manual step that is blocked."""

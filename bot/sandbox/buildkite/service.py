@@ -81,7 +81,7 @@ class Buildkite(Server):
                 self._need("read_builds")
                 return json_response(200, shapes.build(build, request.query))
             case "PUT", ["cancel"]:
-                build.cancel(shapes.USER["name"])
+                build.cancel(shapes.USER["name"], "user_canceled_via_api")
                 return json_response(200, shapes.build(build, {}))
             case "PUT", ["rebuild"]:
                 return json_response(200, shapes.build(build.pipeline.create(build.order, "api", build), {}))

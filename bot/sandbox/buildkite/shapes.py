@@ -45,7 +45,7 @@ def build(build: Build, query: Mapping[str, str]) -> Json:
         "number": build.number,
         "state": build.state,
         "blocked": build.blocked,
-        "cancel_reason": None,
+        "cancel_reason": build.cancel_reason,
         "message": build.order.message,
         "commit": build.commit,
         "branch": build.branch,

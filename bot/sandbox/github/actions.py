@@ -33,6 +33,7 @@ class Trigger:
     needs_approval: bool = False
     inputs: dict[str, str] = field(default_factory=dict)
     files: Sequence[str] | None = None  # what a path filter is held against
+    labels: Sequence[str] = ()  # of the pull request, at the time
 
 
 class Job(Check):
@@ -149,9 +150,18 @@ class Run:
     def approve(self) -> None:
         if self.conclusion != "action_required":
             raise Refusal(403, "This workflow run is not waiting for approval")
+        if self.trigger.source is self.repo:
+            raise Refusal(403, "This run is not from a fork pull request")
         self.status, self.conclusion = "queued", None
         self._announce("requested")
         self.advance()
+
+    @atomic
+    def expire(self, conclusion: str = "failure") -> None:
+        """Nobody has approved it, for 30 days or until its pull request was closed. It lists no jobs."""
+        if self.conclusion != "action_required":
+            raise ValueError("only a held run expires")
+        self._conclude(conclusion)
 
     @atomic
     def request_cancel(self, by: str) -> None:
@@ -160,20 +170,24 @@ class Run:
         self.cancel_requested_by = by
 
     @atomic
-    def cancel(self, by: str | None = None) -> None:
+    def cancel(self, by: str | None = None, force: bool = False) -> None:
         """Without `by`, this carries out the cancel that the API accepted."""
         self.request_cancel(by or self.cancel_requested_by or self.actor)
-        self._stop(f"The run was canceled by @{self.cancel_requested_by}.")
+        self._stop(f"The run was canceled by @{self.cancel_requested_by}.", force)
 
     @atomic
     def supersede(self) -> None:
         """Another run has entered its concurrency group."""
         self._stop(f"Canceling since a higher priority waiting request for {self.name}-{self.trigger.branch} exists")
 
-    def _stop(self, annotation: str) -> None:
-        for name in self.workflow.jobs:
+    def _stop(self, annotation: str, force: bool = False) -> None:
+        spared = () if force else self.workflow.outlive_cancel
+        for name in (name for name in self.workflow.jobs if name not in spared):
             self._cancel(self._current.get(name) or self._add(name), annotation)
-        self._conclude("cancelled")
+        if spared:
+            self.advance()
+        else:
+            self._conclude("cancelled")
 
     def _cancel(self, job: Job, annotation: str) -> None:
         if job.status != "completed":
@@ -242,8 +256,10 @@ class Run:
     def _queue_or_skip(self, name: str) -> None:
         job = self._add(name)
         other_label = self.workflow.label and self.trigger.label not in (None, self.workflow.label)
-        unmet = self._needed(name) - {"success"} and name not in self.workflow.gates
-        if other_label or unmet or name in self.workflow.skips:
+        on, new = self.workflow.if_label_is_on.get(name), self.workflow.if_label_is_new.get(name)
+        lacks_label = (on and on not in self.trigger.labels) or (new and new != self.trigger.label)
+        unmet = self._needed(name) - {"success"} and name not in (*self.workflow.gates, *self.workflow.outlive_cancel)
+        if other_label or lacks_label or unmet or name in self.workflow.skips:
             job.end("skipped", job.started_at)
         else:
             job.executed = True

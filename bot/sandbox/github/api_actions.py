@@ -108,6 +108,12 @@ def cancel(c: Context) -> Response:
     return json_response(202, {})
 
 
+@routes.on("POST", ACTIONS + "/runs/{run_id}/force-cancel")
+def force_cancel(c: Context) -> Response:
+    _run(c).cancel(c.caller.login, force=True)
+    return json_response(202, {})
+
+
 @routes.on("POST", ACTIONS + "/runs/{run_id}/approve")
 def approve(c: Context) -> Response:
     if c.gh.enterprise:
@@ -124,6 +130,8 @@ def dispatch(c: Context) -> Response:
         raise Refusal(422, f"No ref found for: {ref}")
     if "workflow_dispatch" not in workflow.on:
         raise Refusal(422, "Workflow does not have 'workflow_dispatch' trigger")
+    if workflow.state != "active":
+        raise Refusal(422, "Cannot trigger a 'workflow_dispatch' on a disabled workflow")
     if len(inputs) > limit:
         raise Refusal(422, f"Invalid request.\n\nNo more than {limit} properties are allowed.")
     if unexpected := ", ".join(f'"{name}"' for name in inputs if name not in workflow.inputs):

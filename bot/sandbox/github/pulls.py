@@ -325,6 +325,7 @@ class Pull(Issue):
     def _start(self, on: str, event: str, actor: str, label: str | None = None) -> None:
         gated = self.needs_approval and event == "pull_request"  # the base's own code needs no approval
         trigger = Trigger(event, actor, self.source, self.branch, self.head, self.title, label, gated, files=self.files)
+        trigger.labels = tuple(self.labels)
         self.repo.start_workflows(on, trigger)
 
     def _relabelled(self, action: str, login: str, name: str) -> None:

@@ -28,10 +28,14 @@ class Workflow:
     inputs: set[str]
     run_name: str | None
     gates: Collection[str] = ()  # `if: always()`, and they fail unless all that they need has passed or was skipped
+    outlive_cancel: Collection[str] = ()  # `if: always()` too, and so slow that one sees them go on after a cancel
     may_fail: Collection[str] = ()  # `continue-on-error`
     fail_fast: Collection[str] = ()  # the legs of one matrix
     paths: Sequence[str] = ()
     skips: set[str] = field(default_factory=set)  # jobs whose `if` is false for now
+    # Jobs whose `if` asks for a label: that it is on, or that it is the one whose event this is.
+    if_label_is_on: Mapping[str, str] = field(default_factory=dict)
+    if_label_is_new: Mapping[str, str] = field(default_factory=dict)
     run_count: int = 0
     state: str = "active"
 
@@ -56,12 +60,19 @@ class Workflow:
         jobs = {_key(job): self._definition(job) for job in self.jobs}
         return f"name: {self.name}\non: {json.dumps(on)}\njobs: {json.dumps(jobs)}\n"
 
+    def _condition(self, job: str) -> str:
+        if job in self.if_label_is_on:
+            return f"contains(github.event.pull_request.labels.*.name, '{self.if_label_is_on[job]}')"
+        if job in self.if_label_is_new:
+            return f"${{{{ github.event.label.name == '{self.if_label_is_new[job]}' }}}}"
+        return "always()" if job in (*self.gates, *self.outlive_cancel) else ""
+
     def _definition(self, job: str) -> Json:
         allowed = {leg in self.may_fail for leg in self.jobs if matrix_of(leg) == matrix_of(job)}
         fields = {
             "name": matrix_of(job),
             "needs": sorted(set(map(_key, self.needs.get(job, ())))),
-            "if": job in self.gates and "always()",
+            "if": self._condition(job),
             "continue-on-error": "${{ matrix.experimental }}" if len(allowed) > 1 else allowed.pop(),
         }
         return {name: value for name, value in fields.items() if value}

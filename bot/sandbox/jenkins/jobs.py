@@ -165,6 +165,7 @@ class Build:
         self.result: str | None = None
         self.building = self.in_progress = True
         self.aborted_by: str | None = None
+        self.catches_stop = False  # as a Pipeline can, with `catchError` or a long `post`
         self.log: Log = ""
 
     def checkout(self) -> None:

@@ -18,6 +18,7 @@ QUEUE_MEMORY = 300  # seconds for which an item can be read after it leaves the 
 class Jenkins(Server):
     def __init__(self, clock: Callable[[], float] = time.time, prefix: str = "") -> None:
         self.user, self.token = "runci", "11" + secrets.token_hex(16)
+        self.aborted_by = "Aborted by {}"  # in the server's language
         self.projects: dict[str, Project] = {}
         self.jobs: dict[str, PlainJob] = {}
         self.queue: dict[int, QueueItem] = {}  # every item there has been
@@ -128,10 +129,11 @@ class Jenkins(Server):
                 log = build.log.encode() if isinstance(build.log, str) else build.log
                 chunks = [log] if isinstance(log, bytes) else log()
                 return Response(200, chunks, {"content-type": "text/plain;charset=utf-8"})
-            case ["stop" | "term" | "kill"]:
+            case ["stop" | "term" | "kill" as verb]:
                 if request.method != "POST":
                     return _error(405)
-                build.abort(self.user)
+                if verb != "stop" or not build.catches_stop:
+                    build.abort(self.user)
                 return Response(302, headers={"location": build.url})
         return _error(404)
 

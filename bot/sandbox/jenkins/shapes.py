@@ -111,7 +111,7 @@ def _actions(build: Build) -> list[Json]:
         # The user has no field of its own: only this sentence is exported.
         cause = {
             "_class": "jenkins.model.CauseOfInterruption$UserInterruption",
-            "shortDescription": f"Aborted by {build.aborted_by}",
+            "shortDescription": build.jenkins.aborted_by.format(build.aborted_by),
         }
         actions.append({"_class": "jenkins.model.InterruptedBuildAction", "causes": [cause]})
     return [*actions, {"_class": "org.jenkinsci.plugins.workflow.job.views.FlowGraphAction"}, {}]

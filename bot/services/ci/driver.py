@@ -70,8 +70,11 @@ class Driver(Protocol):
         an answer of None leads to a second start. A build that someone else began has an intent with no details.
         """
 
-    def cancel(self, context: Context, target: Target, build: Build) -> None:
-        """It must be safe to repeat. A build that has already ended counts as cancelled."""
+    def cancel(self, context: Context, target: Target, build: Build, force: bool) -> None:
+        """It must be safe to repeat. A build that has already ended counts as cancelled.
+
+        `force` is set only if the system's traits have `can_force`.
+        """
 
     def builds(self, context: Context, target: Target, since: float) -> list[Build]:
         """The builds of `target.branch`, oldest first: the latest few, and all that began after `since`.

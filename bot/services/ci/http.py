@@ -116,9 +116,15 @@ class Connection:
         """The error to raise for an answer with an unexpected status."""
         status = answer.status_code
         if status == 401:
-            return Refused(f"{self.called} rejects the bot's credentials", status)
+            return Refused(f"{self.called} rejects the bot's credentials; its operator must renew them", status)
         if status == 403 or (status == 422 and not _message(answer)):
             return Refused(f"{self.called} denies the bot's account this; check its credentials and rights", status)
+        if 300 <= status < 400:
+            # Behind a login that redirects, a write may or may not have been made.
+            kind = Refused if answer.request.method == "GET" else Unavailable
+            return kind(
+                f"{self.called} answered with a redirect ({status}); the bot's operator must check its URL", status
+            )
         if status >= 500 or status == 429:
             return Unavailable(f"{self.called} is down (it answered {status})", status)
         return Refused(f"{self.called} answered {status} {code(_message(answer))}".strip(), status)

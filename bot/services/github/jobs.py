@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bot.core.facts import Pull
-from bot.core.jobs import Build, Job, Result, Run
+from bot.core.jobs import SOMEONE, Build, Job, Result, Run
 from bot.core.runs import caused_by, latest, may_outrank, merged
 from bot.services.errors import Refused
 from bot.services.github import workflows
@@ -94,7 +94,7 @@ def prepared(api: Api, runs: list[Run]) -> list[Run]:
 
 
 def with_canceller(api: Api, run: Run) -> Run:
-    """The run, with why it was cancelled: only an annotation tells a person from a time limit or concurrency group."""
+    """The run, with why it was cancelled: only an annotation tells a time limit or concurrency group from a person."""
     if run.result is not Result.CANCELLED:
         return run
     listing = listing_of(api, run)
@@ -107,4 +107,4 @@ def with_canceller(api: Api, run: Run) -> Run:
             ours = (stopped[1] or "").removesuffix("[bot]") == api.client.login().removesuffix("[bot]")
             return run if ours else replace(run, cancelled_by=stopped[1] or "")
         timed_out |= _TIMED_OUT in said
-    return replace(run, result=Result.TIMED_OUT) if timed_out else run
+    return replace(run, result=Result.TIMED_OUT) if timed_out else replace(run, cancelled_by=SOMEONE)

@@ -74,11 +74,15 @@ def base_changed_at(api: Api, pull: Pull) -> float:
     return max(times, default=pull.updated_at)
 
 
-def labelling(api: Api, number: int, label: str) -> Labelling | None:
-    about = [one for one in _events(api, number) if one.label and one.label.name.casefold() == label.casefold()]
-    if not about or about[-1].event != "labeled" or (actor := about[-1].actor) is None:
-        return None
-    return Labelling(actor.login, actor.type == "Bot", about[-1].created_at.timestamp())
+def labellings(api: Api, number: int) -> list[Labelling]:
+    found = []
+    for one in _events(api, number):
+        if one.label:
+            actor, at = one.actor or User(login=""), one.created_at.timestamp()
+            found.append(
+                Labelling(one.label.name.casefold(), one.event == "labeled", actor.login, actor.type == "Bot", at)
+            )
+    return found
 
 
 def read_pull_template(api: Api) -> str:
@@ -91,6 +95,11 @@ def read_pull_template(api: Api) -> str:
             file = api.get(f"contents/{path}", shapes.File)
             return base64.b64decode(file.content).decode("utf-8-sig", errors="replace")
     return ""
+
+
+def read_file(api: Api, path: str, sha: str) -> bytes | None:
+    found = api.find(f"contents/{quote(path)}", shapes.File, ref=sha)
+    return found.data if found else None
 
 
 def read_files(api: Api, number: int) -> tuple[str, ...] | None:

@@ -10,13 +10,13 @@ from bot.core.jobs import Result, Run
 from bot.core.text import code
 from bot.services.errors import Busy, Refused
 from bot.services.github import shapes
-from bot.services.github.api import Api
+from bot.services.github.api import Api, parsed
 from bot.services.github.listing import Listed, listed
 from bot.services.github.run_json import RunJson
 
 MAX_FILTERED = 1000  # GitHub lists no more runs for any filter
 MAX_WHOLE_LISTING = 400  # lines; of a longer listing, only the last two attempts are read
-_BUSY = re.compile(r"already running|from the current attempt|not been queued", re.I)
+_BUSY = re.compile(r"already running|from the current attempt|not been queued|not waiting for approval", re.I)
 
 
 def read_run(api: Api, run_id: int) -> Run:
@@ -78,16 +78,26 @@ def annotations(api: Api, job_id: str) -> list[str]:
     return [note.message for page in pages for note in page if note.message]
 
 
-def cancel_run(api: Api, run_id: int) -> None:
+def cancel_run(api: Api, run_id: int, force: bool = False) -> None:
+    """Only with `force` does it stop the jobs and steps that have `if: always()`."""
     try:
-        act_on_run(api, f"actions/runs/{run_id}/cancel")
+        act_on_run(api, f"actions/runs/{run_id}/{'force-cancel' if force else 'cancel'}")
     except Refused as refusal:
         if refusal.status != 409:  # it has ended
             raise
 
 
 def approve_run(api: Api, run_id: int) -> None:
-    api.write("POST", f"actions/runs/{run_id}/approve")
+    try:
+        act_on_run(api, f"actions/runs/{run_id}/approve")
+    except Refused as refusal:
+        # GitHub also holds a bot's runs on the repository's own branches, and Enterprise Server has no such call.
+        if refusal.status != 404 and "not from a fork" not in str(refusal):
+            raise
+        # A re-run releases it too. Read anew, since that would run it twice if someone else has been quicker.
+        if parsed(api.call("GET", f"actions/runs/{run_id}"), RunJson).as_run().result is not Result.UNAPPROVED:
+            raise Busy("someone else has released it") from None
+        act_on_run(api, f"actions/runs/{run_id}/rerun")
 
 
 def act_on_run(api: Api, path: str) -> None:

@@ -27,10 +27,10 @@ def runs_since(context: Context, intent: Intent, **filters: str) -> Iterator[Run
     return takewhile(lambda run: run.created_at >= intent.sent_at - CLOCK_SLACK_SECONDS, listed)
 
 
-def cancel(context: Context, target: Target, build: Build) -> None:
+def cancel(context: Context, target: Target, build: Build, force: bool) -> None:
     if not (target.run_id or build.run_id):
         raise NotNow("its run has not appeared yet", context.now() + 10)
-    runs.cancel_run(context.api, target.run_id or build.run_id)
+    runs.cancel_run(context.api, target.run_id or build.run_id, force)
 
 
 def builds(context: Context, target: Target, since: float) -> list[Build]:

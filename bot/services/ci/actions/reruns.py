@@ -44,7 +44,10 @@ def prepare(context: Context, start: Start) -> Intent:
 
 
 def start(context: Context, intent: Intent) -> Build:
-    runs.act_on_run(context.api, f"actions/{intent.details['path']}")
+    if intent.details["path"].endswith("/approve"):
+        runs.approve_run(context.api, intent.target.run_id)
+    else:
+        runs.act_on_run(context.api, f"actions/{intent.details['path']}")
     return Build("", Result.QUEUED, intent.details["number"], intent.details["url"], intent.sha)
 
 

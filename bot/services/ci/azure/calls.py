@@ -48,8 +48,10 @@ def call(
     answer = connection.request(
         method, f"_apis/build/{path}", params=VERSION | (params or {}), headers=headers, **options
     )
-    if answer.status_code in (203, 302):  # either leads to a page for signing in
-        raise Refused(f"{connection.called} rejects the bot's credentials: its token is wrong or has expired", 401)
+    # Either leads to a page for signing in.
+    if answer.status_code == 203 or (answer.status_code == 302 and "signin" in answer.headers.get("Location", "")):
+        wrong = "its token is wrong or has expired, and its operator must renew it"
+        raise Refused(f"{connection.called} rejects the bot's credentials: {wrong}", 401)
     if answer.status_code >= 300:
         raise _with_causes(connection, answer)
     return answer

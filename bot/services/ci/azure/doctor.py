@@ -1,8 +1,8 @@
 """What `runci doctor` checks of the operator's Azure projects, and of the pipelines that a repository names."""
 
 from bot.core.jobs import Target
-from bot.services.checkup import Checkup, Checkups, fail, ok
-from bot.services.ci.azure import calls
+from bot.services.checkup import Checkup, Checkups, fail, ok, warn
+from bot.services.ci.azure import calls, pinning
 from bot.services.ci.azure.shapes import Builds, Definition
 from bot.services.ci.http import Connection, server_for_doctor
 from bot.services.errors import ServiceError
@@ -41,6 +41,11 @@ def check_job(settings: Settings, github: Inspector, repo: str, target: Target) 
         yield ok(f"{job}: the server {target.server} has the pipeline {found.name}")
     else:
         yield fail(f"{job}: the pipeline {found.name} is {found.queueStatus}", "Enable it in the pipeline's settings.")
+    if not pinning.is_pinned(found, lambda path: github.file(repo, path)):
+        yield warn(
+            f"{job}: a build of a fork can't be pinned to the approved commit, so the bot queues none",
+            f"To pin it, {pinning.HOW_TO_PIN}.".replace("`", ""),
+        )
 
 
 def _fix(server: str, status: int) -> str:

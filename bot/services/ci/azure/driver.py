@@ -11,13 +11,15 @@ from bot.core.jobs import Build, Job, Result, Target
 from bot.core.tasks.lifecycle import APPEAR_SECONDS
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
+from bot.core.text import code
 from bot.services.ci import pipelines
-from bot.services.ci.azure import calls, shapes
+from bot.services.ci.azure import calls, pinning, shapes
 from bot.services.ci.azure.shapes import MARKER, UNNAMED, BuildJson, Timeline
 from bot.services.ci.driver import Context, marked
 from bot.services.ci.http import once, unread
 from bot.services.ci.pipelines import Whole
 from bot.services.errors import Refused, ServiceError
+from bot.services.github import pulls
 
 LATEST_BUILDS = 5
 MAX_LOGS = 3  # of one job's failed tasks
@@ -63,15 +65,18 @@ def _on_commit(context: Context, target: Target, sha: str) -> list[Whole]:
 def _whole(context: Context, target: Target, listed: BuildJson) -> Whole:
     name = listed.definition.name
     steps = once(context, f"azure {target.server} {listed.id}", lambda: _steps(context, target, listed.as_build()))
-    return Whole(listed.as_build(), listed.values, steps, (name, f"{name} (*)") if name else ())
+    return Whole(
+        shapes.as_steps_tell(listed.as_build(), steps), listed.values, steps, (name, f"{name} (*)") if name else ()
+    )
 
 
 def _steps(context: Context, target: Target, whole: Build) -> tuple[pipelines.Step, ...]:
     """A timeline has only each job's latest attempt. The earlier ones are those that we saw, and have kept."""
     timeline = calls.get(calls.connection(context, target), f"builds/{whole.number}/timeline", Timeline) or Timeline()
     seen, steps = _seen(context, target, whole.number), dict[str, pipelines.Step]()
+    stopped_by_itself = timeline.stopped_by_itself
     for job, stage in timeline.jobs():
-        step = shapes.as_step(job, stage, whole)
+        step = shapes.as_step(job, stage, whole, stopped_by_itself)
         (last,) = step.builds
         identity = last.ref.rpartition("/")[0]
         if last.result.broke or last.result is Result.PASSED:
@@ -102,8 +107,11 @@ def _read(context: Context, target: Target, number: int) -> BuildJson:
 def prepare(context: Context, start: Start) -> Intent:
     target, sha = start.job.target, start.tasks[0].ask.sha
     if not target.pipeline:
+        _refuse_unless_pinned(context, target, sha, is_new=True)
         return _new_build(context, start)
     number, wanted = start.job.builds[-1].number, {task.ask.target.key for task in start.tasks}
+    if any(one.id == number and one.was_queued_by_hand for one in _listed(context, target)):
+        _refuse_unless_pinned(context, target, sha, is_new=False)
     found = pipelines.up_to(_on_commit(context, target, sha), number)
     before = {
         job.target.key: job.builds[-1].ref for job in pipelines.steps_of(target, found) if job.target.key in wanted
@@ -120,6 +128,22 @@ def prepare(context: Context, start: Start) -> Intent:
         before=before,
         stage=stage,
         whole_stage=start.call == "stage",
+    )
+
+
+def _refuse_unless_pinned(context: Context, target: Target, sha: str, is_new: bool) -> None:
+    """A build that we queue may have the secrets, so on a fork it must not be able to take a later push."""
+    if target.branch or not context.pull().from_fork:
+        return
+    connection = calls.connection(context, target)
+    definition = connection.parsed(calls.call(connection, "GET", f"definitions/{target.project}"), shapes.Definition)
+    if pinning.is_pinned(definition, lambda path: pulls.read_file(context.api, path, sha)):
+        return
+    retry = f"@{context.settings.name} retry"
+    instead = f"{code(retry)} re-runs the failed jobs of the build that Azure began itself"
+    raise Refused(
+        "I can't pin this fork's build to the approved commit, since a full clone takes any later push. "
+        f"To pin it, {pinning.HOW_TO_PIN}. Until then, {instead if is_new else 'a push gets a build from Azure itself'}"
     )
 
 
@@ -171,9 +195,7 @@ def follow(context: Context, intent: Intent, build: Build | None) -> Build | Non
     listed = _read(context, target, build.number) if build else _search(context, intent)
     if listed is None:
         return None
-    whole = (
-        _whole(context, target, listed) if listed.as_build().result.broke else Whole(listed.as_build(), listed.values)
-    )
+    whole = _whole(context, target, listed) if listed.as_build().result.bad else Whole(listed.as_build(), listed.values)
     return replace(pipelines.as_build(whole, target), attempt=build.attempt if build else intent.attempt)
 
 
@@ -188,7 +210,7 @@ def _search(context: Context, intent: Intent) -> BuildJson | None:
     return None
 
 
-def cancel(context: Context, target: Target, build: Build) -> None:
+def cancel(context: Context, target: Target, build: Build, force: bool) -> None:
     connection, listed = calls.connection(context, target), _read(context, target, build.number)
     if listed.status in ("completed", "cancelling"):
         return

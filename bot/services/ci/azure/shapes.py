@@ -1,12 +1,13 @@
 """The fields that we read of Azure's answers, and what they mean."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from bot.core.jobs import Build, Result
+from bot.core.jobs import SOMEONE, Build, Result
 from bot.services.ci.pipelines import Step
 
 MARKER = "runci.id"
@@ -15,9 +16,11 @@ _LEVELS = ("Stage", "Phase", "Job")
 _RESULTS = {
     # Only `continueOnError` gives the second and third, and Azure retries neither.
     **dict.fromkeys(("succeeded", "succeededWithIssues", "partiallySucceeded"), Result.PASSED),
-    **dict.fromkeys(("canceled", "abandoned"), Result.CANCELLED),
+    "canceled": Result.CANCELLED,
     "skipped": Result.SKIPPED,
 }
+_TIMED_OUT = re.compile(r"ran longer than the maximum time|exceeded the maximum|timed out", re.I)
+_LOST_AGENT = re.compile(r"stopped hearing from|lost communication|shutdown signal|deprovision|did not connect", re.I)
 
 
 class _Link(BaseModel):
@@ -28,9 +31,24 @@ class _Links(BaseModel):
     web: _Link = _Link()
 
 
+class _Variable(BaseModel):
+    value: str | None = None
+
+
+class _Process(BaseModel):
+    yamlFilename: str = ""
+
+
+class _Repository(BaseModel):
+    properties: dict[str, object] = {}
+
+
 class Definition(BaseModel):
     name: str = ""
     queueStatus: str = "enabled"
+    variables: dict[str, _Variable] = {}
+    process: _Process = _Process()
+    repository: _Repository = _Repository()
 
 
 class _Project(BaseModel):
@@ -48,6 +66,12 @@ class _Timed(BaseModel):
         began, ended = self.startTime, None if result.unfinished else self.finishTime
         seconds = (ended - began).total_seconds() if began and ended else None
         return Build(ref, result, number, url, sha, 1, began.timestamp() if began else None, seconds)
+
+    def cancelled(self, build: Build, or_at: float) -> Build:
+        """Azure names whoever cancelled only while the build is stopping."""
+        return replace(
+            build, cancelled_by=SOMEONE, cancelled_at=self.finishTime.timestamp() if self.finishTime else or_at
+        )
 
 
 class BuildJson(_Timed):
@@ -67,16 +91,23 @@ class BuildJson(_Timed):
         return (self.triggerInfo or {}).get("pr.sourceSha") or self.sourceVersion
 
     @property
+    def was_queued_by_hand(self) -> bool:
+        """As against by GitHub, whose builds of a fork Azure keeps from the secrets."""
+        return self.head == self.sourceVersion or MARKER in (self.triggerInfo or {})
+
+    @property
     def values(self) -> dict[str, str]:
         """What someone gave it. A build that GitHub set off has the pipeline's own defaults."""
-        if self.head != self.sourceVersion and MARKER not in (self.triggerInfo or {}):
+        if not self.was_queued_by_hand:
             return {}
         texts = {name: str(value) for name, value in (self.templateParameters or {}).items()}
         return {name: text.lower() if text in ("True", "False") else text for name, text in texts.items()}
 
     def as_build(self) -> Build:
         build = self.timed(str(self.id), self.status, self.id, self.links.web.href, self.head)
-        return replace(build, asked_at=self.queueTime.timestamp(), public=self.project.visibility == "public")
+        build = replace(build, asked_at=self.queueTime.timestamp(), public=self.project.visibility == "public")
+        is_cancelled = build.result is Result.CANCELLED or self.status == "cancelling"
+        return self.cancelled(build, build.asked_at) if is_cancelled else build
 
 
 class Builds(BaseModel):
@@ -85,6 +116,10 @@ class Builds(BaseModel):
 
 class _Log(BaseModel):
     id: int
+
+
+class _Issue(BaseModel):
+    message: str = ""
 
 
 class Record(_Timed):
@@ -97,6 +132,19 @@ class Record(_Timed):
     order: int | None = None
     attempt: int = 1
     log: _Log | None = None
+    issues: list[_Issue] | None = None
+
+    @property
+    def said(self) -> str:
+        """By Azure itself. A task's issues are whatever its script prints."""
+        return "" if self.type == "Task" else " ".join(issue.message for issue in self.issues or ())
+
+    @property
+    def mishap(self) -> Result | None:
+        """A timeout and a lost machine end a job as cancelled too."""
+        if self.result == "abandoned" or _LOST_AGENT.search(self.said):
+            return Result.FAILED
+        return Result.TIMED_OUT if _TIMED_OUT.search(self.said) else None
 
 
 class Timeline(BaseModel):
@@ -114,20 +162,39 @@ class Timeline(BaseModel):
         if parent and stage and not inside:
             yield parent, stage
 
+    @property
+    def stopped_by_itself(self) -> bool:
+        return any(one.mishap for one in self.records) and not any("canceled by" in one.said for one in self.records)
+
     def logs_of(self, job: Record) -> list[int]:
         """Those of its tasks that went wrong or, if none did, its own."""
         bad = [one.log.id for one in self.under(job) if one.log and one.result in ("failed", "canceled")]
         return bad or ([job.log.id] if job.log else [])
 
 
-def as_step(job: Record, stage: Record, whole: Build) -> Step:
+def as_step(job: Record, stage: Record, whole: Build, stopped_by_itself: bool) -> Step:
     """A retried job gets a new id, and keeps its identifier."""
     identifier = (job.identifier or job.name).removesuffix(f".{UNNAMED}")
     url = f"{whole.url}&view=logs&j={job.id}" if job.type == "Job" and job.state == "completed" else whole.url
     build = job.timed(f"{whole.number}/{identifier}/{job.attempt}", job.state or "", whole.number, url, whole.sha)
     if build.result.unfinished and not whole.result.unfinished:
         build = replace(build, result=Result.CANCELLED if whole.result is Result.CANCELLED else Result.SKIPPED)
+    if build.result is Result.CANCELLED and job.mishap:
+        build = replace(build, result=job.mishap)
+    elif build.result is Result.CANCELLED or (build.result.unfinished and whole.cancelled_by):
+        # A job that never began may only have followed the one that had the mishap.
+        build = job.cancelled(build, whole.cancelled_at) if job.startTime or not stopped_by_itself else build
     stage_name = "" if stage.name == UNNAMED or stage.type != "Stage" else stage.name
     ref = (stage.identifier or UNNAMED) if stage.type == "Stage" else UNNAMED
     builds = (replace(build, attempt=job.attempt, asked_at=whole.asked_at, public=whole.public),)
     return Step(job.name, stage_name, ref, builds, is_held_back=build.result is Result.SKIPPED)
+
+
+def as_steps_tell(whole: Build, steps: Sequence[Step]) -> Build:
+    """A build is cancelled once any of its jobs is, so only those tell whether anyone cancelled it."""
+    last = [step.builds[-1] for step in steps]
+    if any(build.cancelled_by for build in last):
+        return replace(whole, cancelled_by="")
+    if whole.result is Result.CANCELLED and any(build.result.broke for build in last):
+        return replace(whole, result=Result.FAILED, cancelled_by="")
+    return whole

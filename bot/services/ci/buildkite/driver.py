@@ -129,7 +129,7 @@ def follow(context: Context, intent: Intent, build: Build | None) -> Build | Non
     return build
 
 
-def cancel(context: Context, target: Target, build: Build) -> None:
+def cancel(context: Context, target: Target, build: Build, force: bool) -> None:
     pipeline = calls.pipeline(context, target, Share.COMMAND)
     reading.forget(context, target, build.sha)
     answer = pipeline.write("PUT", f"{build.number}/cancel")

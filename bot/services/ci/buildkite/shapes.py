@@ -6,10 +6,20 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from bot.core.jobs import Build, Result
+from bot.core.jobs import SOMEONE, Build, Result
 from bot.services.ci.pipelines import Step, Whole
 
 _EMOJI = re.compile(r"(?<!\w):[\w+-]+:")
+_AUTOMATIC = (
+    "build_skipping",
+    "branch_deleted",
+    "merge_group_destroyed",
+    "maximum_lifetime_reached",
+    "organization_locked",
+    "by_staff",
+    "Agent canceled via job",
+)
+_LOST_AGENT = ("agent_stop", "agent_refused", "process_run_error")
 _HELD_BACK = ("waiting_failed", "blocked_failed", "unblocked_failed")
 _JOB_RESULTS = {
     "passed": Result.PASSED,
@@ -42,6 +52,13 @@ class _Timed(BaseModel):
         seconds = (ended - began).total_seconds() if began and ended else None
         return Build(ref, result, number, self.web_url or "", sha, 1, began.timestamp() if began else None, seconds)
 
+    def cancelled(self, build: Build, by_machinery: bool) -> Build:
+        """The REST API never says who cancelled, and only sometimes that nobody did."""
+        if self.state not in ("canceled", "canceling") or by_machinery:
+            return build
+        at = self.finished_at.timestamp() if self.finished_at else build.asked_at
+        return replace(build, cancelled_by=SOMEONE, cancelled_at=at)
+
 
 class JobJson(_Timed):
     id: str
@@ -49,6 +66,7 @@ class JobJson(_Timed):
     name: str | None = None
     step_key: str | None = None
     soft_failed: bool | None = None
+    signal_reason: str | None = None
     retried_in_job_id: str | None = None
     parallel_group_index: int | None = None
 
@@ -68,6 +86,7 @@ class _Pipeline(BaseModel):
 
 class BuildJson(_Timed, _Numbered):
     blocked: bool = False
+    cancel_reason: str | None = None
     commit: str = ""
     branch: str = ""
     created_at: datetime
@@ -77,6 +96,10 @@ class BuildJson(_Timed, _Numbered):
     rebuilt_from: _Numbered | None = None
     jobs: list[JobJson] = []
     pipeline: _Pipeline | None = None
+
+    @property
+    def stopped_itself(self) -> bool:
+        return (self.cancel_reason or "").startswith(_AUTOMATIC)
 
     @property
     def pull_id(self) -> str:
@@ -99,6 +122,7 @@ def as_whole(listed: BuildJson, slug: str, names: set[str]) -> Whole:
     whole = replace(
         build, needs_review=blocked, asked_at=listed.created_at.timestamp(), of_branch=not listed.pull_id, public=public
     )
+    whole = listed.cancelled(whole, listed.stopped_itself)
     return Whole(whole, values, _steps(listed, whole), (f"buildkite/{slug}", f"buildkite/{slug}/*"))
 
 
@@ -111,7 +135,10 @@ def _steps(listed: BuildJson, whole: Build) -> tuple[Step, ...]:
         attempts = [job]
         while attempts[0].id in before:
             attempts.insert(0, before.pop(attempts[0].id))
-        builds = tuple(_as_build(one, whole, count) for count, one in enumerate(attempts, 1))
+        builds = tuple(
+            one.cancelled(_as_build(one, whole, count), listed.stopped_itself or one.signal_reason in _LOST_AGENT)
+            for count, one in enumerate(attempts, 1)
+        )
         ref = "" if listed.state in ("canceled", "canceling") else job.id
         steps.append(Step(_name(job), "", ref, builds, bool(job.soft_failed), job.state in _HELD_BACK))
     return tuple(steps)

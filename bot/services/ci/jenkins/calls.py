@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from urllib.parse import quote
+from urllib.parse import quote, urljoin, urlsplit
 
 import requests
 
@@ -48,17 +48,20 @@ def read_item(connection: Connection, item: str) -> QueuedJson | None:
 
 def started(connection: Connection, answer: requests.Response) -> Build:
     if answer.status_code == 409:
-        raise Refused("the job is disabled in Jenkins")
-    if answer.status_code not in (201, 303):
+        raise Refused("the job is disabled in Jenkins; a maintainer must enable it there")
+    queued = re.search(r"/queue/item/(\d+)/?$", answer.headers.get("Location", ""))
+    # A 303 points to the item that was already waiting. To anywhere else, it is a proxy's or a login's.
+    if not (answer.status_code == 201 or (answer.status_code == 303 and queued)):
         raise connection.failure(answer)
-    queued = re.search(r"/queue/item/(\d+)", answer.headers.get("Location", ""))
     return Build(queued[1] if queued else "", Result.QUEUED)
 
 
-def cancel(connection: Connection, build: Build, now_is: Callable[[], Build | None], path: Callable[[], str]) -> None:
+def cancel(
+    connection: Connection, build: Build, force: bool, now_is: Callable[[], Build | None], path: Callable[[], str]
+) -> None:
     if not build.number:
         answer = connection.request("POST", "queue/cancelItem", params={"id": build.ref})
-        if answer.status_code < 400:
+        if _is_done(answer):
             return
         if answer.status_code not in (404, 500):  # either may mean that it has just left the queue
             raise connection.failure(answer)
@@ -66,6 +69,16 @@ def cancel(connection: Connection, build: Build, now_is: Callable[[], Build | No
         if build.result is Result.QUEUED:
             raise connection.failure(answer)
     if build.result.unfinished:
-        answer = connection.request("POST", f"{path()}/{build.number}/stop")
-        if answer.status_code >= 400:
+        answer = connection.request("POST", f"{path()}/{build.number}/{'term' if force else 'stop'}")
+        if force and answer.status_code == 404:
+            raise Refused("Jenkins can force only a Pipeline to stop; a maintainer must end it on its agent")
+        if not _is_done(answer):
             raise connection.failure(answer)
+
+
+def _is_done(answer: requests.Response) -> bool:
+    """Jenkins answers a cancel by sending the browser back up, to the build's page or its own."""
+    if answer.status_code not in (302, 303):
+        return answer.status_code < 300
+    asked, to = urlsplit(answer.url), urlsplit(urljoin(answer.url, answer.headers.get("Location", "")))
+    return not to.query and asked.path.startswith(to.path.rstrip("/") + "/")

@@ -83,11 +83,11 @@ def follow(context: Context, intent: Intent, build: Build | None) -> Build | Non
     return next((one for one in newer + found.queued if one.ref in found.as_asked), None)
 
 
-def cancel(context: Context, target: Target, build: Build) -> None:
+def cancel(context: Context, target: Target, build: Build, force: bool) -> None:
     def now_is() -> Build | None:
         return next((one for one in builds(context, target, math.inf) if one.ref == build.ref), None)
 
-    calls.cancel(connect(context, target), build, now_is, lambda: _find(context, target).path)
+    calls.cancel(connect(context, target), build, force, now_is, lambda: _find(context, target).path)
 
 
 def builds(context: Context, target: Target, since: float) -> list[Build]:

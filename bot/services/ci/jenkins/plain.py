@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice, takewhile
 
 from bot.core import placeholders
@@ -85,6 +86,9 @@ def prepare(context: Context, start: Start) -> Intent:
     intent, facts = marked(context, start.intent(context.now())), _facts(context, start)
     if not (target.branch or _told(target) & {"pr", "sha", "branch"}):
         raise Refused(f"its `parameters` don't tell Jenkins what to build; give it {code('{sha}')}")
+    if not (target.branch or "sha" in _told(target)) and context.pull().from_fork:
+        unpinned = "I can't pin this fork's build to the approved commit, so it could take a later push"
+        raise Refused(f"{unpinned}; give the job {code('{sha}')} in its `parameters`, and have it check that out")
     # Jenkins would drop such a parameter in silence, and then build another commit or other tests.
     if unknown := [name for name in target.values if name not in job.defaults]:
         raise Refused(f"the Jenkins job declares no parameter {code(unknown[0])}, and would ignore it")
@@ -157,8 +161,9 @@ def _search(context: Context, intent: Intent) -> Build | None:
     return None
 
 
-def cancel(context: Context, target: Target, build: Build) -> None:
-    calls.cancel(connect(context, target), build, lambda: _as_it_stands(context, target, build), lambda: _path(target))
+def cancel(context: Context, target: Target, build: Build, force: bool) -> None:
+    now_is = partial(_as_it_stands, context, target, build)
+    calls.cancel(connect(context, target), build, force, now_is, lambda: _path(target))
 
 
 def builds(context: Context, target: Target, since: float) -> list[Build]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
-from bot.core.jobs import Args, Build, Result, Target
+from bot.core.jobs import SOMEONE, Args, Build, Result, Target
 
 PAGE_SIZE = 50
 STUCK_SECONDS = 15 * 60
@@ -21,6 +21,7 @@ JOB = (
     "url,nextBuildNumber,property[parameterDefinitions[name,defaultParameterValue[value]]],"
     f"queueItem[{QUEUED}],builds[{BUILD}]{{0,{PAGE_SIZE}}}"
 )
+_BY_A_PERSON = ("$UserInterruption", ".input.Rejection")
 _RESULTS = {"SUCCESS": Result.PASSED, "ABORTED": Result.CANCELLED, "NOT_BUILT": Result.CANCELLED}
 
 
@@ -31,6 +32,7 @@ class _Revision(BaseModel):
 
 
 class _Cause(BaseModel):
+    kind: str = Field(default="", alias="_class")
     shortDescription: str = ""
 
 
@@ -168,8 +170,9 @@ def as_build(listed: BuildJson, target: Target, our_user: str) -> Build:
     actions = [action for action in listed.actions if action]
     revisions = [action.revision for action in actions if action.revision]
     shas = [revision.hash if target.branch else revision.pullHash for revision in revisions]
-    causes = (re.fullmatch(r"Aborted by (.+)", cause.shortDescription) for action in actions for cause in action.causes)
-    aborters = [match[1] for match in causes if match]
+    # The sentence is in the server's language, and the class in none.
+    aborts = (one.shortDescription for action in actions for one in action.causes if one.kind.endswith(_BY_A_PERSON))
+    by_others = any(our_user not in said.split() for said in aborts)
     return Build(
         ref=str(listed.queueId) if listed.queueId >= 0 else f"build-{listed.number}",
         result=Result.RUNNING if going else _RESULTS.get(listed.result or "", Result.FAILED),
@@ -179,5 +182,5 @@ def as_build(listed: BuildJson, target: Target, our_user: str) -> Build:
         base=next((revision.baseHash for revision in revisions if revision.baseHash), ""),
         started_at=listed.timestamp / 1000 or None,
         seconds=None if going else listed.duration / 1000,
-        cancelled_by="" if our_user in aborters else next(iter(aborters), ""),
+        cancelled_by=SOMEONE if by_others else "",
     )
