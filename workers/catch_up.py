@@ -17,7 +17,7 @@ from workers import orphans
 from workers.reader import Reader
 from workers.visit import Visit
 
-OLDEST_COMMAND_SECONDS = 3600
+OLDEST_COMMAND_SECONDS = 30 * 24 * 3600
 OLDEST_CHANGE_SECONDS = 7 * 24 * 3600
 OVERLAP_SECONDS = 60  # GitHub's lists lag
 NO_ACCESS_SECONDS = 3600
@@ -52,6 +52,8 @@ def catch_up(visit: Visit, reader: Reader) -> None:
     changes = [_change(visit, api, pull) for pull in changed if _is_news(visit, api, pull)]
     for event in inbox.unseen(visit.runtime.redis, [*changes, *commands, *queued]):
         if event.comment and event.comment.maybe_edited:
+            if inbox.was_seen(visit.runtime.redis, api.repo.id, f"edited-{event.id}"):
+                continue  # the webhooks are coming, so the command is the edit's
             event = replace(event, id=f"missed-{event.id}")  # another id, so that a late webhook is no duplicate
         host_now = visit.now.host()
         outcome = inbox.accept(visit.runtime.queue, replace(event, received_at=host_now), host_now, host_now + period)

@@ -98,7 +98,7 @@ def stored_commands(visit: Visit, event: Event, comment: Comment) -> tuple[Comma
 
 def _answer(visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: Parsed, heard: Cues) -> State:
     if parsed.commands and comment.maybe_edited:
-        return _hint(visit, event, comment, Unheeded.EDITED, lambda: hints.MISSED_REVIEW)
+        return _hint(visit, event, comment, Unheeded.EDITED, lambda: hints.MAYBE_EDITED)
     if parsed.commands and comment.on_pull:
         try:
             return _obey(visit, reader, event, comment, parsed, heard)

@@ -17,8 +17,8 @@ from rq.serializers import JSONSerializer
 import workers.job  # noqa: F401  # so that the first job doesn't wait for imports
 from bot.logs import configure_logs
 from bot.settings import Settings
-from bot.store import faults, liveness
-from bot.store.eviction import warn_of_eviction
+from bot.store import faults, liveness, repos
+from bot.store.eviction import exit_if_it_may_evict
 from bot.store.lease import LeaseLost
 from bot.store.queue import sweep
 from workers.runtime import Runtime, current
@@ -93,7 +93,8 @@ def _work_until_stopped(runtime: Runtime) -> bool:
     worker, done = None, threading.Event()
     try:
         faults.try_a_write(runtime.redis)  # so that a fault that lasts is one line, and not rq's traceback
-        warn_of_eviction(runtime.redis)
+        exit_if_it_may_evict(runtime.redis)
+        repos.note_those_now_live(runtime.redis, runtime.settings.is_read_only, runtime.started_at)
         worker = new_worker(runtime)
         threading.Thread(target=_keep_house, args=(runtime, worker.name, done), name=HOUSEKEEPER, daemon=True).start()
         worker.work(logging_level="WARNING")

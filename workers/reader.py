@@ -20,7 +20,7 @@ from bot.core.workflows import Workflow
 from bot.services.ci.driver import Context
 from bot.services.ci.drivers import DRIVERS, driver_for
 from bot.services.errors import NotDiscovered, Refused, ServiceError
-from bot.services.github import configs, people, pulls, recall, workflows
+from bot.services.github import configs, owner_defaults, people, pulls, recall, workflows
 from bot.services.github.api import Api, Learned, Trust
 from bot.services.github.jobs import pull_runs
 from bot.store import news
@@ -225,7 +225,7 @@ class Reader:
         return configs.config_bytes(self.api, ref=self.pull().pull.head) or b""
 
     def owner_defaults(self) -> bytes:
-        return configs.owner_defaults(self.api)
+        return owner_defaults.read(self.api).data
 
     def with_unlisted(self, state: State, ci: CiFacts | None = None) -> State:
         """With the builds that no task follows as they stand now. Someone may have begun or re-run one by hand."""

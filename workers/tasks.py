@@ -10,7 +10,7 @@ import structlog
 
 from bot.core.arguments import spelled
 from bot.core.facts import PullFacts
-from bot.core.features import after_merge, on_push
+from bot.core.features import after_merge, on_push, stale_labels
 from bot.core.jobs import Build, Result
 from bot.core.state import OurRun
 from bot.core.tasks import approval, budget, head_commit, label_runs, lifecycle, remembered, repeat, vouching
@@ -19,7 +19,7 @@ from bot.core.tasks.start import Start
 from bot.core.tasks.task import Done, Following, InFlight, Intent, Reason, Sending, Task, Waiting, Why, end
 from bot.services.ci.driver import Context
 from bot.services.ci.drivers import driver_for
-from bot.services.errors import Busy, NotNow, Refused, ServiceError, Unavailable, try_each
+from bot.services.errors import Busy, NotNow, Refused, ServiceError, Unavailable, Unsettled, try_each
 from bot.services.github import comments, pulls, runs
 from workers.posts import LATE_SECONDS, reposted
 from workers.reader import Reader
@@ -46,7 +46,7 @@ def follow(visit: Visit, reader: Reader) -> None:
     flying = visit.state.in_flight()
     moved = reader.api.each(partial(_followed, reader.context), flying)
     if moved != flying:
-        visit.state = replace(visit.state, active_at=visit.now())
+        visit.state = replace(stale_labels.with_spent(visit.state, moved), active_at=visit.now())
     _save(visit, *moved)
 
 
@@ -63,6 +63,8 @@ def _followed(context: Context, task: InFlight) -> Task:
             build = driver_for(task.ask.target).follow(own, task.intent, task.build)
     except NotNow as limit:
         return task if isinstance(task, Sending) else replace(task, retry_at=limit.until)
+    except Unsettled as error:
+        return end(task, Reason(Why.UNSURE, str(error)))
     except ServiceError as error:
         if isinstance(error, Refused) and (error.status == 404 or task.tries >= lifecycle.MAX_TRIES):
             return end(task, Reason(Why.LOST_TRACK, str(error)))

@@ -5,17 +5,20 @@ import os
 import signal
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import click
 import structlog
+from redis import RedisError
 
 from bot.cli import pulse
 from bot.cli.child import Child, stop_all
 from bot.cli.connection import redis_url_for
 from bot.cli.listening import free_address
 from bot.settings import Settings
+from bot.store.connect import impatient
+from bot.store.eviction import exit_if_it_may_evict
 from bot.store.faults import private_fault
 from bot.store.private_server import PrivateServerError, is_ready, server_command, socket_folder
 
@@ -38,6 +41,9 @@ def supervise(settings: Settings) -> None:
         stores = [] if settings.redis_url else [_start_redis(settings.data_dir, stack, signals)]
         if signals:
             return
+        if settings.redis_url:  # if it is away, the children check once it is back
+            with suppress(RedisError), impatient(redis_url_for(settings)) as redis:
+                exit_if_it_may_evict(redis)
         free_address(settings)
         services = _start_services(settings, stack)
         log.info("serving", host=settings.host, port=settings.port, workers=settings.workers)

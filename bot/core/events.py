@@ -26,8 +26,10 @@ class Comment:
     body: str
     on_pull: bool = True
     by_pull_author: bool = False
-    maybe_edited: bool = False  # a review found without its webhook: GitHub doesn't say whether those were edited
+    # It was found without its webhook, and has been edited; or is a review, of which GitHub doesn't say.
+    maybe_edited: bool = False
     by_bot: bool = False
+    late: bool = False  # it was found so long after it was written that its writer may no longer want it
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,7 @@ class Head:
     held_workflows: tuple[str, ...] = ()  # by GitHub, as last seen while a task awaited approval, which starts them too
     # What the features know of this commit
     stale_labels: bool = False  # on-demand labels from the commit before may still be on
+    spent_labels: tuple[str, ...] = ()  # that we put on, and whose runs have ended since
     on_push: tuple[str, ...] | None = None  # the jobs that this commit sets off; None until they are chosen
     recovered: bool = False  # its statuses have been searched for runs that we dispatched and then forgot
     label_moves: int = 0  # how often the status label has changed

@@ -24,6 +24,10 @@ class NotDiscovered(Unavailable):
     """The CI system has the project, and may yet come to know this pull request or branch."""
 
 
+class Unsettled(ServiceError):
+    """A start got no answer, and its build can't be told from others. To send it again could double it."""
+
+
 class Busy(ServiceError):
     """It had no effect, because the run is in a state that should pass, but sometimes doesn't."""
 

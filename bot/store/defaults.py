@@ -1,6 +1,7 @@
 """An owner's default configuration as last read, shared by all its repositories."""
 
-from dataclasses import dataclass
+import base64
+from dataclasses import dataclass, replace
 
 from redis import Redis
 
@@ -12,6 +13,12 @@ class Defaults:
     content: str | None = None  # in base64; None if the owner has no such file
     etag: str = ""
     read_at: float = 0
+    trouble: str = ""  # Markdown: why the last read failed. Any `content` is then from before that
+    missing_at: float = 0  # when it was first not there, in a repository that we could read
+
+    @property
+    def data(self) -> bytes:
+        return base64.b64decode(self.content or "")
 
 
 def read(redis: Redis, owner: str) -> Defaults | None:
@@ -23,8 +30,8 @@ def write(redis: Redis, owner: str, defaults: Defaults) -> None:
 
 
 def outdate(redis: Redis, owner: str) -> None:
-    """A file that is there is checked at every read anyway. Its absence is believed for a while."""
-    if (known := read(redis, owner)) and known.content is None:
-        redis.delete(keys.defaults(owner))
+    """A file that is there is checked at every read anyway. Its absence, or a refusal, is believed for a while."""
+    if (known := read(redis, owner)) and (known.content is None or known.trouble):
+        write(redis, owner, replace(known, read_at=0))
     for repo in repos.of_owner(redis, owner):
         cues.outdate(redis, repo.id)

@@ -42,6 +42,11 @@ def read_eviction(redis: Redis) -> Eviction:
     return Eviction(info.get("maxmemory_policy", ""), info.get("maxmemory") != 0, info.get("evicted_keys", 0))
 
 
-def warn_of_eviction(redis: Redis) -> None:
-    if fault := read_eviction(redis).fault:
-        log.error("redis evicts keys", cause=fault.cause, fix=fault.fix)
+def exit_if_it_may_evict(redis: Redis) -> None:
+    """Keys that were evicted under an earlier policy are only reported."""
+    eviction = read_eviction(redis)
+    if fault := eviction.fault:
+        event = "refusing to start" if eviction.possible else "redis evicts keys"
+        log.error(event, cause=fault.cause, fix=fault.fix)
+    if eviction.possible:
+        raise SystemExit(1)

@@ -72,6 +72,10 @@ def was_seen(redis: Redis, repo_id: int, event_id: str) -> bool:
     return bool(redis.exists(keys.seen(repo_id, event_id)))
 
 
+def note_seen(redis: Redis, event: Event) -> None:
+    redis.set(keys.seen(event.repo.id, event.id), 1, ex=keys.SEEN_SECONDS)
+
+
 def unseen(redis: Redis, events: list[Event]) -> list[Event]:
     marks = redis.mget([keys.seen(event.repo.id, event.id) for event in events]) if events else []
     return [event for event, mark in zip(events, marks, strict=True) if mark is None]

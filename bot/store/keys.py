@@ -50,6 +50,7 @@ NEWS_SECONDS = 3 * DAY
 JOB_NEWS_SECONDS = 7 * HOUR
 NEWS_LIMIT = 5000  # reports in one hash; more count as lost
 CACHE_SECONDS = DAY
+DISPATCH_SECONDS = DAY
 IDLE_REPLY_SECONDS = HOUR
 RECORD_SECONDS = 90 * DAY
 FAILURE_SECONDS = 14 * DAY
@@ -104,6 +105,11 @@ def job_news(repo_id: int, run_id: int) -> str:
 def heads(repo_id: int, sha: str) -> str:
     """Sorted set: pull request -> when we first set a status for it on this commit."""
     return f"runci:heads:{repo_id}:{sha}"
+
+
+def dispatches(repo_id: int, workflow: str) -> str:
+    """Hash: each of the last day's dispatches of a workflow -> when it was sent, and its run."""
+    return f"runci:dispatches:{repo_id}:{_digest(workflow)}"
 
 
 def cache(repo_id: int, question: str) -> str:

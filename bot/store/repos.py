@@ -1,6 +1,6 @@
 """What is kept of a repository itself: its name and installation, its mode, and the configuration last in force."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from redis import Redis
@@ -59,6 +59,13 @@ def read_only_as(redis: Redis, repo_id: int) -> str:
 def note_live(redis: Redis, repo_id: int, since: float) -> None:
     """From here on the repository counts as new to the bot, so that nothing from before is greeted or caught up on."""
     redis.hset(keys.repo(repo_id), mapping={"read_only": "", "live_since": since, "first_seen": since, "offset": ""})
+
+
+def note_those_now_live(redis: Redis, is_read_only: Callable[[str], bool], since: float) -> None:
+    """For when a process starts. Left to the first visit, a restart before that would move the time."""
+    for repo in read_repos(redis):
+        if (name := read_only_as(redis, repo.id)) and not (is_read_only(name) or is_read_only(repo.name)):
+            note_live(redis, repo.id, since)
 
 
 def note_offset(redis: Redis, repo_id: int, offset: float) -> None:

@@ -14,8 +14,8 @@ from werkzeug.exceptions import HTTPException
 
 from bot.logs import configure_logs
 from bot.settings import Settings, load_settings
-from bot.store import connect, faults, liveness
-from bot.store.eviction import warn_of_eviction
+from bot.store import connect, faults, liveness, repos
+from bot.store.eviction import exit_if_it_may_evict
 from bot.store.queue import open_queue
 from bot.web import admin, webhook
 from bot.web.tally import Tally
@@ -31,6 +31,8 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
     redis = connect.impatient(settings.redis_url.get_secret_value())
     queue = open_queue(redis)
     tally = Tally(redis)
+    with suppress(RedisError):  # the workers note it too
+        repos.note_those_now_live(redis, settings.is_read_only, clock())
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = webhook.MAX_BYTES
 
@@ -107,5 +109,5 @@ def app_from_environment() -> Flask:
     configure_logs(settings)
     assert settings.redis_url, "the command line checks this"
     with suppress(RedisError), connect.impatient(settings.redis_url.get_secret_value()) as redis:
-        warn_of_eviction(redis)
+        exit_if_it_may_evict(redis)
     return create_app(settings, supervised=os.environ.get("RUNCI_SUPERVISED") == "1")

@@ -103,6 +103,8 @@ def _note_if_a_mention(event: Event, settings: Settings, queue: Queue, why: Unhe
         phrases = {} if comment.by_bot else cues.last_known(queue.connection, event.repo.id).phrases
         if mentions(comment.body, settings.name) or may_hold(comment.body, phrases):
             unheeded.note(queue.connection, event, why)
+            if why is Unheeded.EDITED:
+                inbox.note_seen(queue.connection, event)
 
 
 def _accept(event: Event, settings: Settings, queue: Queue, now: float) -> str:

@@ -47,14 +47,22 @@ def refusal_of_a_command(github, web):
     return answer.json()["error"]
 
 
-def test_eviction_is_told_at_each_start_and_on_the_dashboard(start, url, redis, tmp_path):
-    redis.config_set("maxmemory-policy", "volatile-lru", "maxmemory", "1gb")
+@pytest.mark.parametrize("command", ["serve", "web", "worker"])
+def test_nothing_starts_on_a_redis_that_may_evict(start, url, redis, command):
+    redis.config_set("maxmemory-policy", "allkeys-lru", "maxmemory", "1gb")
+    process = start(command, url)
+    assert process.wait() == 1
+    (refusal,) = process.events("refusing to start")
+    assert "allkeys-lru" in refusal["cause"] and "`maxmemory-policy noeviction`" in refusal["fix"]
+
+
+def test_eviction_that_is_turned_on_later_is_told_on_the_dashboard(start, url, redis, tmp_path):
     redis.execute_command("ACL SETUSER managed on >hunter2 ~* +@all -config")
     managed = f"{url}?username=managed&password=hunter2"
     serve = start("serve", managed, RUNCI_LOG_LEVEL="warning")
     serve.wait_until_ready()
 
-    assert len(serve.events("redis evicts keys")) == 2  # the web server and the worker
+    redis.config_set("maxmemory-policy", "volatile-lru", "maxmemory", "1gb")
     assert all(words in dashboard(serve) for words in ("Needs attention", "Redis may evict keys (volatile-lru)"))
     assert metric(serve, "runci_redis_may_evict") == 1
     assert "FAIL  Redis may evict keys" in doctor_on_redis(tmp_path, managed)

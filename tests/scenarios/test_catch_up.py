@@ -1,5 +1,7 @@
 """What happens when GitHub's webhook never arrives."""
 
+import pytest
+
 from bot.services.github.api import SKIM_SIZE
 from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows
 
@@ -50,16 +52,45 @@ def test_an_idle_repository_costs_no_quota(world):
     assert {call.status for call in world.gh.calls} == {304}
 
 
-def test_edited_and_old_comments_are_left_alone(world):
+@pytest.mark.parametrize("hours", [1.1, 30, 20 * 24])
+def test_a_command_that_is_found_late_must_be_repeated_and_a_question_is_answered(world, hours):
     pull = world.open(failed=["lint"])
+    answered = world.write(pull, AUTHOR, "@bot help")
+    world.settle()
     world.lose_webhooks()
-    world.write(pull, AUTHOR, "@bot run ci")
-    world.clock.now += 3601
+    command, question = (world.write(pull, AUTHOR, f"@bot {verb}") for verb in ("run ci", "status"))
+    world.clock.now += hours * 3600
+    world.wait(3 * ROUND)
+    assert "Please repeat it" in reply_to(command).body and "lint" in rows(reply_to(question))
+    assert reply_to(answered) and world.writes("actions") == []
+
+
+@pytest.mark.parametrize("heard", [False, True])
+def test_an_edited_command_is_never_obeyed_and_gets_a_hint_if_its_webhooks_were_lost(world, heard):
+    pull = world.open(failed=["lint"])
+    if not heard:
+        world.lose_webhooks()
     edited = world.write(pull, AUTHOR, "Hmm")
     world.clock.now += 2
     pull.edit_comment(edited, "@bot run ci")
-    world.wait(ROUND)
+    world.wait(3 * ROUND)
+    assert ["Please comment anew" in one.body for one in bot_comments(pull)[1:]] == [True] * (not heard)
     assert world.writes("actions") == []
+
+
+@pytest.mark.parametrize("heard", [False, True])
+def test_a_command_just_after_going_live_outlasts_a_restart(world, heard):
+    world.restart(read_only=("acme/*",))
+    pull = world.open(failed=["lint"])
+    world.restart(read_only=())
+    comment = world.write(pull, AUTHOR, "@bot run ci")
+    if not heard:
+        world.lose_webhooks()
+    world.deliver()
+    world.clock.now += 10
+    world.restart()
+    world.wait(2 * ROUND)
+    assert "CI triggered" in reply_to(comment).body
 
 
 def test_a_lost_review_is_answered_but_obeyed_only_if_its_webhook_comes(world):

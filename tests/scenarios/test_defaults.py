@@ -57,12 +57,11 @@ def test_a_mistake_names_their_file(world, text, line):
     assert pull.run("CI").attempt == 1 and len(pull.comments) == 2
 
 
-@pytest.mark.parametrize("status", [502, 403])
-def test_nothing_runs_while_they_cannot_be_read(world, status):
+def test_nothing_runs_while_github_fails_to_give_them(world):
     push_defaults(world, "notify: never")
     pull = world.open(failed=["lint"])
     world.gh.repo("acme/.github").write_file(FILE, "allow: {author: never}")
-    world.gh.fail("GET", FILE, status=status, times=None)
+    world.gh.fail("GET", FILE, times=None)
     comment = world.write(pull, AUTHOR, "@bot run ci")
     world.wait(20)
     world.gh.heal()
@@ -70,9 +69,54 @@ def test_nothing_runs_while_they_cannot_be_read(world, status):
     assert pull.run("CI").attempt == 1 and "only maintainers" in reply_to(comment).body
 
 
-def test_an_owner_with_none_is_not_held_up_by_a_refusal(world):
+def author_may_retry(world, pull):
+    refused = "only maintainers" in world.say(pull, AUTHOR, "@bot retry").body
+    world.wait(400)
+    return not refused
+
+
+@pytest.mark.parametrize(("path", "status"), [(FILE, 403), ("acme/.github", 403), ("acme/.github", 404)])
+def test_the_last_rules_hold_while_they_cannot_be_read(world, path, status, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    push_defaults(world, "allow: {author: never}")
+    pull = world.open(failed=["lint"])
+    world.gh.fail("GET", path, status=status, times=None)
+    assert not any(author_may_retry(world, pull) for _ in range(3))
+    assert "CI triggered" in world.say(pull, MAINTAINER, "@bot retry").body
+    for name in ("acme", "acme/widget"):
+        assert re.search(r"warn .* defaults are stale.*\n.*Fix: Give the bot read access", doctor(world, name).output)
+    world.gh.heal()
+    assert "stale" not in doctor(world).output
+
+
+def test_they_end_once_the_file_has_been_missing_twice(world):
+    push_defaults(world, "allow: {author: never}")
+    pull = world.open(failed=["lint"])
+    for _ in range(2):
+        world.gh.fail("GET", FILE, status=404)
+        assert not author_may_retry(world, pull) and not author_may_retry(world, pull)
+    world.gh.repo("acme/.github").delete_file(FILE)
+    assert [author_may_retry(world, pull) for _ in range(2)] == [False, True]
+
+
+def test_a_refusal_is_not_taken_for_their_absence(world, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     world.gh.fail("GET", FILE, status=403, times=None)
-    assert "CI triggered" in world.say(world.open(failed=["lint"]), AUTHOR, "@bot run ci").body
+    pull = world.open(failed=["lint"])
+    assert "until I can read `acme/.github`" in world.say(pull, AUTHOR, "@bot run ci").body
+    assert "FAIL  Nothing can start" in doctor(world).output and pull.run("CI").attempt == 1
+    world.gh.heal()
+    world.wait(61)
+    assert "CI triggered" in world.say(pull, AUTHOR, "@bot run ci").body
+
+
+def test_a_stray_404_does_not_lift_a_repositorys_own_rules(world):
+    world.configure("allow: {author: never}")
+    pull = world.open(failed=["lint"])
+    world.gh.fail("GET", "runci.yml", status=404)
+    comment = world.write(pull, AUTHOR, "@bot retry")
+    world.wait(10)
+    assert "only maintainers" in reply_to(comment).body
 
 
 @pytest.mark.parametrize("app", [True, False])

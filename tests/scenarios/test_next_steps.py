@@ -102,3 +102,30 @@ def test_a_job_that_cannot_be_read_is_not_said_to_be_fine(world):
     world.jenkins.fail("GET", "", status=503, times=1000)
     assert rows(world.say(pull, AUTHOR, "@bot status [failed]"))["edge"].startswith("⚠️")
     assert world.say(pull, AUTHOR, "@bot why [edge]").body.startswith("**No log to read**")
+
+
+def test_a_run_that_is_too_old_to_retry_says_how_to_get_a_new_one(world):
+    pull = world.open(failed=["lint"])
+    world.clock.now += 31 * 24 * 3600
+    row = rows(world.say(pull, AUTHOR, "@bot retry"))["lint"]
+    assert "over 30 days old; push a commit" in row and "403" not in row and len(world.writes("rerun")) == 1
+
+
+@pytest.mark.parametrize(
+    ("spoil", "advice"),
+    [
+        (lambda repo: setattr(repo.workflows["slow.yml"], "state", "disabled_manually"), "must enable it"),
+        (lambda repo: repo.workflows["slow.yml"].on.clear(), "add that trigger"),
+        (lambda repo: repo.workflows["slow.yml"].inputs.clear(), "declare them"),
+        (lambda repo: repo.workflows.pop("slow.yml"), "correct its name"),
+        (
+            lambda repo: repo.gh.fail("POST", "dispatches", 403, message="Resource not accessible by integration"),
+            "must give it that right",
+        ),
+    ],
+)
+def test_a_refused_dispatch_says_what_to_mend(world, spoil, advice):
+    with_slow(world, "")
+    pull = world.open(failed=[])
+    spoil(world.repo)
+    assert advice in rows(world.say(pull, MAINTAINER, "@bot run ci [slow]"))["slow"]

@@ -72,11 +72,44 @@ def test_each_dispatch_finds_its_own_run_and_mirrors_it(new_world, enterprise):
 
 def test_a_dispatch_whose_run_cannot_be_found_does_not_stay_pending(new_world):
     world = set_up(new_world(enterprise=True), run_name=None)
-    pull = world.open(failed=[])
-    reply = world.say(pull, MAINTAINER, "@bot run ci [benchmark]")
+    pulls = [world.open(failed=[]) for _ in range(2)]
+    comments = [world.write(pull, MAINTAINER, "@bot run ci [benchmark]") for pull in pulls]
     world.wait(700)
-    assert "`run-name`" in reply.body
-    assert pull.statuses["runci/job/benchmark"].state == "error"
+    for pull, comment in zip(pulls, comments, strict=True):
+        assert "`run-name`" in reply_to(comment).body
+        assert pull.statuses["runci/job/benchmark"].state == "error"
+
+
+@pytest.mark.parametrize("enterprise", [False, True])
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_dispatch_with_no_id_in_its_name_runs_once_though_its_answer_is_lost(new_world, enterprise, when):
+    world = set_up(new_world(enterprise=enterprise), run_name=None)
+    other, pull = world.open(failed=[]), world.open(failed=[])
+    world.say(other, MAINTAINER, "@bot run ci [benchmark]")
+    world.wait(8)
+    world.gh.fail("POST", "dispatches", when=when)
+    reply = world.say(pull, MAINTAINER, "@bot run ci [benchmark]")
+    world.wait(60)
+    others, own = started(world, "Bench")
+    others.finish(["measure"])
+    own.finish()
+    world.wait(31)
+    assert own.inputs["runci_pr"] == str(pull.number) and rows(reply)["benchmark"].startswith("✅ passed")
+
+
+@pytest.mark.parametrize("second", ["before", "after"])
+def test_dispatches_that_cannot_be_told_apart_are_not_sent_again(new_world, second):
+    world = set_up(new_world(), run_name=None)
+    pulls = [world.open(failed=[]) for _ in range(2)]
+    replies = []
+    for pull, when in zip(pulls, ("after", second), strict=True):
+        world.gh.fail("POST", "dispatches", when=when)
+        replies.append(pull.comment(MAINTAINER, "@bot run ci [benchmark]"))
+        world.clock.now += 0.5
+        world.settle()
+    world.wait(600)
+    assert len(world.writes("dispatches")) == 2
+    assert all("I didn't send it again" in reply_to(comment).body for comment in replies)
 
 
 def test_paths_decide_what_all_includes_and_a_name_overrides_them(world):

@@ -241,9 +241,9 @@ def test_a_closed_pull_request_a_plain_issue_and_a_deleted_fork_say_why_not(worl
 
 def test_githubs_refusal_is_passed_on(world):
     pull = world.open(failed=["lint"])
-    world.clock.now += 31 * 24 * 3600
+    world.gh.fail("POST", "rerun", 403, message="A reason that is new to us")
     reply = world.say(pull, AUTHOR, "@bot run ci")
-    assert "created over a month ago" in rows(reply)["lint"]
+    assert "A reason that is new to us" in rows(reply)["lint"]
     assert "triggered" not in reply.body
 
 

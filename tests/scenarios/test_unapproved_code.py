@@ -117,6 +117,18 @@ def test_that_the_label_was_on_at_a_push_is_not_enough(world, gate, has_run, whi
     assert gpu_runs(pull) == (has_run and 2 - while_it_runs)
 
 
+@pytest.mark.parametrize(("keys", "fork", "runs"), [("", True, 0), ("keep: true", True, 1), ("", False, 1)])
+def test_the_label_comes_off_before_a_forks_next_push_could_run_on_it(world, keys, fork, runs):
+    with_gpu(world, "if_label_is_on", keys)
+    pull = world.open([], fork=fork)
+    world.say(pull, MAINTAINER, "@bot run ci [gpu]")
+    pull.finish()
+    world.wait(31)
+    world.push(pull)
+    pull.finish()
+    assert gpu_runs(pull) == runs
+
+
 def test_a_job_that_needs_the_label_proves_the_run_beside_one_that_is_skipped(world):
     on, gated = ["pull_request", "labeled"], {"gpu-test": "ci/gpu"}
     world.repo.workflow("GPU", "gpu.yml", ["gpu-test", "publish"], on, if_label_is_on=gated, skips={"publish"})

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from bot.cli.doctor.repository import check_found, mistakes, read_defaults
+from bot.cli.doctor.defaults import read_defaults
+from bot.cli.doctor.repository import check_found, mistakes
 from bot.core.config import DEFAULTS_PATH, DEFAULTS_REPO
 from bot.core.config_reader import ConfigError, read_config
 from bot.services.checkup import Checkups, attempt, fail, ok, warn
@@ -22,7 +23,9 @@ def check_owner(settings: Settings, github: Inspector, owner: str) -> Checkups:
             return
         github, grant = Inspector(github.client, installation.id), f"add it to the App at {installation.html_url}"
     repos, home = github.repositories(owner), f"{owner}/{DEFAULTS_REPO}"
-    defaults, nothing_found = read_defaults(github, owner), ok("all is well")
+    (defaults, troubles), nothing_found = read_defaults(settings, github, owner), ok("all is well")
+    yield from troubles
+    has_none = defaults is None and not troubles
     if defaults is not None:
         try:
             read_config(b"", defaults)
@@ -31,12 +34,12 @@ def check_owner(settings: Settings, github: Inspector, owner: str) -> Checkups:
             defaults = None  # so that each repository doesn't repeat them
             nothing_found = ok("it has no fault of its own, but the mistakes above can block it")
         else:
-            yield ok(f"{DEFAULTS_PATH} in {home} is valid")
+            yield from () if troubles else [ok(f"{DEFAULTS_PATH} in {home} is valid")]
     if all(repo.full_name.casefold() != home.casefold() for repo in repos):
         who = "The App" if settings.app_id else "The bot"
-        so = "so it won't hear when the defaults change" if defaults else "so no defaults apply"
+        so = "so it won't hear when the defaults change" if not has_none else "so no defaults apply"
         yield warn(f"{who} can't see {home}, {so}", f"If you keep defaults there, {grant}")
-    elif defaults is None and not github.file(home, DEFAULTS_PATH):
+    elif has_none:
         yield ok(f"{home} has no {DEFAULTS_PATH}, so no defaults apply")
     if not repos:
         yield fail(f"The bot has no repository of {owner}", "Check the name, and give the bot access to some.")

@@ -1,11 +1,11 @@
 """One repository: the bot's access to it, its file, and all that the file names."""
 
+from bot.cli.doctor.defaults import read_defaults
 from bot.cli.doctor.webhooks import check_repository_hook
 from bot.core.config import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO
 from bot.core.config_reader import ConfigError, read_config
 from bot.services.checkup import Checkups, attempt, fail, ok, warn
 from bot.services.ci.drivers import driver_for
-from bot.services.errors import Refused
 from bot.services.github.inspection import Inspector, Repository
 from bot.settings import Settings
 
@@ -25,14 +25,9 @@ def check_repository(settings: Settings, github: Inspector, name: str) -> Checku
     if repo is None:
         yield fail("The bot can't see this repository", "Check the name, or give the bot's account write access.")
         return
-    yield from check_found(settings, github, repo, read_defaults(github, owner))
-
-
-def read_defaults(github: Inspector, owner: str) -> bytes | None:
-    try:
-        return github.file(f"{owner}/{DEFAULTS_REPO}", DEFAULTS_PATH)
-    except Refused:
-        return None
+    defaults, troubles = read_defaults(settings, github, owner)
+    yield from troubles
+    yield from check_found(settings, github, repo, defaults)
 
 
 def check_found(settings: Settings, github: Inspector, repo: Repository, defaults: bytes | None) -> Checkups:

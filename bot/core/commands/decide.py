@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from bot.core.arguments import REST, spelled
-from bot.core.commands import Command
+from bot.core.commands import Command, hints
 from bot.core.commands.binding import bind
 from bot.core.commands.decision import CommandSpec, Decision, Who
 from bot.core.commands.naming import job_names
@@ -58,7 +58,7 @@ def decide(
     request = new_request(event, facts.pull.head, facts.now)
     is_question = not any(BY_VERB[command.verb].acts for command in commands)
     request = replace(request, notify=facts.config.notify, is_question=is_question)
-    obstacles = [_obstacle(BY_VERB[command.verb], asker, facts) for command in commands]
+    obstacles = [_obstacle(BY_VERB[command.verb], event, asker, facts) for command in commands]
     ci = CiFacts() if all(obstacles) else lookups.ci(state)  # a comment that is refused outright costs no read of CI
     decision = Decision(state, request, asker, facts, ci, lookups, COMMANDS)
     understood = []
@@ -76,7 +76,7 @@ def decide(
     return decision.state, replace(decision.request, command=describe(understood, decision.request.tasks))
 
 
-def _obstacle(spec: CommandSpec, asker: Asker, facts: PullFacts) -> str:
+def _obstacle(spec: CommandSpec, event: Event, asker: Asker, facts: PullFacts) -> str:
     """Why the command is refused; empty if it isn't."""
     pull, config = facts.pull, facts.config
     # Only the file says whether authors may act, so without it only those with write access may.
@@ -93,7 +93,7 @@ def _obstacle(spec: CommandSpec, asker: Asker, facts: PullFacts) -> str:
         return spec.refusal.format(who=stock.who_may_run(config))
     if spec.needs_open_pull and pull.head_repo_id is None:
         return "The fork behind this pull request was deleted, so there is no CI to start or stop."
-    return ""
+    return hints.TOO_LATE if spec.acts and event.comment and event.comment.late else ""
 
 
 def is_idle(before: State, after: State, request: Request) -> bool:

@@ -15,7 +15,8 @@ from bot.core.text import code
 
 NOT_A_PULL = "This is an issue. CI commands work only on pull requests."
 PART_NOT_UNDERSTOOD = "Another part of your comment looked like a command, but I couldn't read it as one."
-MISSED_REVIEW = "I saw your review late, and can't tell whether it was edited, so I did nothing. Please comment anew."
+MAYBE_EDITED = "I saw your command late, and it may have been edited since, so I did nothing. Please comment anew."
+TOO_LATE = "I saw your command over an hour late, so I did nothing. Please repeat it if you still want it."
 LAST_IDLE_REPLY = (
     "You have had all the answers that I give one person in an hour, since GitHub limits my comments. "
     "For the next hour I will answer you here only when a command starts or stops something."

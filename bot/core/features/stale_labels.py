@@ -1,21 +1,40 @@
-"""After a push, take off the labels that start jobs. One that stayed would say that the new commit was approved."""
+"""Take off the labels that start jobs. One that stayed would say that a later commit was approved."""
+
+from collections.abc import Iterable
 
 from bot.core.facts import Lookups, PullFacts
 from bot.core.features.shown import SetLabel, Shown
 from bot.core.state import State
 from bot.core.tasks import vouching
+from bot.core.tasks.task import Done, Task
+
+
+def with_spent(state: State, followed: Iterable[Task]) -> State:
+    ended = (task for task in followed if isinstance(task, Done) and task.accepted and task.ask.target.label)
+    return state.with_head(spent_labels=(*state.head.spent_labels, *(task.ask.target.label for task in ended)))
 
 
 def is_due(state: State) -> bool:
-    return state.head.stale_labels
+    return state.head.stale_labels or bool(state.head.spent_labels)
 
 
 def show(state: State, facts: PullFacts, lookups: Lookups) -> Shown:
     if facts.config_error:  # only the file says which labels start jobs
         return Shown()
     asked_anew = {task.ask.target.label for task in state.in_flight() if task.ask.sha == facts.pull.head}
-    stale = {spec.label for spec in facts.config.jobs.values() if spec.label} - asked_anew
+    labels = {spec.label for spec in facts.config.jobs.values() if spec.label}
+    stale = (labels if state.head.stale_labels else _open_to_a_push(state, facts, lookups)) - asked_anew
     lasting = {label for label in stale if label.casefold() in vouching.lasting_labels(facts)}
     kept = {label for label in lasting if vouching.vouched_since(label, state, facts, lookups)}
     effects = tuple(SetLabel(label, on=False) for label in sorted(stale - kept))
-    return Shown(effects, then=lambda state: state.with_head(stale_labels=False))
+    return Shown(effects, then=lambda state: state.with_head(stale_labels=False, spent_labels=()))
+
+
+def _open_to_a_push(state: State, facts: PullFacts, lookups: Lookups) -> set[str]:
+    """A workflow that also listens for pushes would run a fork's next commit before we could take its label off."""
+    spent = [spec for spec in facts.config.jobs.values() if spec.label in state.head.spent_labels]
+    if not (spent and facts.pull.from_fork and facts.pull.open):
+        return set()
+    triggers = {one.file: one.on.get("pull_request") for one in lookups.workflows()}
+    listening = {file for file, on in triggers.items() if on and (not on.types or "synchronize" in on.types)}
+    return {spec.label for spec in spent if spec.label and spec.workflow in listening}

@@ -65,6 +65,14 @@ def mistakes(error: ConfigError) -> str:
     return "- " + first_few(lines, MAX_MISTAKES, "\n- ", error.more)
 
 
+def defaults_block(owner: str, trouble: str) -> str:
+    home = code(f"{owner}/{DEFAULTS_REPO}")
+    return (
+        f"Nothing can start until I can read {home}, whose {code(DEFAULTS_PATH)} may say who can run what: {trouble}. "
+        "Ask whoever runs this bot to give it access."
+    )
+
+
 def config_blocks(error: ConfigError, owner: str, stand_in: str) -> str:
     """The repository's own mistakes come first. `stand_in` names the file that a trial reads in place of its own."""
     own = [problem for problem in error.problems if not problem.in_defaults]

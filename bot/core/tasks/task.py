@@ -51,6 +51,7 @@ class Why(StrEnum):
     NEVER_STARTED = auto()
     GAVE_UP = auto()
     # It ends with no result
+    UNSURE = auto()
     NO_BUILD = auto()
     NEVER_BUILT = auto()
     OTHER_COMMIT = auto()

@@ -116,18 +116,21 @@ class Connection:
         """The error to raise for an answer with an unexpected status."""
         status = answer.status_code
         if status == 401:
-            return Refused(f"{self.called} rejects the bot's credentials; its operator must renew them", status)
+            return Refused(
+                f"{self.called} rejects the bot's credentials; whoever runs this bot must renew them", status
+            )
         if status == 403 or (status == 422 and not _message(answer)):
             return Refused(f"{self.called} denies the bot's account this; check its credentials and rights", status)
         if 300 <= status < 400:
             # Behind a login that redirects, a write may or may not have been made.
             kind = Refused if answer.request.method == "GET" else Unavailable
             return kind(
-                f"{self.called} answered with a redirect ({status}); the bot's operator must check its URL", status
+                f"{self.called} answered with a redirect ({status}); whoever runs this bot must check its URL", status
             )
         if status >= 500 or status == 429:
             return Unavailable(f"{self.called} is down (it answered {status})", status)
-        return Refused(f"{self.called} answered {status} {code(_message(answer))}".strip(), status)
+        said = f"{self.called} answered {status} {code(_message(answer))}".strip()
+        return Refused(f"{said}; a maintainer should look at the job there", status)
 
 
 def _message(answer: requests.Response) -> str:
@@ -171,7 +174,8 @@ def connect(context: Context, target: Target) -> Connection:
     traits, name, api = target.traits, target.server, context.api
     server = context.settings.servers(traits.server_kind).get(name)
     if server is None or not is_among(api.repo.name, server.repos):
-        raise Refused(f"whoever runs this bot has set up no {traits.name} server {code(name)} for this repository")
+        missing = f"whoever runs this bot has set up no {traits.name} server {code(name)} for this repository"
+        raise Refused(f"{missing}; ask them to, or correct the job's `server`")
     breaker = Breaker(api.limits.redis, f"{traits.server_kind}:{name}", context.visit_id, context.now)
     return Connection(traits.name, name, server, breaker, None if api.read_only else api.before_write)
 

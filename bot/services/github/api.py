@@ -157,7 +157,7 @@ class Api:
         try:
             return self.call(method, path, body=body)
         except Unavailable as error:
-            if error.status != 307 or not self.follow_rename():
+            if error.status not in (301, 307) or not self.follow_rename():
                 raise
         return self.write(method, path, body)
 

@@ -24,6 +24,7 @@ from bot.core.text import code
 from bot.services import tls
 from bot.services.deadline import ran_out, with_deadlines
 from bot.services.errors import Archived, Halted, NotNow, ReadOnly, Refused, Unavailable
+from bot.services.github import refusals
 from bot.settings import Settings
 from bot.store.clock import Clock
 from bot.store.tokens import SharedTokens
@@ -31,6 +32,7 @@ from bot.store.tokens import SharedTokens
 API_VERSION = "2022-11-28"  # the next one drops merge_commit_sha
 TIMEOUT_SECONDS = 10  # to connect, and again for the whole answer
 TOKEN_MARGIN_SECONDS = 300
+CHECK_URL = "whoever runs this bot must check its URL"
 RATE_LIMITED = "I have to keep within GitHub's rate limit"
 
 log = logging.getLogger(__name__)  # unlike structlog's, it is silent where no log is set up, as in `doctor`
@@ -98,7 +100,7 @@ class Client:
         if answer.status == 401 and self._settings.app_id and (installation is not None or self._sign_anew(answer)):
             authorization = self._authorization(installation, rejected=authorization["Authorization"])
             answer = self._send(method, path, params, body, headers | authorization)
-        return self._checked(answer)
+        return self._checked(method, answer)
 
     def is_read_only(self, repo: str) -> bool:
         return self._settings.is_read_only(repo)
@@ -169,14 +171,16 @@ class Client:
             self.clock.hear(answer.date, asked_at)
         return answer
 
-    def _checked(self, answer: Answer) -> Answer:
+    def _checked(self, method: str, answer: Answer) -> Answer:
         status, headers = answer.status, answer.headers
-        if status < 300 or status in (302, 304):
+        if status < 300 or (method == "GET" and status in (302, 304)):
             return answer
+        if status < 400:  # a renamed repository, or a proxy that may or may not have passed the call on
+            raise Unavailable(f"GitHub answered with a redirect ({status}); {CHECK_URL}", status)
         message = str(answer.json.get("message", ""))
         if status == 429 or (status == 403 and ("rate limit" in message.lower() or "retry-after" in headers)):
             raise NotNow(RATE_LIMITED, self._limit_ends(headers))
-        if status >= 500 or status in (307, 401, 408):  # a renamed repository, or credentials being replaced
+        if status >= 500 or status in (401, 408):  # the credentials may be being replaced
             raise Unavailable(f"GitHub answered {status} {code(message)}".strip(), status)
         if status == 403 and re.search(r"installation .*suspended", message, re.I):
             raise Halted("the App's installation is suspended")
@@ -184,7 +188,7 @@ class Client:
             raise Archived
         if needed := headers.get("x-accepted-github-permissions") if "not accessible" in message else "":
             message += f" (needs {needed})"
-        raise Refusal(f"GitHub answered {status} {code(message)}".strip(), answer)
+        raise Refusal(refusals.explained(status, message), answer)
 
     def _limit_ends(self, headers: Mapping[str, str]) -> float:
         now = self.clock()
@@ -216,7 +220,7 @@ class _Line:
         url = urlsplit(base_url)
         kind = HTTPSRequestsConnectionClass if url.scheme == "https" else HTTPRequestsConnectionClass
         self._connection = kind(url.hostname or "", url.port, timeout=TIMEOUT_SECONDS)
-        with_deadlines(self._connection.session)
+        with_deadlines(self._connection.session).hooks["response"].append(_without_redirect_of_a_write)
 
     def request(
         self, method: str, path: str, params: Mapping[str, str | int] | None, body: object, headers: dict[str, str]
@@ -232,3 +236,11 @@ class _Line:
             if why := tls.distrust(error):
                 raise Unavailable(f"GitHub {why}") from None
             raise Unavailable("the connection to GitHub failed", 502) from None
+        except RuntimeError:  # PyGithub's word for a redirect that it won't follow
+            raise Unavailable(f"GitHub redirects to another address; {CHECK_URL}", 301) from None
+
+
+def _without_redirect_of_a_write(response: requests.Response, **_: object) -> None:
+    """PyGithub would repeat the write wherever a 301 points, and take that page's 200 for the write's."""
+    if response.request.method != "GET":
+        response.headers.pop("Location", None)

@@ -1,6 +1,5 @@
 """A repository's `runci.yml`, over its owner's defaults."""
 
-import base64
 from functools import lru_cache
 
 import yaml
@@ -9,26 +8,27 @@ from bot.core.config import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO, Config
 from bot.core.config_reader import ConfigError, read_layers
 from bot.core.phrases import Cues
 from bot.core.replies import stock
-from bot.services.errors import Refused, Unavailable
-from bot.services.github import shapes
-from bot.services.github.api import Api, parsed
+from bot.services.errors import Unavailable
+from bot.services.github import owner_defaults, shapes
+from bot.services.github.api import Api
 from bot.store import cues, defaults, repos
-from bot.store.defaults import Defaults
 from bot.store.repos import InForce
 
 MAX_FOLDER = 1000  # GitHub lists no more entries of a folder
 NO_FOLDER_SECONDS = 24 * 3600
-# A 404 costs quota, so the absence of an owner's defaults is believed for a while. A push's webhook ends that at once.
-NO_DEFAULTS_SECONDS, NO_DEFAULTS_FOR_A_COMMAND_SECONDS = 6 * 3600, 300
 _NO_CONFIG = "no config file"
+_FOLDER, _, _NAME = CONFIG_PATH.rpartition("/")
 
 
 def read_repo_config(api: Api, absent_seconds: int = 0) -> tuple[Config, str]:
     """The default branch's configuration; or the built-in one, and what to tell people."""
-    redis, repo, inherited = api.limits.redis, api.repo, api.soon(owner_defaults, api)
+    redis, repo, inherited = api.limits.redis, api.repo, api.soon(owner_defaults.read, api)
     own = _default_config_bytes(api, absent_seconds) if api.stand_in.config is None else api.stand_in.config
+    if inherited.result().content is None and (trouble := inherited.result().trouble):
+        cues.write(redis, repo.id, cues.last_known(redis, repo.id))
+        return Config(), stock.defaults_block(repo.owner, trouble)
     try:
-        config = read_layers(own, inherited.result()).config
+        config = read_layers(own, inherited.result().data).config
     except ConfigError as error:
         # The last good file's phrases stay, so that whoever types one is told of the mistake.
         cues.write(redis, repo.id, cues.last_known(redis, repo.id))
@@ -37,7 +37,7 @@ def read_repo_config(api: Api, absent_seconds: int = 0) -> tuple[Config, str]:
         return Config(), stock.config_blocks(error, repo.owner, api.stand_in.config_name)
     if own or not absent_seconds:  # an absence that we only remember may be over
         cues.write(redis, repo.id, Cues.of(config))
-        repos.keep_in_force(redis, repo.id, _in_force(own, inherited.result(), repo.owner))
+        repos.keep_in_force(redis, repo.id, _in_force(own, inherited.result().data, repo.owner))
     return config, ""
 
 
@@ -58,35 +58,6 @@ def _in_force(own: bytes, inherited: bytes, owner: str) -> InForce:
     return InForce({key: text.removesuffix("...\n").strip() for key, text in texts.items()}, sources)
 
 
-def owner_defaults(api: Api) -> bytes:
-    """Empty if there are none. If that can't be told just now, this raises, since nothing may run on a guess."""
-    seconds = NO_DEFAULTS_FOR_A_COMMAND_SECONDS if api.learned.for_command else NO_DEFAULTS_SECONDS
-    return base64.b64decode(api.memo(f"defaults {seconds}", lambda: _read_defaults(api, seconds)).content or "")
-
-
-def _read_defaults(api: Api, absent_seconds: float) -> Defaults:
-    redis, owner, now = api.limits.redis, api.repo.owner, api.client.clock
-    known = defaults.read(redis, owner)
-    if known and known.content is None and now() < known.read_at + absent_seconds:
-        return known
-    try:
-        answer = api.call(
-            "GET", f"/repos/{owner}/{DEFAULTS_REPO}/contents/{DEFAULTS_PATH}", etag=known.etag if known else ""
-        )
-    except Refused as refusal:
-        # An owner that never had defaults is not held up by a `.github` that the bot may not read.
-        if refusal.status != 404 and known and known.content is not None:
-            raise Unavailable(f"the owner's defaults can't be read: {refusal}") from None
-        found = Defaults(read_at=now())
-    else:
-        if answer.status == 304 and known:
-            return known
-        content = base64.b64encode(parsed(answer, shapes.File).data).decode()
-        found = Defaults(content, answer.headers.get("etag", ""), now())
-    defaults.write(redis, owner, found)
-    return found
-
-
 def read_cues(api: Api, absent_seconds: int = 0) -> Cues:
     config, mistakes = read_repo_config(api, absent_seconds)
     return cues.last_known(api.limits.redis, api.repo.id) if mistakes else Cues.of(config)
@@ -98,6 +69,8 @@ def _default_config_bytes(api: Api, absent_seconds: int) -> bytes:
     if was_absent and _folder_lacks_config(api):
         return b""
     found = config_bytes(api, absent_seconds)
+    if found is None and not was_absent and any(entry.name == _NAME for entry in _folder(api) or ()):
+        raise Unavailable(f"GitHub lists {CONFIG_PATH}, and then says that it isn't there")
     if was_absent != (found is None):
         api.note(_NO_CONFIG, found is None)
         _folder_lacks_config(api)  # read it now, so that the next command has its ETag
@@ -110,10 +83,13 @@ def may_have_config(api: Api) -> bool:
     return not api.noted(_NO_CONFIG) or bool(inherited and inherited.content)
 
 
+def _folder(api: Api) -> list[shapes.Entry] | None:
+    return api.find(f"contents/{_FOLDER}", list[shapes.Entry], NO_FOLDER_SECONDS)
+
+
 def _folder_lacks_config(api: Api) -> bool:
-    folder, _, name = CONFIG_PATH.rpartition("/")
-    listing = api.find(f"contents/{folder}", list[shapes.Entry], NO_FOLDER_SECONDS)
-    return listing is not None and len(listing) < MAX_FOLDER and all(entry.name != name for entry in listing)
+    listing = _folder(api)
+    return listing is not None and len(listing) < MAX_FOLDER and all(entry.name != _NAME for entry in listing)
 
 
 def config_bytes(api: Api, absent_seconds: int = 0, **params: str) -> bytes | None:

@@ -14,6 +14,7 @@ from bot.services.github.api import Api
 from bot.services.github.run_json import User
 
 T = TypeVar("T")
+OBEYED_FOR_SECONDS = 3600
 WEBHOOK_SECONDS = 30  # a command in a review is obeyed only from its webhook, so wait this long for that
 
 
@@ -53,25 +54,27 @@ def commands(api: Api, changed: list[shapes.ListedPull], since: float, handle: s
     authors = {pull.number: pull.user.login for pull in changed if pull.user}
     events = []
 
-    def keep(kind: str, number: int, found: shapes.Written, at: datetime, on_pull: bool = True) -> None:
+    def keep(kind: str, number: int, found: shapes.Written, at: datetime, edited: bool, on_pull: bool = True) -> None:
         user = found.user or User()
         body, by_bot = found.body or "", user.type == "Bot"
         if body and user.login != api.client.login() and may_be_command(body, user.login, by_bot, handle, cues()):
-            comment = Comment(user.login, body, on_pull, authors.get(number) == user.login, kind == "review", by_bot)
+            late = at.timestamp() < now - OBEYED_FOR_SECONDS
+            comment = Comment(user.login, body, on_pull, authors.get(number) == user.login, edited, by_bot, late)
             event_id = f"{kind}-{found.id}"
             events.append(Event(event_id, "comment", api.repo, number, at.timestamp(), now, event_id, comment=comment))
 
     for kind, path in (("comment", "issues/comments"), ("diff", "pulls/comments")):
         pages = api.skim(path, list[shapes.ListedComment], sort="created", direction="desc")
         for found in _since(pages, lambda comment: comment.created_at, since):
-            if found.updated_at == found.created_at:
+            edited = found.updated_at != found.created_at
+            if not (edited and found.user and found.user.type == "Bot"):  # bots keep editing theirs
                 number = int((found.issue_url or found.pull_request_url).rpartition("/")[2])
                 on_pull = kind == "diff" or number in authors or f"/pull/{number}#" in found.html_url
-                keep(kind, number, found, found.created_at, on_pull)
+                keep(kind, number, found, found.created_at, edited, on_pull)
     events.reverse()  # so that the sort leaves those of one second in the order in which they were written
     numbers = [pull.number for pull in changed if pull.state == "open"]
     for number, reviews in zip(numbers, api.each(lambda number: _reviews_of(api, number), numbers), strict=True):
         for review in reviews:
             if review.submitted_at and since < review.submitted_at.timestamp() < now - WEBHOOK_SECONDS:
-                keep("review", number, review, review.submitted_at)
+                keep("review", number, review, review.submitted_at, edited=True)
     return sorted(events, key=lambda event: event.at)

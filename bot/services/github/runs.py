@@ -39,7 +39,11 @@ def workflow_runs(api: Api, file: str, **filters: str) -> Iterator[Run]:
     except Refused as refusal:
         if refusal.status != 404:
             raise
-        raise Refused(f"this repository has no workflow {code(file)}", 404) from None
+        raise no_workflow(file) from None
+
+
+def no_workflow(file: str) -> Refused:
+    return Refused(f"this repository has no workflow {code(file)}; add it, or correct its name in runci.yml", 404)
 
 
 def workflow_path(file: str, action: str) -> str:
@@ -93,7 +97,7 @@ def approve_run(api: Api, run_id: int) -> None:
     except Refused as refusal:
         # GitHub also holds a bot's runs on the repository's own branches, and Enterprise Server has no such call.
         if refusal.status != 404 and "not from a fork" not in str(refusal):
-            raise
+            raise Refused(f"{refusal}; a maintainer can approve the run on its page", refusal.status) from None
         # A re-run releases it too. Read anew, since that would run it twice if someone else has been quicker.
         if parsed(api.call("GET", f"actions/runs/{run_id}"), RunJson).as_run().result is not Result.UNAPPROVED:
             raise Busy("someone else has released it") from None
@@ -106,4 +110,6 @@ def act_on_run(api: Api, path: str) -> None:
     except Refused as refusal:
         if _BUSY.search(str(refusal)):  # the run moved on between our read and our call
             raise Busy(str(refusal)) from None
+        if refusal.status == 404:
+            raise Refused("GitHub no longer has this run; push a commit to get a new one", 404) from None
         raise

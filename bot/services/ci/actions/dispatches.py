@@ -1,19 +1,28 @@
 """The driver for workflows that are started by `workflow_dispatch`. GitHub ties their runs to no pull request."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from bot.core.facts import PullFacts
-from bot.core.jobs import Build, Job
+from bot.core.jobs import Build, Job, Run
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
+from bot.core.text import code
 from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, check_job, check_servers, log, parts, runs_since
 from bot.services.ci.driver import Context, marked
-from bot.services.errors import Refused
+from bot.services.errors import Refused, Unavailable, Unsettled
 from bot.services.github import runs
 from bot.services.github.jobs import with_canceller
+from bot.store import dispatches
+from bot.store.dispatches import Dispatch
 
 __all__ = ["builds", "cancel", "check_job", "check_servers", "follow", "jobs", "log", "parts", "prepare", "start"]
+
+EARLY_SECONDS, LATE_SECONDS = 10, 120  # by which a run's time can differ from that of its dispatch
+SETTLE_SECONDS = 60
+_ID = re.compile(r"(?<!\d)\d{15}(?!\d)")  # as `marked` makes them
 
 
 def jobs(context: Context, declared: Sequence[Job], facts: PullFacts, pushed_at: float) -> list[Job]:
@@ -26,16 +35,33 @@ def prepare(context: Context, start: Start) -> Intent:
 
 
 def start(context: Context, intent: Intent) -> Build:
+    _note(context, intent, 0)
+    try:
+        answer = _dispatch(context, intent)
+    except Refused as refusal:
+        if refusal.status == 404:
+            raise runs.no_workflow(intent.target.file) from None
+        raise
+    if run_id := answer.get("workflow_run_id") or 0:
+        _note(context, intent, run_id)
+    return replace(NO_RUN_YET, run_id=run_id, url=answer.get("html_url", ""))
+
+
+def _dispatch(context: Context, intent: Intent) -> dict[str, Any]:
     ours = {"runci_pr": str(context.number), "runci_sha": intent.sha, "runci_id": intent.id}
     path = runs.workflow_path(intent.target.file, "dispatches")
     body = {"ref": intent.details["ref"], "inputs": intent.target.values | ours}
     try:
-        answer = context.api.write("POST", path, {**body, "return_run_details": True}).json
+        return context.api.write("POST", path, {**body, "return_run_details": True}).json
     except Refused as refusal:
         if "return_run_details" not in str(refusal):  # an older Enterprise Server may not know it
             raise
-        answer = context.api.write("POST", path, body).json
-    return replace(NO_RUN_YET, run_id=answer.get("workflow_run_id") or 0, url=answer.get("html_url", ""))
+        return context.api.write("POST", path, body).json
+
+
+def _note(context: Context, intent: Intent, run_id: int) -> None:
+    api = context.api
+    dispatches.note(api.limits.redis, api.repo.id, intent.target.file, intent.id, Dispatch(intent.sent_at, run_id))
 
 
 def follow(context: Context, intent: Intent, build: Build | None) -> Build | None:
@@ -43,6 +69,31 @@ def follow(context: Context, intent: Intent, build: Build | None) -> Build | Non
         found = with_canceller(context.api, runs.read_run(context.api, build.run_id)).as_build()
         rerun_by_hand = build.ref not in ("", found.ref)
         return replace(found, attempt=build.attempt + rerun_by_hand)
-    # All pull requests dispatch on one branch, so only the id in its name tells that a run is ours.
-    named = (run for run in runs_since(context, intent, event="workflow_dispatch") if intent.id in run.title)
-    return next((replace(with_canceller(context.api, run).as_build(), attempt=intent.attempt) for run in named), build)
+    # With no filter, since GitHub's filtered lists lag.
+    recent = [run for run in runs_since(context, intent) if run.event == "workflow_dispatch"]
+    run = next((run for run in recent if intent.id in run.title), None) or _unnamed(context, intent, recent, build)
+    if run is None:
+        return build
+    _note(context, intent, run.id)
+    return replace(with_canceller(context.api, run).as_build(), attempt=intent.attempt)
+
+
+def _unnamed(context: Context, intent: Intent, recent: Sequence[Run], build: Build | None) -> Run | None:
+    """All pull requests dispatch on one branch. With no id in its name, a run is ours only if it can be no other's."""
+    api, file = context.api, intent.target.file
+    others = [one for name, one in dispatches.read(api.limits.redis, api.repo.id, file).items() if name != intent.id]
+    claimed, login = {one.run_id for one in others}, api.client.login()
+    unclaimed = (run for run in recent if run.id not in claimed and not _ID.search(run.title))
+    fitting = [run for run in unclaimed if run.actor == login and _may_follow(run, intent.sent_at)]
+    if len(fitting) == 1 and not any(_may_follow(fitting[0], one.sent_at) for one in others if not one.run_id):
+        return fitting[0]
+    if build or not fitting:
+        return None
+    if context.now() < intent.sent_at + SETTLE_SECONDS:  # the others may yet learn which runs are theirs
+        raise Unavailable("I can't tell its run from others yet")
+    look = f"look on the Actions tab before you ask again, and put `runci_id` in the `run-name` of {code(file)}"
+    raise Unsettled(f"my call got no answer, and I can't tell its run from others; {look}")
+
+
+def _may_follow(run: Run, sent_at: float) -> bool:
+    return sent_at - EARLY_SECONDS <= run.created_at <= sent_at + LATE_SECONDS

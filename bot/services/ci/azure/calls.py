@@ -50,7 +50,7 @@ def call(
     )
     # Either leads to a page for signing in.
     if answer.status_code == 203 or (answer.status_code == 302 and "signin" in answer.headers.get("Location", "")):
-        wrong = "its token is wrong or has expired, and its operator must renew it"
+        wrong = "its token is wrong or has expired, and whoever runs this bot must renew it"
         raise Refused(f"{connection.called} rejects the bot's credentials: {wrong}", 401)
     if answer.status_code >= 300:
         raise _with_causes(connection, answer)
@@ -63,7 +63,8 @@ def _with_causes(connection: Connection, answer: requests.Response) -> ServiceEr
     with suppress(ValidationError):
         causes = _Invalid.model_validate_json(answer.content).customProperties.ValidationResults
         if causes and isinstance(failure, Refused):
-            return Refused(f"{connection.called} won't queue it: {code(causes[0].message)}", failure.status)
+            mend = "mend the pipeline's file, or the job's arguments"
+            return Refused(f"{connection.called} won't queue it: {code(causes[0].message)}; {mend}", failure.status)
     return failure
 
 

@@ -42,7 +42,7 @@ class Pipeline:
                 raise Refused(f"Buildkite lists more than the {MAX_PAGES * size:,} builds that I read", 413)
             listed = self.connection.get(f"{self.path}/builds", list[BuildJson], per_page=size, page=page, **filters)
             if listed is None:
-                raise Refused(f"Buildkite has no pipeline {code(self.slug)}", 404)
+                raise Refused(f"Buildkite has no pipeline {code(self.slug)}; correct its slug in runci.yml", 404)
             yield from listed
             if len(listed) < size:
                 return

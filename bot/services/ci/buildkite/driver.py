@@ -82,7 +82,8 @@ def _new_build(context: Context, start: Start) -> Intent:
             "pull_request_repository": pull.head_url,
         }
         if not is_plain(pull.branch):
-            raise Refused(f"the branch's name, {code(pull.branch)}, is not safe to give to Buildkite")
+            unsafe = f"the branch's name, {code(pull.branch)}, is not safe to give to Buildkite"
+            raise Refused(f"{unsafe}; open the pull request from a branch with a plainer one")
     # A pipeline's filter is about which pushes it builds by itself.
     more = {"message": f"Pull request #{pull.number}", "ignore_pipeline_branch_filters": True}
     labels = {} if target.branch else {"pull_request_labels": list(pull.labels)}
@@ -96,8 +97,8 @@ def start(context: Context, intent: Intent) -> Build:
     answer = pipeline.write(details["method"], details["path"], json=details.get("body"))
     if answer.status_code >= 300:
         failure = pipeline.connection.failure(answer)
-        if target.pipeline and answer.status_code == 400:
-            raise Refused(f"{failure}; for a new build, ask for {code(target.pipeline)}", 400)
+        if target.pipeline and answer.status_code in (400, 422):
+            raise Refused(f"{failure}; for a new build, ask for {code(target.pipeline)}", answer.status_code)
         raise failure
     if target.pipeline:
         return Build("", Result.QUEUED, details["number"], details["url"], intent.sha)

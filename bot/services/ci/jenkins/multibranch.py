@@ -135,7 +135,7 @@ def _read_job(connection: Connection, target: Target, number: int) -> tuple[str,
         if job := connection.get(f"{path}/api/json", JobJson, tree=shapes.JOB):
             return path, job
     if connection.get(f"{project}/api/json", JobJson, tree="name") is None:
-        raise Refused(f"Jenkins has no project {code(target.project)}", 404)
+        raise Refused(f"Jenkins has no project {code(target.project)}; correct its path in runci.yml", 404)
     what = f"the branch {code(target.branch)}" if target.branch else "this pull request"
     raise NotDiscovered(f"Jenkins has not discovered {what} yet")
 

@@ -91,10 +91,12 @@ def prepare(context: Context, start: Start) -> Intent:
         raise Refused(f"{unpinned}; give the job {code('{sha}')} in its `parameters`, and have it check that out")
     # Jenkins would drop such a parameter in silence, and then build another commit or other tests.
     if unknown := [name for name in target.values if name not in job.defaults]:
-        raise Refused(f"the Jenkins job declares no parameter {code(unknown[0])}, and would ignore it")
+        ignored = f"the Jenkins job declares no parameter {code(unknown[0])}, and would ignore it"
+        raise Refused(f"{ignored}; declare it there, or take it out of runci.yml")
     for _, template in target.inputs:
         if name := placeholders.unsafe_in(template, facts):
-            raise Refused(f"the value of {code(f'{{{name}}}')}, {code(facts[name])}, is not safe to give to Jenkins")
+            unsafe = f"the value of {code(f'{{{name}}}')}, {code(facts[name])}, is not safe to give to Jenkins"
+            raise Refused(f"{unsafe}; use a plainer name")
     values = target.values | {name: placeholders.filled(template, facts) for name, template in target.inputs}
     values |= {MARKER: intent.id} if MARKER in job.defaults else {}
     return replace(
@@ -200,7 +202,7 @@ def _path(target: Target) -> str:
 def _read_job(connection: Connection, target: Target) -> JobJson:
     job = connection.get(f"{_path(target)}/api/json", JobJson, tree=shapes.JOB)
     if job is None:
-        raise Refused(f"Jenkins has no job {code(target.project)}", 404)
+        raise Refused(f"Jenkins has no job {code(target.project)}; correct its path in runci.yml", 404)
     return job
 
 

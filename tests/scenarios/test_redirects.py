@@ -1,0 +1,49 @@
+"""A write that is answered with a redirect, as by a proxy or a login, has not been made."""
+
+import pytest
+
+from tests.systems import (
+    Actions,
+    Azure,
+    AzureStep,
+    Buildkite,
+    BuildkiteStep,
+    Dispatch,
+    Label,
+    Multibranch,
+    PlainJob,
+    failed_once,
+)
+from tests.world import MAINTAINER
+
+KINDS = [Actions, Label, Dispatch, Multibranch, PlainJob, Buildkite, BuildkiteStep, Azure, AzureStep]
+STARTS = "rerun|labels$|dispatches|/build|retry"
+
+
+def redirect(system, path, status, times=1):
+    for method in ("POST", "PUT", "PATCH"):
+        system.server.fail(method, path, status, times=times, headers={"location": f"{system.server.url}/sso?from=x"})
+
+
+@pytest.mark.parametrize(("kind", "status"), [*((kind, 302) for kind in KINDS), (Actions, 301), (Multibranch, 303)])
+def test_a_start_is_not_reported_until_it_has_been_made(new_world, kind, status):
+    system = kind(new_world())
+    system.configure()
+    world, pull = system.world, failed_once(system)
+    redirect(system, STARTS, status)
+    reply = world.say(pull, MAINTAINER, "@bot run ci [unit]")
+    assert "redirect" in reply.body and "CI triggered" not in reply.body and system.starts(pull) == 1
+    world.wait(60)
+    assert "CI triggered" in reply.body and system.starts(pull) == 2
+
+
+@pytest.mark.parametrize("kind", [Actions, Multibranch, Buildkite, Azure])
+def test_nor_is_a_cancel(new_world, kind):
+    system = kind(new_world())
+    system.configure()
+    world, pull = system.world, system.world.open()
+    system.begin(pull)
+    redirect(system, "cancel|stop|/builds/", 302)
+    world.say(pull, MAINTAINER, "@bot cancel")
+    world.wait(60)
+    assert not system.unfinished(pull)
