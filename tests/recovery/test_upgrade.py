@@ -16,7 +16,7 @@ from tests.chaos import building, builds_of, drain, has_passed, new_command, new
 from tests.processes import runci, wait_for
 from tests.world import AUTHOR, MAINTAINER, SECRET, bot_comments, reply_to, rows
 
-RELEASES = {"c486a88": 1}  # with the format that each writes
+RELEASES = {"c486a88": 1, "10e7175": 2}  # with the format that each writes
 
 
 def checked_out(commit, folder):

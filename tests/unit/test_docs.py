@@ -7,7 +7,7 @@ from bot.core.config import Config
 from bot.core.config_reader import read_config
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 CONFIGS = [
     pytest.param(text, id=f"{page.name}-{index}")
     for page in PAGES

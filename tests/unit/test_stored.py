@@ -17,7 +17,7 @@ from bot.core.events import Event
 from bot.core.replies import reply
 from bot.core.state import FORMAT_VERSION, Guard, OurRun
 from bot.core.tasks.task import Following, Retry, awaits_approval
-from bot.store import audit, cues, dead, defaults, formats, keys, repos
+from bot.store import audit, cues, dead, defaults, dispatches, formats, keys, repos
 from bot.store.lease import Lease, read_state
 from bot.store.record import Record
 from tests.world import cells
@@ -77,6 +77,9 @@ def opened(redis, name, sample):
         case "defaults":
             redis.set(keys.defaults("acme"), stored)
             return defaults.read(redis, "acme")
+        case "dispatch":
+            redis.hset(keys.dispatches(SUBJECT.repo_id, "slow.yml"), "id", stored)
+            return dispatches.read(redis, SUBJECT.repo_id, "slow.yml")["id"]
 
 
 def as_json(value):
