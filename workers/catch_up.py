@@ -17,8 +17,7 @@ from workers import orphans
 from workers.reader import Reader
 from workers.visit import Visit
 
-OLDEST_COMMAND_SECONDS = 30 * 24 * 3600
-OLDEST_CHANGE_SECONDS = 7 * 24 * 3600
+OLDEST_SECONDS = 30 * 24 * 3600
 OVERLAP_SECONDS = 60  # GitHub's lists lag
 NO_ACCESS_SECONDS = 3600
 
@@ -32,9 +31,9 @@ def catch_up(visit: Visit, reader: Reader) -> None:
     if now < last + period:
         visit.wake(last + period)
         return
-    since = max(reader.first_seen, last - OVERLAP_SECONDS)
+    since = max(reader.first_seen, last - OVERLAP_SECONDS, now - OLDEST_SECONDS)
     try:
-        changed = recent.changed_pulls(api, max(since, now - OLDEST_CHANGE_SECONDS))
+        changed = recent.changed_pulls(api, since)
         if visit.now.offset != offset:  # GitHub has just set our clock right, and another visit follows at once
             return
         if any(_is_of_a_namesake(api, pull) for pull in changed) and api.follow_rename():
@@ -42,7 +41,6 @@ def catch_up(visit: Visit, reader: Reader) -> None:
             return
         if not visit.state.caught_up_at:
             orphans.adopt_pending(visit, reader)
-        since = max(since, now - OLDEST_COMMAND_SECONDS)
         queued = _merge_groups(visit, api)
         commands = recent.commands(api, changed, since, visit.settings.name, now)
     except Refused as refusal:
@@ -53,7 +51,7 @@ def catch_up(visit: Visit, reader: Reader) -> None:
     for event in inbox.unseen(visit.runtime.redis, [*changes, *commands, *queued]):
         if event.comment and event.comment.maybe_edited:
             if inbox.was_seen(visit.runtime.redis, api.repo.id, f"edited-{event.id}"):
-                continue  # the webhooks are coming, so the command is the edit's
+                continue  # the command came with the edit
             event = replace(event, id=f"missed-{event.id}")  # another id, so that a late webhook is no duplicate
         host_now = visit.now.host()
         outcome = inbox.accept(visit.runtime.queue, replace(event, received_at=host_now), host_now, host_now + period)

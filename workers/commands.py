@@ -24,7 +24,7 @@ from bot.store.caps import ReplyCap
 from bot.store.limits import Priority
 from workers.posts import LATE_SECONDS, reposted
 from workers.reader import Reader
-from workers.tasks import learn_head
+from workers.tasks import learn_base_since, learn_head
 from workers.visit import Visit
 
 # Replies that start nothing, for one person in an hour. An author's questions are counted apart.
@@ -192,6 +192,8 @@ def _obey(visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: 
     helper = not (maintainer or author) and people.is_helper(api, login, facts.config)
     asker = Asker(login, maintainer, author, helper, comment.by_bot)
     left += (AUTHOR_REPLIES - STRANGER_REPLIES) * helper
+    if acts and asker.approves:
+        learn_base_since(visit, reader, event.at)
     state, request = decide.decide(visit.state, event, commands, asker, facts, reader)
     if (
         not request.tasks

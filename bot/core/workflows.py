@@ -70,6 +70,7 @@ class Workflow:
     name: str
     on: dict[str, Trigger]
     jobs: tuple[Definition, ...]
+    run_name: str = ""
 
     @cached_property
     def _by_name(self) -> dict[str, list[Definition]]:
@@ -129,6 +130,7 @@ class _JobYaml(BaseModel):
 
 class _WorkflowYaml(BaseModel):
     name: Text = ""
+    run_name: str = Field("", alias="run-name")
     on: Annotated[dict[str, Trigger], Field(max_length=100), BeforeValidator(_triggers)] = {}
     jobs: Annotated[dict[Text, _JobYaml], Field(max_length=MAX_ENTRIES)]
 
@@ -150,7 +152,7 @@ def read_workflow(file: str, data: bytes) -> Workflow | None:
         Definition(key, job.name or key, job.needs, switches.get(job.may_fail.lower()), job.uses, _conditions(job))
         for key, job in found.jobs.items()
     )
-    return Workflow(file, found.name or file, found.on, tuple(jobs))
+    return Workflow(file, found.name or file, found.on, tuple(jobs), found.run_name)
 
 
 def with_called(workflow: Workflow, read: Callable[[str], Workflow | None]) -> Workflow:

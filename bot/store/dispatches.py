@@ -29,3 +29,7 @@ def note(redis: Redis, repo_id: int, workflow: str, intent_id: str, dispatch: Di
         together.hset(key, intent_id, formats.dump(dispatch))
         together.expire(key, keys.DISPATCH_SECONDS)
         together.execute()
+
+
+def forget(redis: Redis, repo_id: int, workflow: str, intent_id: str) -> None:
+    redis.hdel(keys.dispatches(repo_id, workflow), intent_id)

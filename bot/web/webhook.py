@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 import re
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -91,26 +92,31 @@ def _store(meaning: Meaning, settings: Settings, queue: Queue, now: float) -> st
         case Repo():
             repos.resume(redis, [meaning], now)
         case Edit():
-            _note_if_a_mention(meaning.event, settings, queue, Unheeded.EDITED)
+            _note_edit(meaning, settings, queue)
             return "ignored"
     return "stored"
 
 
-def _note_if_a_mention(event: Event, settings: Settings, queue: Queue, why: Unheeded) -> None:
-    comment = event.comment
+def _note_edit(edit: Edit, settings: Settings, queue: Queue) -> None:
+    event = edit.event
+    if event.comment and _is_a_mention(event, event.comment, settings, queue):
+        unheeded.note(queue.connection, event, Unheeded.EDITED)
+        if not _is_a_mention(event, replace(event.comment, body=edit.before), settings, queue):
+            inbox.note_seen(queue.connection, event)  # so that catch-up doesn't take it for a command that we missed
+
+
+def _is_a_mention(event: Event, comment: Comment, settings: Settings, queue: Queue) -> bool:
     # The App's name need not be the handle, and the web process can't ask GitHub for it.
-    if comment and not _is_ours(comment, settings) and not (comment.by_bot and is_marked(comment.body)):
-        phrases = {} if comment.by_bot else cues.last_known(queue.connection, event.repo.id).phrases
-        if mentions(comment.body, settings.name) or may_hold(comment.body, phrases):
-            unheeded.note(queue.connection, event, why)
-            if why is Unheeded.EDITED:
-                inbox.note_seen(queue.connection, event)
+    if _is_ours(comment, settings) or (comment.by_bot and is_marked(comment.body)):
+        return False
+    phrases = {} if comment.by_bot else cues.last_known(queue.connection, event.repo.id).phrases
+    return bool(mentions(comment.body, settings.name) or may_hold(comment.body, phrases))
 
 
 def _accept(event: Event, settings: Settings, queue: Queue, now: float) -> str:
     if event.comment and not _is_worth_a_visit(event, event.comment, settings, queue):
-        if event.comment.by_bot:
-            _note_if_a_mention(event, settings, queue, Unheeded.BOT)
+        if event.comment.by_bot and _is_a_mention(event, event.comment, settings, queue):
+            unheeded.note(queue.connection, event, Unheeded.BOT)
         return "ignored"
     if settings.app_id and event.repo.installation is None:
         abort(400, "the payload names no installation; as an App, the bot takes only the App's own webhook")

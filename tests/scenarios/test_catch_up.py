@@ -78,6 +78,16 @@ def test_an_edited_command_is_never_obeyed_and_gets_a_hint_if_its_webhooks_were_
     assert world.writes("actions") == []
 
 
+def test_so_does_a_lost_command_whose_edit_was_heard(world):
+    pull = world.open(failed=["lint"])
+    comment = world.write(pull, AUTHOR, "@bot retry, it is falky")
+    world.gh.outbox.clear()
+    world.clock.now += 20
+    pull.edit_comment(comment, "@bot retry, it is flaky")
+    world.wait(ROUND)
+    assert "Please comment anew" in bot_comments(pull)[-1].body
+
+
 @pytest.mark.parametrize("heard", [False, True])
 def test_a_command_just_after_going_live_outlasts_a_restart(world, heard):
     world.restart(read_only=("acme/*",))

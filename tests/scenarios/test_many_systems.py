@@ -67,6 +67,7 @@ TROUBLES = {
     "rejects the bot's credentials": lambda world: setattr(world.buildkite, "token", "another"),
     "its token is wrong or has expired": lambda world: setattr(world.azure, "token", "another"),
     "is disabled": lambda world: setattr(world.azure.pipelines[42], "queue_status", "disabled"),
+    "can't be pinned": lambda world: setattr(world.azure.pipelines[42], "fetch_depth", 0),
     "shows no pipeline 42": lambda world: world.azure.pipelines.clear(),
 }
 
@@ -81,7 +82,7 @@ def test_the_doctor(world, trouble, tmp_path, monkeypatch):
         settings |= {f"RUNCI_{kind}__MAIN__{name}": value for name, value in values.items()}
     TROUBLES[trouble](world)
     result = doctor(world, **settings)
-    assert result.exit_code == bool(trouble) and trouble in result.output, result.output
+    assert result.exit_code == (trouble not in ("", "can't be pinned")) and trouble in result.output, result.output
     assert settings["RUNCI_AZURE__MAIN__TOKEN"] not in result.output
 
 

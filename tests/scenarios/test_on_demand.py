@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from bot.sandbox.github.actions import Run, Trigger
 from tests.world import AUTHOR, MAINTAINER, reply_to, rows
 
 CONFIG = """
@@ -95,6 +96,27 @@ def test_a_dispatch_with_no_id_in_its_name_runs_once_though_its_answer_is_lost(n
     own.finish()
     world.wait(31)
     assert own.inputs["runci_pr"] == str(pull.number) and rows(reply)["benchmark"].startswith("✅ passed")
+
+
+def test_a_workflow_that_names_its_runs_takes_no_other_run_of_the_same_account(world):
+    pull = world.open(failed=[])
+    world.gh.fail("POST", "dispatches")
+    reply = world.say(pull, MAINTAINER, "@bot run ci [benchmark]")
+    by_hand = Trigger("workflow_dispatch", "bot", world.repo, "main", world.repo.branches["main"], "Bench")
+    Run(world.repo, world.repo.workflows["benchmark.yml"], by_hand).finish()
+    world.wait(60)
+    assert len(started(world, "Bench")) == 2 and rows(reply)["benchmark"].startswith("⏳")
+
+
+def test_a_refused_dispatch_is_no_rival_for_the_next_ones_run(new_world):
+    world = set_up(new_world(enterprise=True), run_name="Bench 123456789012345")
+    pull = world.open(failed=[])
+    world.gh.fail("POST", "dispatches", 422)
+    world.say(pull, MAINTAINER, "@bot run ci [benchmark]")
+    reply = world.say(pull, MAINTAINER, "@bot run ci [benchmark]")
+    started(world, "Bench")[0].finish()
+    world.wait(31)
+    assert rows(reply)["benchmark"].startswith("✅")
 
 
 @pytest.mark.parametrize("second", ["before", "after"])

@@ -20,9 +20,9 @@ KINDS = [Actions, Label, Dispatch, Multibranch, PlainJob, Buildkite, BuildkiteSt
 STARTS = "rerun|labels$|dispatches|/build|retry"
 
 
-def redirect(system, path, status, times=1):
+def redirect(system, path, status, to=""):
     for method in ("POST", "PUT", "PATCH"):
-        system.server.fail(method, path, status, times=times, headers={"location": f"{system.server.url}/sso?from=x"})
+        system.server.fail(method, path, status, headers={"location": to or f"{system.server.url}/sso?from=x"})
 
 
 @pytest.mark.parametrize(("kind", "status"), [*((kind, 302) for kind in KINDS), (Actions, 301), (Multibranch, 303)])
@@ -38,12 +38,13 @@ def test_a_start_is_not_reported_until_it_has_been_made(new_world, kind, status)
 
 
 @pytest.mark.parametrize("kind", [Actions, Multibranch, Buildkite, Azure])
-def test_nor_is_a_cancel(new_world, kind):
+@pytest.mark.parametrize("to_a_portal", [False, True])
+def test_nor_is_a_cancel(new_world, kind, to_a_portal):
     system = kind(new_world())
     system.configure()
     world, pull = system.world, system.world.open()
     system.begin(pull)
-    redirect(system, "cancel|stop|/builds/", 302)
+    redirect(system, "cancel|stop|/builds/", 302, world.url * to_a_portal)
     world.say(pull, MAINTAINER, "@bot cancel")
     world.wait(60)
     assert not system.unfinished(pull)

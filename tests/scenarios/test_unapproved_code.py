@@ -194,6 +194,13 @@ def abort_in(language):
     return abort
 
 
+def abort_after_the_author(system, pull):
+    build = system.items(pull)[-1].build
+    build.catches_stop = True
+    system.world.say(pull, AUTHOR, "@bot cancel")
+    build.abort("Maria")
+
+
 def cancel_and_let_the_author_follow(system, pull):
     build_of(system, pull).ask_to_stop("Maria")
     system.world.say(pull, AUTHOR, "@bot cancel")
@@ -214,6 +221,7 @@ def cancel_and_let_the_author_follow(system, pull):
         (Azure, cancel_and_let_the_author_follow),
         (Multibranch, abort_in("Abgebrochen von {}")),
         (Multibranch, abort_in("{}が中断")),
+        (Multibranch, abort_after_the_author),
     ],
 )
 @pytest.mark.parametrize("command", ["retry", "run ci [unit]"])
@@ -233,8 +241,8 @@ def by_the_author(system, pull):
     system.world.wait(31)
 
 
-def as_a_user_with_a_full_name(system, pull):
-    system.server.aborted_by = "Abgebrochen von CI Bot"
+def by_the_author_in_japanese(system, pull):
+    system.server.aborted_by = "{}が中断"
     by_the_author(system, pull)
 
 
@@ -246,7 +254,7 @@ def for_a_newer_build(system, pull):
     ("kind", "cancel"),
     [
         *((kind, by_the_author) for kind in (Buildkite, BuildkiteStep, Azure, AzureStep, Multibranch)),
-        (Multibranch, as_a_user_with_a_full_name),
+        (Multibranch, by_the_author_in_japanese),
         (Buildkite, for_a_newer_build),
     ],
 )
@@ -375,12 +383,85 @@ def test_another_base_ends_the_approval(new_world, kind, approval, heard):
 
 
 @pytest.mark.parametrize("approval", [OK, "@bot run ci [unit]"])
-def test_an_approval_that_was_written_before_the_base_changed_counts_for_nothing(new_world, approval):
+@pytest.mark.parametrize("seen", [True, False])
+def test_an_approval_that_was_written_before_the_base_changed_counts_for_nothing(new_world, approval, seen):
     system = PlainJob(new_world())
     system.configure()
-    world, pull = system.world, system.world.open()
+    world = system.world
+    pull = world.open() if seen else world.repo.open_pull(AUTHOR)
     comment = world.write(pull, MAINTAINER, approval)
     world.clock.now += 2
     pull.retarget("release")
     assert is_held(world.say(pull, AUTHOR, "@bot run ci [unit]")) and not system.unfinished(pull)
     assert "ok to test" in reply_to(comment).body
+
+
+def queued_by_a_maintainer(system, more="", **pull):
+    system.configure(more)
+    pull = system.world.open(**pull)
+    if isinstance(system, Multibranch):
+        system.project.discover(pull)
+    system.world.say(pull, MAINTAINER, "@bot run ci [unit]")
+    system.world.clock.now += 2
+    return pull
+
+
+@pytest.mark.parametrize("kind", [Multibranch, PlainJob])
+@pytest.mark.parametrize("heard_in_time", [True, False])
+def test_a_build_from_before_the_new_base_is_no_proof_for_it(new_world, kind, heard_in_time):
+    system = kind(new_world())
+    world, pull = system.world, queued_by_a_maintainer(system)
+    pull.retarget("release")
+    if heard_in_time:
+        world.wait(5)
+        assert system.unfinished(pull) == (kind is PlainJob)  # its parameters have the old base
+    world.clock.now += 2
+    system.finish(pull, LOG)
+    world.wait(31)
+    assert is_held(world.say(pull, AUTHOR, "@bot run ci [unit]"))
+
+
+@pytest.mark.parametrize("kind", [Multibranch, PlainJob])
+def test_a_new_base_holds_nothing_on_the_repositorys_own_branch(new_world, kind):
+    system = kind(new_world())
+    pull = queued_by_a_maintainer(system, "retries: {automatic: 1}", author=MAINTAINER, fork=False)
+    pull.retarget("release")
+    system.world.wait(5)
+    system.finish(pull, OUTAGE)
+    system.world.wait(60)
+    assert system.starts(pull) == 2
+
+
+@pytest.mark.parametrize("kind", [Multibranch, PlainJob])
+def test_taking_a_build_out_of_jenkins_queue_is_a_maintainers_cancel(new_world, kind):
+    system = kind(new_world())
+    world, pull = system.world, queued_by_a_maintainer(system)
+    system.items(pull)[-1].leave()
+    assert is_held(world.say(pull, AUTHOR, "@bot run ci [unit]"))
+    world.say(pull, MAINTAINER, OK)
+    assert system.unfinished(pull)
+
+
+def test_an_approval_says_how_to_start_a_run_that_has_expired(world):
+    pull = world.open(needs_approval=True)
+    pull.run("CI").expire()
+    assert "`@bot retry`" in world.say(pull, MAINTAINER, OK).body
+
+
+@pytest.mark.parametrize("lost", [True, False])
+def test_another_labels_run_is_not_taken_for_ours(world, lost):
+    with_gpu(world, "if_label_is_new")
+    pull = world.open([])
+
+    def label_first(method, path, when):
+        if (method, when) == ("POST", "before") and path.endswith("labels") and "bug" not in pull.labels:
+            pull.add_label(MAINTAINER, "bug")
+            return 502 if lost else None
+        return None
+
+    world.gh.intercept = label_first
+    reply = world.say(pull, MAINTAINER, "@bot run ci [gpu]")
+    world.wait(31)
+    pull.finish(["gpu-test"])
+    world.wait(31)
+    assert gpu_runs(pull) == 1 and rows(reply)["gpu"].startswith("❌")

@@ -9,7 +9,7 @@ from bot.core.commands.naming import ask_for, shut_out
 from bot.core.jobs import Result
 from bot.core.replies import stock
 from bot.core.tasks import approval
-from bot.core.tasks.head_commit import known_before
+from bot.core.tasks.head_commit import base_changed_after, known_before
 from bot.core.tasks.task import Waiting, awaits_approval
 from bot.core.text import code
 
@@ -25,7 +25,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
     # An author can craft a commit that has the same short prefix, so only a whole SHA proves which one was meant.
     if command.sha != sha and not known_before(decision.state, written_at):
         return decision.refuse(UNSURE_OF_HEAD).say(line_to_paste)
-    if written_at <= decision.state.base.changed_at:
+    if base_changed_after(decision.state, decision.facts.pull, written_at):
         base = code(decision.facts.pull.base)
         return decision.refuse(f"I approved nothing: the base has changed to {base} since you wrote.").say(
             line_to_paste
@@ -44,6 +44,10 @@ def _decide(decision: Decision, command: Command) -> Decision:
     released = f" This releases {stock.names(held)}." if held else ""
     if still_held := dict.fromkeys(ask.title for ask in waiting if ask.title in barred):
         released += f" Still held, as only the people in their `only` can approve them: {stock.names(still_held)}."
+    empty = (job.title for job in decision.ci.jobs if job.target.whole_run and job.has_failed)
+    if unasked := [title for title in empty if all(ask.title != title for ask in waiting)]:
+        retry = stock.command(decision.facts.handle, "retry")
+        released += f" GitHub no longer holds {stock.names(unasked)}; {retry} starts what has failed."
     return decision.say(f"Approved {head} until the next push.{released}")
 
 

@@ -54,6 +54,7 @@ _SENTENCES = {
     Why.LOST_TRACK: "⚠️ I can no longer follow it: {error}",
     Why.EXPIRED: "⚠️ no result after 7 days; I stopped waiting",
     Why.SUPERSEDED: "superseded by {sha}",
+    Why.NEW_BASE: "its approval was for another base",
     Why.NOT_RUNNING: "➖ not running",
     Why.NOT_CANCELLED: "⚠️ couldn't cancel it: {error}",
 }

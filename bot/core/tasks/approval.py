@@ -1,13 +1,14 @@
 """Who may do what to which job."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.core.config import Config
 from bot.core.facts import Asker, CiFacts, Pull, PullFacts
 from bot.core.jobs import Job, Result, Target
 from bot.core.state import EVERYTHING, State
-from bot.core.tasks.head_commit import known_before, tested_old_base
-from bot.core.tasks.task import Ask, Reason, Why
+from bot.core.tasks.head_commit import base_changed_after, known_before, tested_old_base
+from bot.core.tasks.task import Ask, Done, Reason, Task, Why
 
 ROLES = ("read", "triage", "write", "maintain", "admin")
 NEVER = float("-inf")
@@ -58,7 +59,7 @@ def needs_approval(job: Job, state: State, facts: PullFacts, ci: CiFacts, ask: A
     if facts.config.allow.author == "run" and facts.pull.from_fork and not exposes_secrets:
         return False
     withdrawn = cancelled_at > NEVER or not set(_marks(state, job)).isdisjoint(state.withdrawn)
-    return withdrawn or not _has_run(job, state, ci)
+    return withdrawn or not _has_run(job, state, facts.pull, ci)
 
 
 def _started_along(job: Job, ci: CiFacts) -> list[Job]:
@@ -76,7 +77,7 @@ def _cancelled_at(job: Job) -> float:
     return max(job.build.cancelled_at, (ended.started_at or 0) + (ended.seconds or 0))
 
 
-def _has_run(job: Job, state: State, ci: CiFacts) -> bool:
+def _has_run(job: Job, state: State, pull: Pull, ci: CiFacts) -> bool:
     build = next((build for build in reversed(job.builds) if build.ref and build.sha), None)
     if build is None or build.result in (Result.SKIPPED, Result.UNAPPROVED) or build.cancelled_by:
         return False
@@ -84,12 +85,13 @@ def _has_run(job: Job, state: State, ci: CiFacts) -> bool:
         own = (one for one in ci.in_run(job.target.run_id) if not one.target.whole_run)
         return build.result.unfinished or any(one.builds[-1].real for one in own)
     # A re-run within a run or a build keeps its merge commit. A new build would merge with the new base.
-    return job.target.traits.shares_run or bool(job.target.pipeline) or not tested_old_base(job, state)
+    keeps_its_merge = job.target.traits.shares_run or bool(job.target.pipeline)
+    return keeps_its_merge or not (pull.from_fork and tested_old_base(job, state))
 
 
 def approve_named(state: State, jobs: list[Job], asker: Asker, pull: Pull, written_at: float) -> State:
     """A maintainer's `run ci` approves the jobs and arguments that it gives, if it is certain which code they meant."""
-    if not asker.approves or written_at <= state.base.changed_at:
+    if not asker.approves or base_changed_after(state, pull, written_at):
         return state
     own_code = not pull.from_fork and state.pushed_at < written_at  # only people with write access push there
     certain = known_before(state, written_at) or own_code or EVERYTHING in state.head.approved
@@ -121,6 +123,16 @@ def withdraw(state: State, jobs: list[Job]) -> State:
     approved = {key: state.head.approved[key] for key in kept}
     withdrawn = tuple(dict.fromkeys((*state.withdrawn, *(mark for job in jobs for mark in _marks(state, job)))))
     return replace(state, withdrawn=withdrawn).with_head(approved=approved)
+
+
+def withdraw_dequeued(state: State, followed: Iterable[Task]) -> State:
+    """A build that someone takes out of a queue leaves no trace in CI, so only the task that followed it knows."""
+    for task in (task for task in followed if isinstance(task, Done) and not task.stop):
+        ask, build = task.ask, task.build
+        dequeued = build and build.result is Result.CANCELLED and not build.number and ask.sha == state.head.sha
+        if dequeued and not approved(ask.target, state, after=ask.at):  # a later approval may be later than the cancel
+            state = withdraw(state, [Job(ask.target, ask.title)])
+    return state
 
 
 def _mark(state: State, target: Target) -> str:

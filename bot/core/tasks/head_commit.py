@@ -86,8 +86,22 @@ def with_base(state: State, pull: Pull, changed_at: Callable[[], float]) -> Stat
     if state.base.branch in ("", pull.base):
         return replace(state, base=replace(state.base, branch=pull.base))
     # GitHub's times are whole seconds. But the change came after we saw this head with the old base.
-    at = max(changed_at(), state.head.seen_at, state.base.changed_at)
-    return replace(state, base=Base(pull.base, at), watched=True).with_head(approved={}, overrides=())
+    return on_new_base(state, pull, max(changed_at(), state.head.seen_at, state.base.changed_at))
+
+
+def on_new_base(state: State, pull: Pull, at: float) -> State:
+    state = replace(state, base=Base(pull.base, at), watched=True).with_head(overrides=())
+    if not pull.from_fork:  # the code is that of people with write access, as in a stack whose first part is merged
+        return state
+    # A build that was still in the queue merges with the new base.
+    ours = (task for task in state.in_flight() if task.ask.takes_the_tip and (task.accepted or not task.build))
+    queued = (task for task in ours if ((task.build and task.build.started_at) or at) >= at)
+    return state.with_tasks(*(lifecycle.stopping(task, Reason(Why.NEW_BASE)) for task in queued)).with_head(approved={})
+
+
+def base_changed_after(state: State, pull: Pull, written_at: float) -> bool:
+    """Whether an approval that was written then has ended. Times are whole seconds, so a tie is a yes."""
+    return pull.from_fork and written_at <= state.base.changed_at
 
 
 def tested_old_base(job: Job, state: State) -> bool:

@@ -7,7 +7,7 @@ from bot.core.jobs import Build, Job, Result, Target
 from bot.core.state import OurRun, Remembered, State, UnlistedBuild
 from bot.core.systems import STEP
 from bot.core.tasks import stops
-from bot.core.tasks.task import Done, Following, Intent, Task
+from bot.core.tasks.task import Done, Following, Intent, Task, Why
 
 FOUND = "found "
 
@@ -31,7 +31,8 @@ def update(state: State) -> State:
         if ask.target.args and traits.listed and build.ref:
             given[f"{ask.target.key}:{build.ref}"] = ask.target.args
         # A build that hasn't said which commit it took will take the new head, if there is one.
-        if ask.takes_the_tip and (build.sha or state.head.sha) != ask.sha:
+        other_base = task.stop and task.stop.reason and task.stop.reason.why is Why.NEW_BASE
+        if ask.takes_the_tip and (other_base or (build.sha or state.head.sha) != ask.sha):
             wrong_commit[f"{ask.target.key}:{build.ref}"] = None
     ours = {_identity(one) for one in unlisted.values() if not one.intent.id.startswith(FOUND)}
     kept = (one for one in unlisted.values() if not (one.intent.id.startswith(FOUND) and _identity(one) in ours))
@@ -100,7 +101,7 @@ def corrected(job: Job, state: State) -> Job:
 
 def unlisted_builds(state: State, target: Target, sha: str) -> list[Build]:
     own = (one for one in _oldest_first(state) if (one.intent.sha, one.intent.target.key) == (sha, target.key))
-    return [replace(one.build, args=one.intent.target.args) for one in own]
+    return [replace(one.build, args=one.intent.target.args, asked_at=one.intent.sent_at) for one in own]
 
 
 def asked_jobs(state: State) -> list[Job]:

@@ -61,6 +61,7 @@ class Why(StrEnum):
     EXPIRED = auto()
     # About a stop
     SUPERSEDED = auto()
+    NEW_BASE = auto()
     NOT_RUNNING = auto()
     NOT_CANCELLED = auto()
     # Nothing depends on it, and `Reason.text` says it

@@ -58,7 +58,9 @@ class Workflow:
         if types := [action for event, actions in _PULL_ACTIONS.items() if event in self.on for action in actions]:
             on["pull_request"] = {"types": types} | ({"paths": list(self.paths)} if self.paths else {})
         jobs = {_key(job): self._definition(job) for job in self.jobs}
-        return f"name: {self.name}\non: {json.dumps(on)}\njobs: {json.dumps(jobs)}\n"
+        run_name = re.sub(r"\{(\w+)\}", r"${{ inputs.\1 }}", self.run_name or "")
+        named = f"run-name: {json.dumps(run_name)}\n" if run_name else ""
+        return f"name: {self.name}\n{named}on: {json.dumps(on)}\njobs: {json.dumps(jobs)}\n"
 
     def _condition(self, job: str) -> str:
         if job in self.if_label_is_on:

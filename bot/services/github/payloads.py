@@ -183,6 +183,15 @@ class Edit:
     """A comment has been edited. It is never obeyed, but the dashboard can say so."""
 
     event: Event
+    before: str  # its text until then
+
+
+class _Change(BaseModel):
+    before: str | None = Field(default="", alias="from")
+
+
+class _EditPayload(BaseModel):
+    changes: dict[str, _Change] = {}
 
 
 Meaning = Event | Nudge | ConfigChange | DefaultsChange | Installed | Edit | Repo
@@ -224,7 +233,8 @@ def _meanings(delivery: Delivery, payload: dict[str, Any]) -> list[Meaning]:
             return _comment(delivery, said.repo, said.issue, said.comment, "comment", on_pull)
         case "issue_comment" | "pull_request_review_comment" if action == "edited":
             made = _meanings(delivery, payload | {"action": "created"})
-            return [Edit(replace(one, id=f"edited-{one.id}")) for one in made if isinstance(one, Event)]
+            before = _EditPayload.model_validate(payload).changes.get("body", _Change()).before or ""
+            return [Edit(replace(one, id=f"edited-{one.id}"), before) for one in made if isinstance(one, Event)]
         case "repository" if action in ("renamed", "transferred", "archived", "unarchived"):
             return [_Envelope.model_validate(payload).repo]
         case "pull_request_review_comment" if action in ("created", None):

@@ -67,11 +67,11 @@ def _events(api: Api, number: int) -> list[shapes.IssueEvent]:
 
 
 def base_changed_at(api: Api, pull: Pull) -> float:
-    """When the pull request last got another base. Where GitHub doesn't list that, the latest that it can have been."""
+    """When the pull request last got another base; 0 if GitHub lists no such change."""
     times = []
     with suppress(Refused):
         times = [event.created_at.timestamp() for event in _events(api, pull.number) if event.event in _BASE_CHANGES]
-    return max(times, default=pull.updated_at)
+    return max(times, default=0)
 
 
 def labellings(api: Api, number: int) -> list[Labelling]:

@@ -1,6 +1,5 @@
 """The driver for workflows that are started by `workflow_dispatch`. GitHub ties their runs to no pull request."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,8 +11,8 @@ from bot.core.tasks.task import Intent
 from bot.core.text import code
 from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, check_job, check_servers, log, parts, runs_since
 from bot.services.ci.driver import Context, marked
-from bot.services.errors import Refused, Unavailable, Unsettled
-from bot.services.github import runs
+from bot.services.errors import NotNow, Refused, Unavailable, Unsettled
+from bot.services.github import runs, workflows
 from bot.services.github.jobs import with_canceller
 from bot.store import dispatches
 from bot.store.dispatches import Dispatch
@@ -22,7 +21,6 @@ __all__ = ["builds", "cancel", "check_job", "check_servers", "follow", "jobs", "
 
 EARLY_SECONDS, LATE_SECONDS = 10, 120  # by which a run's time can differ from that of its dispatch
 SETTLE_SECONDS = 60
-_ID = re.compile(r"(?<!\d)\d{15}(?!\d)")  # as `marked` makes them
 
 
 def jobs(context: Context, declared: Sequence[Job], facts: PullFacts, pushed_at: float) -> list[Job]:
@@ -38,7 +36,8 @@ def start(context: Context, intent: Intent) -> Build:
     _note(context, intent, 0)
     try:
         answer = _dispatch(context, intent)
-    except Refused as refusal:
+    except (Refused, NotNow) as refusal:
+        dispatches.forget(context.api.limits.redis, context.api.repo.id, intent.target.file, intent.id)
         if refusal.status == 404:
             raise runs.no_workflow(intent.target.file) from None
         raise
@@ -81,10 +80,13 @@ def follow(context: Context, intent: Intent, build: Build | None) -> Build | Non
 def _unnamed(context: Context, intent: Intent, recent: Sequence[Run], build: Build | None) -> Run | None:
     """All pull requests dispatch on one branch. With no id in its name, a run is ours only if it can be no other's."""
     api, file = context.api, intent.target.file
-    others = [one for name, one in dispatches.read(api.limits.redis, api.repo.id, file).items() if name != intent.id]
+    noted = dispatches.read(api.limits.redis, api.repo.id, file)
+    others = [one for name, one in noted.items() if name != intent.id]
     claimed, login = {one.run_id for one in others}, api.client.login()
-    unclaimed = (run for run in recent if run.id not in claimed and not _ID.search(run.title))
+    unclaimed = (run for run in recent if run.id not in claimed and not any(name in run.title for name in noted))
     fitting = [run for run in unclaimed if run.actor == login and _may_follow(run, intent.sent_at)]
+    if fitting and (workflow := workflows.of_run(api, fitting[0])) and "runci_id" in workflow.run_name:
+        return None  # ours would have its id
     if len(fitting) == 1 and not any(_may_follow(fitting[0], one.sent_at) for one in others if not one.run_id):
         return fitting[0]
     if build or not fitting:

@@ -56,11 +56,26 @@ def follow(context: Context, intent: Intent, build: Build | None) -> Build | Non
     if build and not intent.details:
         found = with_canceller(context.api, runs.read_run(context.api, build.run_id)).as_build()
     else:
-        pull = context.pull()
-        recent = runs_since(context, intent, branch=pull.branch, event="pull_request")
-        new = [run for run in recent if run.number > intent.details["last_run"] and caused_by(run, pull)]
-        ours = next((run for run in reversed(new) if run.result is not Result.SKIPPED), None)
-        found = with_canceller(context.api, ours).as_build() if ours else NO_RUN_YET
-        if found is NO_RUN_YET and not (build or pull.has_label(intent.target.label)):
+        if not (build or context.pull().has_label(intent.target.label) or _labellers(context, intent)):
             return None
+        ours = _own_run(context, intent)
+        found = with_canceller(context.api, ours).as_build() if ours else NO_RUN_YET
     return replace(found, attempt=max(found.attempt, intent.attempt))  # to GitHub, each new run is a first attempt
+
+
+def _own_run(context: Context, intent: Intent) -> Run | None:
+    """Another label, or a reopening, starts a run too."""
+    pull = context.pull()
+    recent = runs_since(context, intent, branch=pull.branch, event="pull_request")
+    new = [run for run in recent if run.number > intent.details["last_run"] and caused_by(run, pull)]
+    begun = [run for run in reversed(new) if run.result is not Result.SKIPPED]
+    ours = next((run for run in begun if run.actor == context.api.client.login()), None)
+    # If someone else put the label on just before us, our call started nothing, and their run is the job's.
+    return ours or next((run for run in begun if run.actor in _labellers(context, intent)), None)
+
+
+def _labellers(context: Context, intent: Intent) -> set[str]:
+    """Who has put the label on since we took it off. Another program may have taken it off again."""
+    since, label = int(intent.sent_at), intent.target.label.casefold()
+    listed = pulls.labellings(context.api, context.number)
+    return {one.login for one in listed if one.on and one.label == label and one.at >= since}

@@ -81,4 +81,5 @@ def _is_done(answer: requests.Response) -> bool:
     if answer.status_code not in (302, 303):
         return answer.status_code < 300
     asked, to = urlsplit(answer.url), urlsplit(urljoin(answer.url, answer.headers.get("Location", "")))
-    return not to.query and asked.path.startswith(to.path.rstrip("/") + "/")
+    is_a_portal = to.query or (to.netloc != asked.netloc and not to.path.strip("/"))
+    return not is_a_portal and asked.path.startswith(to.path.rstrip("/") + "/")

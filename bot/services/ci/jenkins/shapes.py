@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
-from bot.core.jobs import SOMEONE, Args, Build, Result, Target
+from bot.core.jobs import Args, Build, Result, Target
 
 PAGE_SIZE = 50
 STUCK_SECONDS = 15 * 60
@@ -170,9 +170,9 @@ def as_build(listed: BuildJson, target: Target, our_user: str) -> Build:
     actions = [action for action in listed.actions if action]
     revisions = [action.revision for action in actions if action.revision]
     shas = [revision.hash if target.branch else revision.pullHash for revision in revisions]
-    # The sentence is in the server's language, and the class in none.
+    # The sentence has the user's id. It is in the server's language, and the class in none.
     aborts = (one.shortDescription for action in actions for one in action.causes if one.kind.endswith(_BY_A_PERSON))
-    by_others = any(our_user not in said.split() for said in aborts)
+    us = re.compile(rf"(?<![\w.@-]){re.escape(our_user)}(?![\w.@-])", re.I | re.A)
     return Build(
         ref=str(listed.queueId) if listed.queueId >= 0 else f"build-{listed.number}",
         result=Result.RUNNING if going else _RESULTS.get(listed.result or "", Result.FAILED),
@@ -182,5 +182,5 @@ def as_build(listed: BuildJson, target: Target, our_user: str) -> Build:
         base=next((revision.baseHash for revision in revisions if revision.baseHash), ""),
         started_at=listed.timestamp / 1000 or None,
         seconds=None if going else listed.duration / 1000,
-        cancelled_by=SOMEONE if by_others else "",
+        cancelled_by=next((said for said in aborts if not us.search(said)), ""),
     )
