@@ -18,13 +18,14 @@ from bot.core.english import (
     FAILING,
     FILLER,
     LEADS,
-    OUTCOMES,
     PREDICATES,
     PROSE,
     THE_CI,
+    is_statement,
     normalize,
 )
 from bot.core.own_text import NARROW
+from bot.core.selection import TYPED_KEYWORDS
 
 # Empty for talk about the bot, which gets no answer. "no_verb" is for the caller to judge.
 Unread = Literal["", "no_verb", "unknown_verb", "unclosed"]
@@ -40,15 +41,20 @@ _VERB = re.compile(
     rf"(?P<ci>{_GAP}ci)?(?![^\W_]|[-_/'\u2019]\w)(?:[*_]+(?!\S))?",
     re.I,
 )
-_CLAUSE_END = re.compile(r"[.!?;…]+(?:\s|$)|\s[-\u2013\u2014]+\s|[\u2013\u2014]|\s(?:#|//)\s")
+_CLAUSE_END = re.compile(r"(?<![.!?;…])[.!?;…]++(?:\s|$)|\s[-\u2013\u2014]+\s|[\u2013\u2014]|\s(?:#|//)\s")
 _SET_OFF = re.compile(r"\s*(?:[,(\u2013\u2014]|-+\s)")
 _LINK = re.compile(r"\[([^\[\]]*)\]\(https?://[^\s()]*\)")
 _EMOJI = re.compile(r":[\w+-]+:|[^\w*?]+")
 _SHA = re.compile(r"(?:https?://\S+/commits?/)?([0-9a-f]{7,64})")
 # What follows a list when the sentence is about the command: "cancel [docs] is not what I want".
 _DISOWNED = re.compile(
-    r"(?:(?:is|should|will|does) not|(?:is|would|should|wo|does)n't|would|is what|is how|is the command)\b"
+    r"(?:is not|isn't|was not|wasn't) (?:what|something|how|the|a)\b|(?:is|was) (?:what|how|the \w* ?command|a mistake)"
+    r"|would(?! be (?:great|nice|good))|(?:should not|shouldn't) be\b|did nothing"
+    r"|(?:(?:does|did|will) not|(?:does|did|wo)n't) (?:work|help|do anything)\b"
 )
+_COURTESY = re.compile(r"(?:if|when|whenever) (?:possible|you (?:can|could|would|like|get a|have a|don't mind))\b")
+_EXCEPTION = re.compile(r"\b(?:other than|(?:apart|aside) from)\b", re.I)
+_NEXT_LIST = re.compile(r" ?(?:,|,? ?(?:and|&|\+)) (?=\[)")
 _TEST_THIS = re.compile(r"((?:\S+[ ]+){1,8}?)(?:re-?)?test this(?:,? please)?[.!]*(?:$|(?<=[.!,]) |, )", re.I)
 
 
@@ -76,7 +82,11 @@ def read(text: str) -> Command | Unread:
     if start is None:
         own, given = _before_arguments(rest) if spec.takes == "names and arguments" else (rest, "")
         outcome = _without_brackets(spec, form, own.partition("\n")[0])
-        return replace(outcome, text=given) if isinstance(outcome, Command) else outcome
+        return (
+            replace(outcome, text=given, below=lines(rest.partition("\n")[2]))
+            if isinstance(outcome, Command)
+            else outcome
+        )
     if spec.takes == "nothing":
         return Command(spec.verb)
     names, after = _bracketed(rest[start:])
@@ -84,7 +94,18 @@ def read(text: str) -> Command | Unread:
         return Command(spec.verb)
     if names is None:
         return "unclosed"
-    return "unknown_verb" if _is_taken_back(spec, after) else Command(spec.verb, names, text=after.strip())
+    while (joint := _NEXT_LIST.match(after)) and not _LINK.match(after, joint.end()) and len(names) <= MAX_NAMES:
+        more, after = _bracketed(after[joint.end() :])
+        if more is None:
+            return "unclosed"
+        names += more or ("",)
+    command = Command(spec.verb, tuple(filter(None, names)), text=after.strip())
+    return "unknown_verb" if _is_taken_back(command, after) else command
+
+
+def lines(text: str) -> tuple[str, ...]:
+    """One more than a list may have, so that it can be refused as too long."""
+    return _tidy([line.rstrip(",. ") for line in text.split("\n")[: MAX_NAMES + 1]])
 
 
 def after_list(command: Command, rest: str) -> Command | Unread:
@@ -92,32 +113,48 @@ def after_list(command: Command, rest: str) -> Command | Unread:
     spec, words, text = BY_VERB[command.verb], tuple[str, ...](), rest
     if spec.takes == "names and reason":
         return replace(command, text=f"{command.text} {rest}".strip())
-    if _is_taken_back(spec, rest):
+    if _is_taken_back(command, rest):
         return "unknown_verb"
     if rest.lstrip().startswith("[") and not _LINK.match(rest.lstrip()):
         names, text = _bracketed(rest.lstrip())
         if names is None:
             return "unclosed"
         words = names
-    elif not _SET_OFF.match(rest.translate(NARROW)):
+    elif set_off := _SET_OFF.match(rest.translate(NARROW)):
+        aside, _ = _spoken(_first_clause(" ".join(rest[set_off.end() :].split())).removesuffix(")"))
+        return replace(
+            command, after_phrase=aside[:MAX_NAMES], set_off=True, text=f"{command.text} {rest.strip()}".strip()
+        )
+    else:
         own, given = _before_arguments(rest) if not arguments.opens(rest) else ("", rest)
         spoken, reason = _spoken(_first_clause(" ".join(own.split())))
         words = tuple(dropwhile(_adds_nothing, spoken))
+        first_prose = next((word for word in map(normalize, words) if word in PROSE), "")
+        if spec.acts and first_prose in (CONDITIONS - {"after", "before"}) | {"not"} and not _is_courtesy(words):
+            return "unknown_verb"
         words, text = (*words, *reason)[:MAX_NAMES] if words else (), given if arguments.opens(given) else rest
     return replace(command, after_phrase=words, text=f"{command.text} {text.strip()}".strip())
 
 
-def _is_taken_back(spec: CommandSpec, after: str) -> bool:
+def _is_taken_back(command: Command, after: str) -> bool:
     """Whether the words after a list set a condition, make an exception, or only speak of the command."""
-    line = after.partition("\n")[0].translate(NARROW)
+    spec, line = BY_VERB[command.verb], _EXCEPTION.sub("except", after.partition("\n")[0].translate(NARROW))
     words = [word for word in map(normalize, line.replace("(", " ").split()) if word.strip("-\u2013\u2014")]
     if not words or not spec.acts or spec.takes == "names and reason":  # an override's decision says what is wrong
         return False
-    if words[0] in EXCEPTIONS or words[:2] == ["but", "not"]:
+    is_open = any(name.casefold() == "all" or "*" in name for name in command.words)
+    if words[0] in EXCEPTIONS or words[:2] == ["but", "not"] or (is_open and words[0] in ("but", "without")):
         return True
     sets_condition = words[0] in CONDITIONS - {"after", "before", "but", "without"}  # those open reasons too
-    is_doubtful = sets_condition or (words[0] == "once" and _says_once(words)) or _DISOWNED.match(" ".join(words))
+    sets_condition |= (words[0] == "once" and _says_once(words)) or words[:3] == ["as", "soon", "as"]
+    is_doubtful = (sets_condition and not _is_courtesy(words)) or _DISOWNED.match(" ".join(words))
     return bool(is_doubtful) and not (_SET_OFF.match(line) or _CLAUSE_END.match(line))
+
+
+def _is_courtesy(words: Sequence[str]) -> bool:
+    """Whether their first condition is only one such as "if you can"."""
+    from_it = dropwhile(lambda word: word not in CONDITIONS, map(normalize, words))
+    return bool(_COURTESY.match(" ".join(from_it)))
 
 
 def _names_first(line: str) -> Command | None:
@@ -131,16 +168,16 @@ def _names_first(line: str) -> Command | None:
 
 def _before_arguments(text: str) -> tuple[str, str]:
     """Cut bare names off where their arguments begin. With none there, any further on can still be pointed out."""
-    start, (line, _, below) = 0, text.partition("\n")
+    start, is_first, (line, _, below) = 0, True, text.partition("\n")
     for word in _split(line, " "):
         # With no name before it, `job=lint` is an attempt at one.
-        is_name = not text[:start].strip() and re.match(rf"(?!{REPEAT}=)\w", word, re.I)
-        if (arguments.opens(word) and not is_name) or re.match(r"[\u2013\u2014][A-Za-z]", word):
+        is_name = is_first and re.match(rf"(?!{REPEAT}=)\w", word, re.I)
+        if word and ((arguments.opens(word) and not is_name) or re.match(r"[\u2013\u2014][A-Za-z]", word)):
             return text[:start], text[start:].strip()
-        is_leading_dash = not text[:start].strip() and _SET_OFF.match(f"{word} ")
+        is_leading_dash = is_first and _SET_OFF.match(f"{word} ")
         if normalize(word) in PROSE - LEADS or (_CLAUSE_END.search(f" {word} ") and not is_leading_dash):
             break
-        start += len(word) + 1
+        start, is_first = start + len(word) + 1, is_first and not word.strip()
     return line, below.strip() if arguments.opens(below) else "" if arguments.opens(text) else text.strip()
 
 
@@ -197,7 +234,7 @@ def _tidy(names: Sequence[str]) -> tuple[str, ...]:
 
 def _without_brackets(spec: CommandSpec, form: Form, line: str) -> Command | Unread:
     """Tell a bare command and bare names from a sentence that only starts like a command."""
-    line = " ".join(line.replace("。", ". ").split())
+    line = _EXCEPTION.sub("except", " ".join(line.replace("。", ". ").split())).replace("as soon as", "when")
     set_off = _SET_OFF.match(line.translate(NARROW))
     line = line[set_off.end() if set_off else 0 :].lstrip(":： ")
     clause = _first_clause(line)
@@ -207,6 +244,8 @@ def _without_brackets(spec: CommandSpec, form: Form, line: str) -> Command | Unr
     acts, no_bare_names = spec.acts, spec.takes in ("nothing", "bracketed names")
     if spec.verb == Verb.WHY and (question := _asks_why([normalize(word) for word in spoken])):
         return question
+    if acts and EXCEPTIONS.intersection(map(normalize, line[len(clause) :].split()[1:2])):  # "all. Except docs"
+        return "unknown_verb"
     first_prose = next((word for word in normalized if word in PROSE), "")
     before_prose = len(spoken) - len(words) + (normalized.index(first_prose) if first_prose else len(words))
     if acts and (first_prose in CONDITIONS or ("once" in map(normalize, spoken[:before_prose]) and _says_once(spoken))):
@@ -238,8 +277,18 @@ def _spoken(clause: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     at = next((index for index, token in enumerate(tokens) if normalize(token) in CAUSES), len(tokens))
     first, *others = _split(" ".join(tokens[:at]), ",")
     # In "docs, the runner was down" the comma ends the list.
-    listed = takewhile(lambda part: (PREDICATES | OUTCOMES).isdisjoint(map(normalize, _split(part, " "))), others)
-    return _tidy(_split(" ".join([first, *listed]), " ")), _tidy(_split(" ".join(tokens[at:]), " ,"))
+    parts = [first, *takewhile(lambda part: _is_keyword(part) or not is_statement(_split(part, " ")), others)]
+    # With "and", a keyword is one more name, and not the start of "all failed jobs".
+    listed = (" and " if any(map(_is_keyword, parts)) and all(map(_is_a_list, parts)) else " ").join(parts)
+    return _tidy(_split(listed, " ")), _tidy(_split(" ".join(tokens[at:]), " ,"))
+
+
+def _is_keyword(part: str) -> bool:
+    return normalize(part.strip()) in TYPED_KEYWORDS
+
+
+def _is_a_list(part: str) -> bool:
+    return bool(part.strip()) and PROSE.isdisjoint(map(normalize, part.split()))
 
 
 def _asks_why(words: Sequence[str]) -> Command | None:
@@ -258,7 +307,8 @@ def _adds_nothing(word: str) -> bool:
 def _says_once(words: Sequence[str]) -> bool:
     """Whether "once" sets a condition, as in "once lint passes" but not in "once more"."""
     normalized = [normalize(word) for word in words]
-    return "once" in normalized and not all(map(_adds_nothing, normalized[normalized.index("once") :]))
+    after = normalized[normalized.index("once") + 1 :] if "once" in normalized else []
+    return after[:1] not in (["more"], ["again"]) and not all(map(_adds_nothing, after))
 
 
 def _with_sha(spec: CommandSpec, text: str) -> Command | Unread:

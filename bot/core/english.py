@@ -1,5 +1,8 @@
 """English words that tell a list without brackets from the sentence around it."""
 
+from collections.abc import Iterable
+from itertools import takewhile
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -18,12 +21,20 @@ PREDICATES = _words(
 )
 CAUSES = _words("because since as cause cuz due")
 # Words that set a condition. The bot can't honour one, and to ignore it would do more than was asked.
-CONDITIONS = _words("if when whenever after before until unless except excluding without but later tomorrow")
-EXCEPTIONS = _words("except excluding")
+CONDITIONS = _words("if when whenever after before until unless except excluding besides without but later tomorrow")
+EXCEPTIONS = _words("except excluding besides")
 # The few predicates that can't begin a reason: "build-doc is failing too".
 REMARKS = _words("is isn't was wasn't are aren't has hasn't does doesn't didn't won't can't will would should seems")
+# Verbs that make a command the subject of a sentence. The excepted words begin reasons: "fails on main too".
+OF_A_COMMAND = (PREDICATES | _words("makes sounds feels hides")) - _words("fails broke keeps stopped needs not no")
+# What may stand between a list and such a verb: "override [unit] on this PR is not a good idea".
+ASIDES = _words("here still always also really probably just only please and on for like this that pr")
 # Words that tell what happened to a job, and so begin a reason after a comma: "docs, lint timed out".
-OUTCOMES = _words("failed timed died crashed hung flaked passed")
+OUTCOMES = _words("failed timed died crashed hung hangs flaked passed passes takes went")
+# Words after which a verb is no longer said of the names before them: "docs, lint to see if it is flaky".
+NEW_SUBJECTS = _words("i we you they it it's its this that which both to so")
+# Words that begin another wish: "cancel docs and keep lint".
+VERBS = _words("keep leave let spare run rerun re-run retry restart cancel stop")
 # Words that show that the list of names has ended.
 PROSE = (
     PREDICATES
@@ -31,12 +42,18 @@ PROSE = (
     | CONDITIONS
     | _words(
         """i i'm i've we you he she they it it's its this that that's there the my our your his her their of to in at
-        by with from about for on so or which what how who why flaky flake probably maybe hopefully timed"""
+        by with from about for on so or which what how who why flaky flake probably maybe hopefully timed both"""
     )
 )
 FAILING = _words("fail fails failed failing failure red broken broke break pass passing green")
 # Words that stand for all of CI in a question: "why are the checks red?"
 THE_CI = _words("build builds test tests check checks pipeline workflow run everything these those keep")
+
+
+def is_statement(words: Iterable[str]) -> bool:
+    """Whether the words say something of the first of them, as "lint timed out" does."""
+    own = takewhile(lambda word: word not in NEW_SUBJECTS | CAUSES, map(normalize, words))
+    return not (PREDICATES | OUTCOMES).isdisjoint(own)
 
 
 def normalize(word: str) -> str:

@@ -63,6 +63,7 @@ class Passage:
 
     typed: str  # with its inline code, in which a name may stand
     own: str  # with MASK in place of that code
+    is_item: bool = False  # of a list
 
 
 def passages(body: str) -> list[Passage]:
@@ -74,7 +75,8 @@ def passages(body: str) -> list[Passage]:
         passage = _read(inline, open_tags)
         following = next((token.type for token in tokens[index + 1 : index + 3] if token.nesting >= 0), "")
         end = _tail_start(passage.own, quote_follows=following in ("blockquote_open", "fence"))
-        found.append(Passage(passage.typed[:end], passage.own[:end]))
+        is_item = index > 1 and tokens[index - 2].type == "list_item_open"
+        found.append(Passage(passage.typed[:end], passage.own[:end], is_item))
         if end is not None:
             break
     return found

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import takewhile
 from typing import Literal
 
 from bot.core import arguments, command_text, talk
@@ -64,14 +65,18 @@ def parse(body: str, handle: str, phrases: Mapping[str, str] | None = None) -> P
     read_line, read_mention = cache(partial(_read_line, bare)), cache(partial(_read_mention, with_handle))
     found: list[_Found] = []
     texts: set[str] = set()
-    for passage in passages(body):
+    paragraphs = passages(body)
+    for at, passage in enumerate(paragraphs):
         here = []
         for one in _attempts(passage, read_line, mention, read_mention):
             here.append(one)
             texts.add(one.words)
             if len(texts) > MAX_ATTEMPTS:
                 return Parsed((), "too_many")
-        found += sorted(here, key=lambda one: one.at)
+        here.sort(key=lambda one: one.at)
+        if here and not passage.is_item:
+            here[-1] = _with_list(here[-1], paragraphs[at + 1 : at + MAX_NAMES + 2])
+        found += here
     commands = _distinct([one.outcome for one in found if isinstance(one.outcome, Command)])
     if len(commands) > MAX_COMMANDS or any(_oversized(command.words) for command in commands):
         return Parsed((), "too_many")
@@ -79,6 +84,14 @@ def parse(body: str, handle: str, phrases: Mapping[str, str] | None = None) -> P
         if one.outcome and not isinstance(one.outcome, Command):
             return Parsed(commands, one.outcome, one.words.partition("\n")[0].strip()[:MAX_NAME_LENGTH])
     return Parsed(commands)
+
+
+def _with_list(last: _Found, following: Sequence[Passage]) -> _Found:
+    """A Markdown list under a command with no names may have those."""
+    if not isinstance(last.outcome, Command) or last.outcome.below:
+        return last
+    items = command_text.lines("\n".join(one.typed for one in takewhile(lambda one: one.is_item, following)))
+    return replace(last, outcome=replace(last.outcome, below=items))
 
 
 def _distinct(commands: Sequence[Command]) -> tuple[Command, ...]:

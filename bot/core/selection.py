@@ -11,11 +11,12 @@ from functools import cache, lru_cache
 from itertools import dropwhile, groupby, takewhile
 
 from bot.core.commands import Keyword, Name
-from bot.core.english import CAUSES, FILLER, PROSE, normalize
+from bot.core.english import CAUSES, FILLER, PREDICATES, PROSE, THE_CI, VERBS, normalize
 from bot.core.globs import name_matches, touches
 from bot.core.jobs import Check, Job, Result
 
 TYPED_KEYWORDS = {keyword.value: keyword for keyword in (Keyword.ALL, Keyword.FAILED)}
+_IDLE_WORDS = FILLER | THE_CI | {"of", "the", "that", "which", "have", "are", "previously", "currently", "ones"}
 
 
 class Pick(Enum):
@@ -346,12 +347,13 @@ def _from_words(words: Sequence[str], index: _Index) -> Iterator[Name]:
         word = normalize(words[start])
         if length:
             yield name
+        elif word in TYPED_KEYWORDS and _is_joined(words, start):
+            yield TYPED_KEYWORDS[word]
         elif word in TYPED_KEYWORDS:
             if not start:  # as against "docs failed again"
-                rest = dropwhile(lambda later: later in FILLER | {"of", "the", "that"}, map(normalize, words[1:]))
-                yield Keyword.FAILED if next(rest, "") == "failed" else TYPED_KEYWORDS[word]  # "all failed jobs"
+                yield from _qualified(TYPED_KEYWORDS[word], words[1:], index)
             return
-        elif start and (word in PROSE or word.startswith("(") or not re.search(r"[\w*?]", word)) and word not in FILLER:
+        elif start and word not in FILLER and (word in PROSE | VERBS or not re.match(r"(?!\().*[\w*?]", word)):
             return
         elif word not in FILLER:
             others = takewhile(lambda later: normalize(later) not in CAUSES, words[start + 1 :])
@@ -361,6 +363,25 @@ def _from_words(words: Sequence[str], index: _Index) -> Iterator[Name]:
             if not goes_on:
                 return
         start += max(1, length)
+
+
+def _is_joined(words: Sequence[str], at: int) -> bool:
+    """Whether this word stands by itself in a list with "and"."""
+    before = normalize(words[at - 1]) if at else ""
+    after = next((word for word in map(normalize, words[at + 1 : at + 2]) if word not in PROSE - PREDICATES), "")
+    return "and" in (before, after) and {before, after} <= {"and", ""}
+
+
+def _qualified(keyword: Keyword, words: Sequence[str], index: _Index) -> list[Name]:
+    """As in "all the jobs that failed", or "all windows jobs"."""
+    own = takewhile(lambda word: normalize(word) not in CAUSES, words)
+    rest = list(dropwhile(lambda word: normalize(word) in _IDLE_WORDS, own))
+    if rest and normalize(rest[0]) in ("failed", "failing", "red", "broken"):
+        return [Keyword.FAILED]
+    length, name = _longest_name(rest, index, (" ",))
+    length, name = (1, rest[0]) if rest and _is_glob(rest[0]) and _known(rest[0], index) else (length, name)
+    narrows = keyword is Keyword.ALL and length and _IDLE_WORDS.issuperset(map(normalize, rest[length:]))
+    return [name] if narrows else [keyword]
 
 
 def _known(word: str, index: _Index) -> bool:

@@ -68,6 +68,23 @@ FAILED = {"lint", "style", "runtime", "slow-a models=bert", "step"}
         ("@bot cancel docs because all runners are busy", {"docs"}),
         ("@bot cancel docs, all of it timed out", {"docs"}),
         ("@bot cancel docs, lint failed", {"docs"}),
+        ("@bot cancel\n- docs\n- lint", {"docs", "lint"}),
+        ("@bot cancel these:\ndocs\nthey hang", {"docs"}),
+        ("@bot rerun docs\n\n- wasm\n- lint", {"docs"}),
+        ("@bot cancel all the docs jobs", {"docs"}),
+        ("@bot cancel all slow-*", {"slow-a"}),
+        ("@bot cancel docs and keep lint", {"docs"}),
+        ("@bot cancel docs, wasm they hung", {"docs", "wasm"}),
+        ("@bot rerun docs, wasm to see if it is flaky", {"docs", "wasm"}),
+        ("@bot rerun [docs] and [wasm]", {"docs", "wasm"}),
+        ("@bot rerun [docs] once more to be sure", {"docs"}),
+        ("@bot rerun [docs] when you get a chance", {"docs"}),
+        ("@bot rerun [docs] doesn't look related", {"docs"}),
+        ("@bot rerun all previously failing tests", FAILED),
+        ("@bot rerun failed, docs", FAILED | {"docs"}),
+        ("@bot rerun docs and failed", FAILED | {"docs"}),
+        ("/retest-required lint timed out again", FAILED - {"style"}),
+        ("/azp run - wasm", {"wasm"}),
         ("@bot rerun slow-* because it failed", {"slow-a"}),
         ("@bot rerun docs, wasm because the pool was down", {"docs", "wasm"}),
         ("@bot rerun wasm. The pool with size=l is down", {"wasm"}),
@@ -125,6 +142,7 @@ def test_a_job_called_all_can_still_be_named():
         ("/azp run runtme", "Did you mean `runtime`?"),
         ("/azp run libraries", "`libraries` is no job"),
         ("/azp run failed", "doesn't cover"),
+        ("/azp run Linux CPU, Windows GPU", "`Linux` is no job"),
     ],
 )
 def test_a_name_that_a_phrase_does_not_cover_gets_a_hint(body, hint):
@@ -153,6 +171,15 @@ def test_only_optional_failures_are_named_as_left_out():
         ("[lint] never works", False),
         ("[lint] - please don't", False),
         ("[lint], not yet", False),
+        ("[lint] on this PR is not something we should do", False),
+        ("[lint] and [style] is not something we should do", False),
+        ("[lint] - is not something we should do", False),
+        ("[lint] makes no sense", False),
+        ("[lint] only if it fails again", False),
+        ("lint is flaky, see #123", True),
+        ("[lint] CI is down", True),
+        ("[lint] will fix in a follow-up", True),
+        ("[lint] this is a known flake", True),
         ("[lint] because it is not this change", True),
         ("[lint] fails on main too", True),
         ("[lint] not related to this change", True),
@@ -174,11 +201,22 @@ def test_a_remark_about_an_override_is_none(words, overrides):
         "run ci [all] except docs",
         "run ci [all], but not [docs]",
         "cancel [docs] if it hangs",
+        "cancel [docs] was a mistake",
+        "cancel [all] but docs",
+        "cancel [all] apart from docs",
+        "cancel all other than docs",
+        "cancel all. Except docs",
+        "cancel as soon as lint ends",
         "retry [a] once lint passes",
     ],
 )
 def test_a_list_that_its_sentence_takes_back_gets_a_hint(words):
     assert parse(f"@bot {words}", "bot") == Parsed((), "unknown_verb")
+
+
+@pytest.mark.parametrize("rest", ["all except wasm", "without wasm", "not wasm", "wasm if it fails"])
+def test_so_does_a_phrase(rest):
+    assert parse(f"/azp run {rest}", "bot", {"/azp run": "run ci [pipelines]"}) == Parsed((), "unknown_verb")
 
 
 @pytest.mark.parametrize("line", ["/test a{}", "/test a because {}", "@bot thanks {}", "@bot run ci [a] try {}"])

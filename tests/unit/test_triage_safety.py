@@ -66,6 +66,29 @@ LABELS = [
     "postgres://ci:{}/b@c@db:5432/shop",
     "amqp://ci:12/{}@10.0.0.1/",
     "ci:{}@tcp(db:3306)/shop",
+    "{{'password': b'{}'}}",
+    "password=SecretStr('{}')",
+    r"DB_PASS='a'\''{}'",
+    r'{{"password":"a\"{}"}}',
+    "GH_PAT: {}",
+    "SECRET_KEY_BASE: {}",
+    "{{ user: 'ci', accessToken: '{}' }}",
+    "NEXUS_PSW={}",
+    "COSMOS_PRIMARY_KEY={}",
+    "db_password_prod={}",
+    "Uid=a; Pwd={}",
+    "mysql  -uroot  -p{}",
+    r'"C:\mysql\bin\mysql.exe" -uroot -p{}',
+    "Command '['docker', 'login', '-u', 'ci', '-p', '{}']' failed",
+    "Command '['mysql', '-uroot', '-p{}']' failed",
+    "curl -fsSu ci:{} https://example.org",
+    "curl -u :{} https://example.org",
+    "https://ci@example.org:a/{}@example.org/a",
+    '{{"name":"DB_PASSWORD","value":"{}"}}',
+    '<property name="password">{}</property>',
+    '{{"auth":"{}"}}',
+    "npm config set //example.org/:_authToken {}",
+    "CREATE USER ci IDENTIFIED BY '{}';",
 ]
 
 
@@ -80,6 +103,14 @@ def test_secrets_are_masked_wherever_a_line_is_cut(shape, padding):
 def test_a_short_password_is_masked_by_its_label(label):
     line = f"error: {label.format('swordfish')}"
     assert "swordfish" not in repr(diagnose([line.encode()])) + folded("Log", [line])
+
+
+@pytest.mark.parametrize(
+    "lines", ["<password>\n  {}\n</password>", "docker login \\\n  -u ci \\\n  -p {} \\\n  example.org", "  dbPass: {}"]
+)
+def test_so_is_one_that_is_not_on_an_errors_line(lines):
+    told = repr(diagnose([f"{lines.format('swordfish')}\nExited with 1\n".encode()]))
+    assert "***" in told and "swordfish" not in told
 
 
 @pytest.mark.parametrize("secret", ["correct horse battery", "0a1b2c3d4e5f-and/more", "tiny"])
@@ -113,6 +144,11 @@ def test_a_private_key_is_masked_though_the_excerpt_starts_inside_it():
         "error: mysql -h db -P3306 -p shop",
         "error: Column(primary_key=True), PASS=12 FAIL=1, PWD=/src",
         "error: no Password::check in Token<Secret>::new",
+        "error TS2322: Type 'Promise<AccessToken>' is not assignable to type 'string'.",
+        "error: Unexpected <token> at line 3",
+        "error: test_s3[object_key=a], test_x[bkash_payment_gateway_timeout], test_first_pass: AssertionError",
+        "error: assert {'row_key': 'a'} == {'row_key': 'b'}",
+        "error: GET http://localhost:3000/users/bob@example.com",
     ],
 )
 def test_ordinary_text_is_not_masked(line):

@@ -42,6 +42,8 @@ class Command:
     rest: str | None = field(default=None, compare=False)  # what `{rest}` in that text stands for
     unsure: bool = field(default=False, compare=False)  # it is a command only if each bare word is a job's name
     after_phrase: tuple[str, ...] = ()  # words after a phrase that lists jobs: some of those jobs, or else a reason
+    set_off: bool = field(default=False, compare=False)  # a comma or a dash comes before those, as before a reason
+    below: tuple[str, ...] = field(default=(), compare=False)  # the next lines, which may be its list
 
     @property
     def words(self) -> tuple[str, ...]:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import takewhile
 
 from bot.core.arguments import opens
-from bot.core.commands import Command, Keyword, Name, Verb, hints, retry
+from bot.core.commands import MAX_NAMES, Command, Keyword, Name, Verb, hints, retry
 from bot.core.commands.decision import Decision
-from bot.core.english import CAUSES, FILLER, PROSE, normalize
+from bot.core.english import CAUSES, FILLER, OUTCOMES, PROSE, is_statement, normalize
 from bot.core.jobs import Job
 from bot.core.replies import stock
 from bot.core.selection import leading_name, may_be_name, nearest, read_names, select
@@ -19,7 +19,7 @@ def bind(command: Command, decision: Decision) -> Command | str:
     jobs, config = _jobs(decision), decision.facts.config
     command = _with_whole_names(command, decision.ci.jobs)
     if command.names is None:
-        return command
+        return _with_list_below(command, decision)
     if command.unsure and len(command.words) > 1 and not _are_all_names(command.words, decision):
         near = hints.nearest(" ".join(command.words), decision.specs, config, decision.ci.jobs)
         return hints.near_miss("unknown_verb", decision.facts.handle, near)
@@ -41,6 +41,24 @@ def _with_whole_names(command: Command, jobs: Sequence[Job]) -> Command:
     return replace(command, names=(*(command.names or ()), *words), loose=True, text="")
 
 
+def _with_list_below(command: Command, decision: Decision) -> Command | str:
+    """Without it, `cancel` above a list of jobs would stop everything."""
+    takes_names = decision.spec_of(command).takes in ("names", "names and arguments")
+    if not (takes_names and command.below and _is_a_name(command.below[0], decision)):
+        return command
+    listed = tuple(takewhile(lambda line: " " not in line or _is_a_name(line, decision), command.below))
+    if len(listed) > MAX_NAMES:
+        return hints.near_miss("too_many", decision.facts.handle)
+    return replace(command, names=read_names(listed, _jobs(decision), decision.facts.config.groups))
+
+
+def _is_a_name(line: str, decision: Decision) -> bool:
+    words = line.split()
+    return 0 < len(words) <= MAX_NAMES and leading_name(words, _jobs(decision), decision.facts.config.groups) == len(
+        words
+    )
+
+
 def _are_all_names(words: Sequence[str], decision: Decision) -> bool:
     while words:
         length = leading_name(words, _jobs(decision), decision.facts.config.groups)
@@ -53,12 +71,17 @@ def _are_all_names(words: Sequence[str], decision: Decision) -> bool:
 def _narrowed(command: Command, words: Sequence[str], decision: Decision) -> Command | str:
     """Narrow a phrase's list to the jobs that are named after it. They must be among its own."""
     listed, jobs, groups = command.names or (), _jobs(decision), decision.facts.config.groups
+    by_keyword = all(isinstance(name, Keyword) for name in listed)  # any job may be among these
+    if (command.set_off and (by_keyword or not _are_all_names(words, decision))) or (
+        by_keyword and is_statement(words[1:])
+    ):
+        return command
     if not leading_name(words, jobs, groups):
-        return (len(_selected(listed, decision)) > 1 and _unknown_word(words, decision)) or command
+        return (len(_selected(listed, decision)) > 1 and _unknown_word(words, by_keyword, decision)) or command
     names = read_names(words, jobs, groups, loose=True)
     if names in ((Keyword.ALL,), listed):
         return command
-    if all(isinstance(name, Keyword) for name in listed):  # any job may be among these
+    if by_keyword:
         of_failed = command.verb == Verb.RUN and Keyword.ALL not in listed
         return replace(command, verb=retry.SPEC.verb if of_failed else command.verb, names=names)
     own = {job.target.key for job in _selected(listed, decision)}
@@ -76,13 +99,14 @@ def _selected(names: Sequence[Name], decision: Decision) -> tuple[Job, ...]:
     return select(names, decision.ci.jobs, groups=decision.facts.config.groups, parts=decision.ci.parts).jobs
 
 
-def _unknown_word(words: Sequence[str], decision: Decision) -> str:
+def _unknown_word(words: Sequence[str], by_keyword: bool, decision: Decision) -> str:
     """Return a hint if the first word may be a mistyped job. To take it for a reason would run the whole list."""
     word, jobs = words[0], _jobs(decision)
     if normalize(word) in PROSE or not word[0].isalnum() or "://" in word:
         return ""
-    stands_alone = all(normalize(later) in FILLER for later in takewhile(_is_no_cause, words[1:]))
-    if not (stands_alone or may_be_name(word, jobs, decision.facts.config.groups)):
+    others = [normalize(later) for later in takewhile(_is_no_cause, words[1:])]
+    is_no_sentence = not by_keyword and (PROSE | OUTCOMES).isdisjoint(others)
+    if not (FILLER.issuperset(others) or is_no_sentence or may_be_name(word, jobs, decision.facts.config.groups)):
         return ""
     near = nearest(word, jobs)
     guess = f"Did you mean {code(near)}? " if near else ""

@@ -9,7 +9,7 @@ from bot.core.arguments import REST, unquoted
 from bot.core.commands import Command, Keyword
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.naming import choose, standings
-from bot.core.english import CONDITIONS, EXCEPTIONS, FILLER, PREDICATES, normalize
+from bot.core.english import ASIDES, CONDITIONS, EXCEPTIONS, FILLER, OF_A_COMMAND, normalize
 from bot.core.jobs import Result
 from bot.core.replies import stock
 from bot.core.selection import leading_name, read_names
@@ -24,10 +24,13 @@ _SHA = re.compile(
     re.I,
 )
 _PUNCTUATION = " :,.;-\u2013\u2014"
-_ADVERBS = frozenset({"here", "never", "still", "always", "also", "really", "probably", "just", "only"})
-# A verb that makes the command the subject of a sentence. The excepted words begin reasons: "fails on main too".
-_REMARKS = PREDICATES - {"fails", "broke", "keeps", "stopped", "needs", "not", "no"}
-_DISSENT = re.compile(r"(?:don't|dont|do not|not (?:yet|now|here|needed|necessary)|no thanks)\b")
+# Here such a verb is said of the job, or of the writer.
+_REASON = re.compile(
+    r"(?:is|was|are|has been|seems|looks)(?: (?:a|known|still|just|also|always|currently|already|very))* "
+    r"(?:flak|broken|down|red\b|fail|stuck|unrelated|timing|offline|unstable|expected|not (?:related|caused))"
+    r"|will (?:be )?fix|(?:can't|cannot) reproduce|(?:doesn't|does not) apply|(?:is )?not needed (?:for|on|as|since)"
+)
+_DISSENT = re.compile(r"don't|dont|do not|not (?:yet|now|here|needed|necessary)|no thanks|bad idea|never|if\b|in case")
 
 
 def _decide(decision: Decision, command: Command) -> Decision:
@@ -44,7 +47,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
         return decision.refuse(
             f"I overrode nothing: that reads as a question, a condition or an exception. Write {usage}."
         )
-    if _is_a_remark(text.lstrip(), words):
+    if _is_a_remark(words):
         because = code(f"@{facts.handle} override [job] because …")
         return decision.refuse(f"I overrode nothing: that reads as a remark, and not as a reason. Write {because}.")
     if doubt := _doubt(decision, named_sha[1].lower() if named_sha else ""):
@@ -53,11 +56,13 @@ def _decide(decision: Decision, command: Command) -> Decision:
     return _override(decision, names, shortened(reason, MAX_TEXT))
 
 
-def _is_a_remark(text: str, words: list[str]) -> bool:
+def _is_a_remark(words: list[str]) -> bool:
     """As in "override [unit] is not something we should do here"."""
-    words = list(dropwhile(lambda word: word in _ADVERBS | FILLER, words))
-    is_set_off = text.startswith(tuple(_PUNCTUATION + "("))
-    return bool(_DISSENT.match(" ".join(words))) or (not is_set_off and not _REMARKS.isdisjoint(words[:1]))
+    if words[0] in ("this", "that"):  # "this is a known flake"
+        return False
+    own = list(dropwhile(lambda word: word in ASIDES, words))
+    said = " ".join(own)
+    return not _REASON.match(said) and (bool(_DISSENT.match(said)) or not OF_A_COMMAND.isdisjoint(own[:1]))
 
 
 def _names_and_text(decision: Decision, command: Command) -> tuple[tuple[str, ...], str]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from bot.core.triage.masking import without_keys, without_secrets
+from bot.core.triage.masking import without_continued, without_keys, without_secrets
 
 _LONGEST = 1500
 _ESCAPES = re.compile(
@@ -48,4 +48,5 @@ def _cleaned(line: str) -> str:
 def lines_of(text: bytes, secrets: Sequence[str]) -> list[str]:
     """The lines that aren't blank. Secrets go first, before a cut or a rewrite can leave a part of one."""
     plain = "\n".join(_ESCAPES.sub("", line) for line in text.decode(errors="replace").split("\n"))
-    return list(without_keys(filter(None, map(_cleaned, without_secrets(plain, secrets).split("\n")))))
+    lines = filter(None, map(_cleaned, without_secrets(plain, secrets).split("\n")))
+    return list(without_continued(without_keys(lines)))
