@@ -121,10 +121,8 @@ def after_list(command: Command, rest: str) -> Command | Unread:
             return "unclosed"
         words = names
     elif set_off := _SET_OFF.match(rest.translate(NARROW)):
-        aside, _ = _spoken(_first_clause(" ".join(rest[set_off.end() :].split())).removesuffix(")"))
-        return replace(
-            command, after_phrase=aside[:MAX_NAMES], set_off=True, text=f"{command.text} {rest.strip()}".strip()
-        )
+        spoken, _ = _spoken(_first_clause(" ".join(rest[set_off.end() :].split())).removesuffix(")"))
+        words, command = () if all(map(_adds_nothing, spoken)) else spoken[:MAX_NAMES], replace(command, set_off=True)
     else:
         own, given = _before_arguments(rest) if not arguments.opens(rest) else ("", rest)
         spoken, reason = _spoken(_first_clause(" ".join(own.split())))

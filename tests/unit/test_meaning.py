@@ -85,6 +85,7 @@ FAILED = {"lint", "style", "runtime", "slow-a models=bert", "step"}
         ("@bot rerun docs and failed", FAILED | {"docs"}),
         ("/retest-required lint timed out again", FAILED - {"style"}),
         ("/azp run - wasm", {"wasm"}),
+        ("/azp run, please", {"runtime", "wasm"}),
         ("@bot rerun slow-* because it failed", {"slow-a"}),
         ("@bot rerun docs, wasm because the pool was down", {"docs", "wasm"}),
         ("@bot rerun wasm. The pool with size=l is down", {"wasm"}),

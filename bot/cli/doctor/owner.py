@@ -34,10 +34,10 @@ def check_owner(settings: Settings, github: Inspector, owner: str) -> Checkups:
             defaults = None  # so that each repository doesn't repeat them
             nothing_found = ok("it has no fault of its own, but the mistakes above can block it")
         else:
-            yield from () if troubles else [ok(f"{DEFAULTS_PATH} in {home} is valid")]
+            yield ok(f"{'The last copy of ' * bool(troubles)}{DEFAULTS_PATH} in {home} is valid")
     if all(repo.full_name.casefold() != home.casefold() for repo in repos):
         who = "The App" if settings.app_id else "The bot"
-        so = "so it won't hear when the defaults change" if not has_none else "so no defaults apply"
+        so = "so no defaults apply" if has_none else "so it won't hear when the defaults change"
         yield warn(f"{who} can't see {home}, {so}", f"If you keep defaults there, {grant}")
     elif has_none:
         yield ok(f"{home} has no {DEFAULTS_PATH}, so no defaults apply")

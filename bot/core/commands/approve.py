@@ -26,10 +26,8 @@ def _decide(decision: Decision, command: Command) -> Decision:
     if command.sha != sha and not known_before(decision.state, written_at):
         return decision.refuse(UNSURE_OF_HEAD).say(line_to_paste)
     if base_changed_after(decision.state, decision.facts.pull, written_at):
-        base = code(decision.facts.pull.base)
-        return decision.refuse(f"I approved nothing: the base has changed to {base} since you wrote.").say(
-            line_to_paste
-        )
+        new_base = f"I approved nothing: the base has changed to {code(decision.facts.pull.base)} since you wrote."
+        return decision.refuse(new_base).say(line_to_paste)
     restricted = [job for job in (*decision.ci.jobs, *decision.ci.parts) if decision.facts.config.only(job)]
     open_to_them = [job for job in restricted if not shut_out(job, decision)]
     barred = {job.title for job in restricted if job not in open_to_them}
@@ -47,7 +45,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
     empty = (job.title for job in decision.ci.jobs if job.target.whole_run and job.has_failed)
     if unasked := [title for title in empty if all(ask.title != title for ask in waiting)]:
         retry = stock.command(decision.facts.handle, "retry")
-        released += f" GitHub no longer holds {stock.names(unasked)}; {retry} starts what has failed."
+        released += f" Ended already, and so left for {retry}: {stock.names(unasked)}."
     return decision.say(f"Approved {head} until the next push.{released}")
 
 

@@ -53,10 +53,8 @@ def _with_list_below(command: Command, decision: Decision) -> Command | str:
 
 
 def _is_a_name(line: str, decision: Decision) -> bool:
-    words = line.split()
-    return 0 < len(words) <= MAX_NAMES and leading_name(words, _jobs(decision), decision.facts.config.groups) == len(
-        words
-    )
+    words, groups = line.split(), decision.facts.config.groups
+    return 0 < len(words) <= MAX_NAMES and leading_name(words, _jobs(decision), groups) == len(words)
 
 
 def _are_all_names(words: Sequence[str], decision: Decision) -> bool:
@@ -72,9 +70,9 @@ def _narrowed(command: Command, words: Sequence[str], decision: Decision) -> Com
     """Narrow a phrase's list to the jobs that are named after it. They must be among its own."""
     listed, jobs, groups = command.names or (), _jobs(decision), decision.facts.config.groups
     by_keyword = all(isinstance(name, Keyword) for name in listed)  # any job may be among these
-    if (command.set_off and (by_keyword or not _are_all_names(words, decision))) or (
-        by_keyword and is_statement(words[1:])
-    ):
+    if by_keyword and (command.set_off or is_statement(words[1:])):  # "/test all lint timed out"
+        return command
+    if command.set_off and not _are_all_names(words, decision):
         return command
     if not leading_name(words, jobs, groups):
         return (len(_selected(listed, decision)) > 1 and _unknown_word(words, by_keyword, decision)) or command
