@@ -425,6 +425,8 @@ def test_a_build_from_before_the_new_base_is_no_proof_for_it(new_world, kind, he
 def test_a_new_base_holds_nothing_on_the_repositorys_own_branch(new_world, kind):
     system = kind(new_world())
     pull = queued_by_a_maintainer(system, "retries: {automatic: 1}", author=MAINTAINER, fork=False)
+    system.items(pull)[-1].job.start()
+    system.world.wait(5)
     pull.retarget("release")
     system.world.wait(5)
     system.finish(pull, OUTAGE)
