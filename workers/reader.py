@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from bot.core.config import CONFIG_PATH
 from bot.core.config_values import People
 from bot.core.facts import CiFacts, Labelling, PullFacts
 from bot.core.features import watching
@@ -222,7 +223,7 @@ class Reader:
         return self.api.once(f"template for {self.pull().pull.head}", str, partial(pulls.read_pull_template, self.api))
 
     def proposed_config(self) -> bytes:
-        return configs.config_bytes(self.api, ref=self.pull().pull.head) or b""
+        return pulls.read_file(self.api, CONFIG_PATH, ref=self.pull().pull.head) or b""
 
     def owner_defaults(self) -> bytes:
         return owner_defaults.read(self.api).data

@@ -21,6 +21,8 @@ from bot.core.english import (
     PREDICATES,
     PROSE,
     THE_CI,
+    before_cause,
+    first_prose,
     is_statement,
     normalize,
 )
@@ -127,8 +129,7 @@ def after_list(command: Command, rest: str) -> Command | Unread:
         own, given = _before_arguments(rest) if not arguments.opens(rest) else ("", rest)
         spoken, reason = _spoken(_first_clause(" ".join(own.split())))
         words = tuple(dropwhile(_adds_nothing, spoken))
-        first_prose = next((word for word in map(normalize, words) if word in PROSE), "")
-        if spec.acts and first_prose in (CONDITIONS - {"after", "before"}) | {"not"} and not _is_courtesy(words):
+        if spec.acts and first_prose(words) in (CONDITIONS - {"after", "before"}) | {"not"} and not _is_courtesy(words):
             return "unknown_verb"
         words, text = (*words, *reason)[:MAX_NAMES] if words else (), given if arguments.opens(given) else rest
     return replace(command, after_phrase=words, text=f"{command.text} {text.strip()}".strip())
@@ -244,13 +245,13 @@ def _without_brackets(spec: CommandSpec, form: Form, line: str) -> Command | Unr
         return question
     if acts and EXCEPTIONS.intersection(map(normalize, line[len(clause) :].split()[1:2])):  # "all. Except docs"
         return "unknown_verb"
-    first_prose = next((word for word in normalized if word in PROSE), "")
-    before_prose = len(spoken) - len(words) + (normalized.index(first_prose) if first_prose else len(words))
-    if acts and (first_prose in CONDITIONS or ("once" in map(normalize, spoken[:before_prose]) and _says_once(spoken))):
+    prose = first_prose(words)
+    before_prose = len(spoken) - len(words) + (normalized.index(prose) if prose else len(words))
+    if acts and (prose in CONDITIONS or ("once" in map(normalize, spoken[:before_prose]) and _says_once(spoken))):
         return "unknown_verb"
     if not words or (set_off and (no_bare_names or PROSE.intersection(normalized))):
         return "unknown_verb" if form.is_noun else Command(spec.verb, form.implies)
-    if first_prose in PREDICATES or normalized[:2] == ["failed", "to"]:
+    if prose in PREDICATES or normalized[:2] == ["failed", "to"]:
         is_question = spec.verb == Verb.WHY and "you" not in map(normalize, spoken) and "?" in line
         return "unknown_verb" if is_question else ""
     if no_bare_names or normalized[0] in PROSE or form.implies:
@@ -272,7 +273,7 @@ def _first_clause(line: str) -> str:
 def _spoken(clause: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Split a clause into the words that may be names, and those from a word such as "because" on."""
     tokens = _split(clause, " ")
-    at = next((index for index, token in enumerate(tokens) if normalize(token) in CAUSES), len(tokens))
+    at = len(before_cause(tokens))
     first, *others = _split(" ".join(tokens[:at]), ",")
     # In "docs, the runner was down" the comma ends the list.
     parts = [first, *takewhile(lambda part: _is_keyword(part) or not is_statement(_split(part, " ")), others)]

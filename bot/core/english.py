@@ -50,6 +50,16 @@ FAILING = _words("fail fails failed failing failure red broken broke break pass 
 THE_CI = _words("build builds test tests check checks pipeline workflow run everything these those keep")
 
 
+def before_cause(words: Iterable[str]) -> list[str]:
+    """The words up to one such as "because"."""
+    return list(takewhile(lambda word: normalize(word) not in CAUSES, words))
+
+
+def first_prose(words: Iterable[str]) -> str:
+    """The first word that shows that a list of names has ended; empty if none does."""
+    return next((word for word in map(normalize, words) if word in PROSE), "")
+
+
 def is_statement(words: Iterable[str]) -> bool:
     """Whether the words say something of the first of them, as "lint timed out" does."""
     own = takewhile(lambda word: word not in NEW_SUBJECTS | CAUSES, map(normalize, words))

@@ -84,6 +84,9 @@ class CiFacts:
     def steps(self, pipeline: str) -> list[Job]:
         return [job for job in self.jobs if pipeline and job.target.pipeline == pipeline]
 
+    def parts_of(self, job: Job) -> list[Job]:
+        return [part for part in self.parts if part.part_of == job.target.key]
+
     def pipeline_of(self, step: Job) -> Job:
         return self._by_key[step.target.pipeline]
 

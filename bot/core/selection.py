@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from enum import Enum, auto
 from functools import cache, lru_cache
-from itertools import dropwhile, groupby, takewhile
+from itertools import dropwhile, groupby
 
 from bot.core.commands import Keyword, Name
-from bot.core.english import CAUSES, FILLER, PREDICATES, PROSE, THE_CI, VERBS, normalize
+from bot.core.english import FILLER, PREDICATES, PROSE, THE_CI, VERBS, before_cause, normalize
 from bot.core.globs import name_matches, touches
 from bot.core.jobs import Check, Job, Result
 
@@ -356,7 +356,7 @@ def _from_words(words: Sequence[str], index: _Index) -> Iterator[Name]:
         elif start and word not in FILLER and (word in PROSE | VERBS or not re.match(r"(?!\().*[\w*?]", word)):
             return
         elif word not in FILLER:
-            others = takewhile(lambda later: normalize(later) not in CAUSES, words[start + 1 :])
+            others = before_cause(words[start + 1 :])
             goes_on = _may_be_name(word, index) or all(_known(later, index) for later in others)
             if goes_on or not start:
                 yield words[start]
@@ -374,8 +374,7 @@ def _is_joined(words: Sequence[str], at: int) -> bool:
 
 def _qualified(keyword: Keyword, words: Sequence[str], index: _Index) -> list[Name]:
     """As in "all the jobs that failed", or "all windows jobs"."""
-    own = takewhile(lambda word: normalize(word) not in CAUSES, words)
-    rest = list(dropwhile(lambda word: normalize(word) in _IDLE_WORDS, own))
+    rest = list(dropwhile(lambda word: normalize(word) in _IDLE_WORDS, before_cause(words)))
     if rest and normalize(rest[0]) in ("failed", "failing", "red", "broken"):
         return [Keyword.FAILED]
     length, name = _longest_name(rest, index, (" ",))

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+CHECK_URL = "whoever runs this bot must check its URL"  # what to do about a redirect
+
 
 class ServiceError(Exception):
     def __init__(self, message: str, status: int = 0) -> None:

@@ -7,7 +7,8 @@ from itertools import takewhile
 from bot.core.arguments import opens
 from bot.core.commands import MAX_NAMES, Command, Keyword, Name, Verb, hints, retry
 from bot.core.commands.decision import Decision
-from bot.core.english import CAUSES, FILLER, OUTCOMES, PROSE, is_statement, normalize
+from bot.core.commands.table import BY_VERB
+from bot.core.english import FILLER, OUTCOMES, PROSE, before_cause, is_statement, normalize
 from bot.core.jobs import Job
 from bot.core.replies import stock
 from bot.core.selection import leading_name, may_be_name, nearest, read_names, select
@@ -43,7 +44,7 @@ def _with_whole_names(command: Command, jobs: Sequence[Job]) -> Command:
 
 def _with_list_below(command: Command, decision: Decision) -> Command | str:
     """Without it, `cancel` above a list of jobs would stop everything."""
-    takes_names = decision.spec_of(command).takes in ("names", "names and arguments")
+    takes_names = BY_VERB[command.verb].takes in ("names", "names and arguments")
     if not (takes_names and command.below and _is_a_name(command.below[0], decision)):
         return command
     listed = tuple(takewhile(lambda line: " " not in line or _is_a_name(line, decision), command.below))
@@ -85,7 +86,7 @@ def _narrowed(command: Command, words: Sequence[str], decision: Decision) -> Com
     own = {job.target.key for job in _selected(listed, decision)}
     if all(own & {job.target.key, job.target.pipeline, job.part_of} for job in _selected(names, decision)):
         return replace(command, names=names)
-    asked, usage = replace(command, names=names).words, decision.spec_of(command).name
+    asked, usage = replace(command, names=names).words, BY_VERB[command.verb].name
     return (
         f"I did nothing: that phrase stands for {stock.names(command.words)}, "
         f"which doesn't cover {stock.names(asked)}. "
@@ -102,14 +103,10 @@ def _unknown_word(words: Sequence[str], by_keyword: bool, decision: Decision) ->
     word, jobs = words[0], _jobs(decision)
     if normalize(word) in PROSE or not word[0].isalnum() or "://" in word:
         return ""
-    others = [normalize(later) for later in takewhile(_is_no_cause, words[1:])]
+    others = [normalize(later) for later in before_cause(words[1:])]
     is_no_sentence = not by_keyword and (PROSE | OUTCOMES).isdisjoint(others)
     if not (FILLER.issuperset(others) or is_no_sentence or may_be_name(word, jobs, decision.facts.config.groups)):
         return ""
     near = nearest(word, jobs)
     guess = f"Did you mean {code(near)}? " if near else ""
     return f"I did nothing: {code(word)} is no job here. {guess}If it is your reason, put `because` before it."
-
-
-def _is_no_cause(word: str) -> bool:
-    return normalize(word) not in CAUSES

@@ -38,7 +38,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
         elif refusal := _refusal(job, decision):
             decision = decision.add(Done(ask, refusal))
         else:
-            decision = _stop(decision, job, ask, job in forced)
+            decision = _stop(decision, job, ask)
             stopped.append(job)
     if in_same_run:
         traits, others = in_same_run[0].target.traits, stock.titles(in_same_run)
@@ -94,7 +94,7 @@ def _was_cancelled_before(job: Job, decision: Decision) -> bool:
     return build.result.unfinished and stops.is_ours(job, build, decision.state)
 
 
-def _stop(decision: Decision, job: Job, ask: Ask, force: bool) -> Decision:
+def _stop(decision: Decision, job: Job, ask: Ask) -> Decision:
     """Stop or drop the job's open tasks, and add a task of the cancel's own that reports how that goes."""
     tasks, dropped = _open_tasks(job, decision), Reason(Why.CANCELLED_BY, decision.asker.login)
     own: Task = Done(ask, dropped)
@@ -104,7 +104,8 @@ def _stop(decision: Decision, job: Job, ask: Ask, force: bool) -> Decision:
         own = replace(own, ours=False) if isinstance(own, Following) else own
     elif job.build and job.build.result.unfinished:
         own = lifecycle.stopping(lifecycle.join(ask, job.build))
-    own = replace(own, stop=Stop(force=True)) if force and isinstance(own, InFlight) else own
+    if isinstance(own, InFlight) and _was_cancelled_before(job, decision):
+        own = replace(own, stop=Stop(force=True))
     changed = {t.ask.id: lifecycle.stopping(t) if isinstance(t, InFlight) else Done(t.ask, dropped) for t in tasks}
     request = replace(decision.request, tasks=tuple(changed.get(t.ask.id, t) for t in decision.request.tasks))
     return replace(decision, state=decision.state.with_tasks(*changed.values()), request=request).add(own)

@@ -64,9 +64,6 @@ class Decision:
     lookups: Lookups
     specs: tuple[CommandSpec, ...]
 
-    def spec_of(self, command: Command) -> CommandSpec:
-        return next(spec for spec in self.specs if spec.verb == command.verb)
-
     def say(self, *paragraphs: str) -> "Decision":
         """Add paragraphs to the reply. They are Markdown, so names and people's words go through `text` first."""
         notes = tuple(dict.fromkeys((*self.request.notes, *paragraphs)))

@@ -39,10 +39,8 @@ def startable(decision: Decision, jobs: Sequence[Job], has_arguments: bool) -> t
                 f"A new build of {code(job.title)} needs a maintainer's approval, so I take its failed steps instead."
             )
     # A new build covers the pipeline's steps, unless it must wait for an approval that they don't need.
-    pipelines = (
-        job for job in chosen.values() if any(step.target.pipeline == job.target.key for step in chosen.values())
-    )
-    held = {job.target.key for job in pipelines if _would_be_held(job, decision)}
+    with_steps = {job.target.pipeline for job in chosen.values()}
+    held = {key for key, job in chosen.items() if key in with_steps and _would_be_held(job, decision)}
     kept = [
         job for job in chosen.values() if job.target.pipeline not in chosen or (job.ref and job.target.pipeline in held)
     ]

@@ -68,7 +68,7 @@ def _what_failed(job: Job, selection: Selection, decision: Decision) -> list[Job
         return [job]
     if not label_runs.shows_other_work(job, decision.state, decision.facts, decision.lookups):
         return [job]
-    return [part for part in decision.ci.parts if part.part_of == job.target.key and part.has_failed]
+    return [part for part in decision.ci.parts_of(job) if part.has_failed]
 
 
 def _beyond_the_rows(decision: Decision) -> list[str]:

@@ -30,15 +30,14 @@ def shows_other_work(job: Job, state: State, facts: PullFacts, lookups: Lookups)
 
 def _with_own_runs(job: Job, state: State, facts: PullFacts, lookups: Lookups) -> Job:
     # Only a run that still holds some job's result has been asked who cancelled it.
-    parts = (part for part in lookups.ci(state).parts if part.part_of == job.target.key)
-    cancellers = {part.target.run_id: part.builds[-1].cancelled_by for part in parts}
+    cancellers = {part.target.run_id: part.builds[-1].cancelled_by for part in lookups.ci(state).parts_of(job)}
     builds = (replace(build, cancelled_by=cancellers.get(build.run_id, "")) for build in job.builds)
     kept = (build for build in builds if build.cancelled_by or _is_own(job, build, state, facts, lookups))
     return replace(job, builds=tuple(kept))
 
 
 def _is_own(job: Job, build: Build, state: State, facts: PullFacts, lookups: Lookups) -> bool:
-    parts, label = [part for part in lookups.ci(state).parts if part.part_of == job.target.key], job.target.label
+    parts, label = lookups.ci(state).parts_of(job), job.target.label
     begun = [part for part in parts if part.target.run_id == build.run_id and _has_begun(part)]
     if not (begun and (run := begun[0].run)):
         return False

@@ -17,7 +17,7 @@ from bot.services.checkup import Checkup, fail
 from bot.services.ci import logs
 from bot.services.ci.driver import Context
 from bot.services.deadline import ran_out, with_deadlines
-from bot.services.errors import NotDiscovered, NotNow, ReadOnly, Refused, ServiceError, Unavailable
+from bot.services.errors import CHECK_URL, NotDiscovered, NotNow, ReadOnly, Refused, ServiceError, Unavailable
 from bot.settings import SERVER_KINDS, Server, Settings, is_among, server_prefix
 from bot.store.formats import codec
 from bot.store.outages import Breaker
@@ -124,9 +124,7 @@ class Connection:
         if 300 <= status < 400:
             # Behind a login that redirects, a write may or may not have been made.
             kind = Refused if answer.request.method == "GET" else Unavailable
-            return kind(
-                f"{self.called} answered with a redirect ({status}); whoever runs this bot must check its URL", status
-            )
+            return kind(f"{self.called} answered with a redirect ({status}); {CHECK_URL}", status)
         if status >= 500 or status == 429:
             return Unavailable(f"{self.called} is down (it answered {status})", status)
         said = f"{self.called} answered {status} {code(_message(answer))}".strip()

@@ -23,7 +23,7 @@ from redis import Redis
 from bot.core.text import code
 from bot.services import tls
 from bot.services.deadline import ran_out, with_deadlines
-from bot.services.errors import Archived, Halted, NotNow, ReadOnly, Refused, Unavailable
+from bot.services.errors import CHECK_URL, Archived, Halted, NotNow, ReadOnly, Refused, Unavailable
 from bot.services.github import refusals
 from bot.settings import Settings
 from bot.store.clock import Clock
@@ -32,7 +32,6 @@ from bot.store.tokens import SharedTokens
 API_VERSION = "2022-11-28"  # the next one drops merge_commit_sha
 TIMEOUT_SECONDS = 10  # to connect, and again for the whole answer
 TOKEN_MARGIN_SECONDS = 300
-CHECK_URL = "whoever runs this bot must check its URL"
 RATE_LIMITED = "I have to keep within GitHub's rate limit"
 
 log = logging.getLogger(__name__)  # unlike structlog's, it is silent where no log is set up, as in `doctor`

@@ -9,7 +9,7 @@ from bot.core.config_reader import ConfigError, read_layers
 from bot.core.phrases import Cues
 from bot.core.replies import stock
 from bot.services.errors import Unavailable
-from bot.services.github import owner_defaults, shapes
+from bot.services.github import owner_defaults, pulls, shapes
 from bot.services.github.api import Api
 from bot.store import cues, defaults, repos
 from bot.store.repos import InForce
@@ -68,7 +68,7 @@ def _default_config_bytes(api: Api, absent_seconds: int) -> bytes:
     was_absent = api.noted(_NO_CONFIG)
     if was_absent and _folder_lacks_config(api):
         return b""
-    found = config_bytes(api, absent_seconds)
+    found = pulls.read_file(api, CONFIG_PATH, absent_seconds)
     if found is None and not was_absent and any(entry.name == _NAME for entry in _folder(api) or ()):
         raise Unavailable(f"GitHub lists {CONFIG_PATH}, and then says that it isn't there")
     if was_absent != (found is None):
@@ -90,8 +90,3 @@ def _folder(api: Api) -> list[shapes.Entry] | None:
 def _folder_lacks_config(api: Api) -> bool:
     listing = _folder(api)
     return listing is not None and len(listing) < MAX_FOLDER and all(entry.name != _NAME for entry in listing)
-
-
-def config_bytes(api: Api, absent_seconds: int = 0, **params: str) -> bytes | None:
-    found = api.find(f"contents/{CONFIG_PATH}", shapes.File, absent_seconds, **params)
-    return found.data if found else None

@@ -97,8 +97,8 @@ def read_pull_template(api: Api) -> str:
     return ""
 
 
-def read_file(api: Api, path: str, sha: str) -> bytes | None:
-    found = api.find(f"contents/{quote(path)}", shapes.File, ref=sha)
+def read_file(api: Api, path: str, absent_seconds: int = 0, **params: str) -> bytes | None:
+    found = api.find(f"contents/{quote(path)}", shapes.File, absent_seconds, **params)
     return found.data if found else None
 
 

@@ -70,8 +70,11 @@ def _own_run(context: Context, intent: Intent) -> Run | None:
     new = [run for run in recent if run.number > intent.details["last_run"] and caused_by(run, pull)]
     begun = [run for run in reversed(new) if run.result is not Result.SKIPPED]
     ours = next((run for run in begun if run.actor == context.api.client.login()), None)
+    if ours or not begun:
+        return ours
     # If someone else put the label on just before us, our call started nothing, and their run is the job's.
-    return ours or next((run for run in begun if run.actor in _labellers(context, intent)), None)
+    labellers = _labellers(context, intent)
+    return next((run for run in begun if run.actor in labellers), None)
 
 
 def _labellers(context: Context, intent: Intent) -> set[str]:

@@ -137,7 +137,7 @@ def _refuse_unless_pinned(context: Context, target: Target, sha: str, is_new: bo
         return
     connection = calls.connection(context, target)
     definition = connection.parsed(calls.call(connection, "GET", f"definitions/{target.project}"), shapes.Definition)
-    if pinning.is_pinned(definition, lambda path: pulls.read_file(context.api, path, sha)):
+    if pinning.is_pinned(definition, lambda path: pulls.read_file(context.api, path, ref=sha)):
         return
     retry = f"@{context.settings.name} retry"
     instead = f"{code(retry)} re-runs the failed jobs of the build that Azure began itself"
