@@ -67,6 +67,11 @@ def api_calls(calls, repo):
     return [call for call in calls if call.path.startswith(f"/repos/{repo.name}/")]
 
 
+def installation_calls(calls):
+    """Return the calls that count towards the installation's quota, unless they got a 304."""
+    return [call for call in calls if call.path.startswith(("/repos", "/orgs/", "/installation/"))]
+
+
 def cost(calls):
     return Cost(len(calls), sum(call.status != 304 for call in calls), sum(call.method != "GET" for call in calls))
 

@@ -108,6 +108,7 @@ class World(ExitStack):
         self.callback(lambda: self.runtime.close())
         self.redis = self.runtime.redis
         self.redis.flushall()
+        self.runtime.schedule_app()
         self._web = _Web(create_app(self.settings, clock=self.host_clock))
         self.callback(self._web.stop)
         self.url = f"http://127.0.0.1:{self._web.port}"
@@ -166,6 +167,7 @@ class World(ExitStack):
     def work(self):
         """Run rq jobs until none is left."""
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        self.runtime.schedule_app()
         sweep(self.runtime.queue, self.host_clock())
         worked = bool(self.runtime.queue.count) and burst(self.runtime)
         for number, handler in handlers.items():
@@ -191,6 +193,16 @@ class World(ExitStack):
 
     def lose_webhooks(self):
         self.shuffle = lambda deliveries: []
+
+    def fail_webhooks(self):
+        """Lose webhooks on the way, so that GitHub lists them as failed."""
+
+        def fail(deliveries):
+            for delivery in deliveries:
+                self.gh.record_attempt(delivery)
+            return []
+
+        self.shuffle = fail
 
     def writes(self, pattern=""):
         """Return the bot's writes to GitHub, with each id replaced by N."""

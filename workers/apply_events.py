@@ -15,7 +15,7 @@ from bot.core.tasks import head_commit
 from bot.core.tasks.lifecycle import MAX_TRIES, backoff
 from bot.services.errors import Busy, Halted, NotNow, Refused, ServiceError, Unavailable
 from bot.store import formats
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 from bot.store.queue.lease import LeaseLost
 from workers import priorities, set_aside
 from workers.failures import recorder
@@ -58,8 +58,7 @@ def apply(visit: Visit, reader: Reader, stored: bytes) -> bool:
         if _try_later(visit, error):
             return False
         state = _set_aside(visit, event, error)
-    is_no_activity = event.kind == "refresh" or (event.kind == "changed" and refresh.is_known_change(state, event.at))
-    active_at = state.active_at if is_no_activity else visit.now()
+    active_at = state.active_at if event.kind == "refresh" else visit.now()
     visit.save(replace(state, inbox_tries=0, inbox_retry_at=0, active_at=active_at), handled=stored)
     return True
 

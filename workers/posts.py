@@ -8,15 +8,16 @@ import structlog
 from bot.core.features.effects import PutComment
 from bot.core.model.state import Post
 from bot.core.tasks.lifecycle import backoff
-from bot.services.errors import NotNow, Refused, ServiceError
+from bot.services.errors import Busy, NotNow, Refused, ServiceError
 from bot.services.github import comments
 from bot.services.github.api import Api
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import DECORATION
 from workers.visit import Visit
 
 GRACE_SECONDS = 10  # a call with no answer may still create the comment this much later
 MAX_DELETIONS = 3
 MAX_TRIES = 200  # about six hours, so that an answer outlasts an outage
+TRIES_WHEN_INVALID = 12  # about twelve minutes, since GitHub also answers 422 for troubles that pass
 LATE_SECONDS = 60  # an event that arrives later than this may have been answered before Redis lost its data
 
 log = structlog.get_logger()
@@ -46,7 +47,7 @@ def publish(visit: Visit, api: Api, wanted: PutComment) -> bool:
     try:
         post = _write(visit, api, wanted, post, digest)
     except ServiceError as error:
-        if isinstance(error, NotNow) and api.priority is Priority.COSMETIC:
+        if isinstance(error, NotNow) and api.priority in DECORATION:
             # Leave `retry_at` unset, since the comment's next text may be more urgent. Wait at least two polls, since
             # other writes may use up the limit again.
             visit.wake(max(error.until, visit.now() + 2 * visit.settings.poll_seconds))
@@ -83,7 +84,7 @@ def _write(visit: Visit, api: Api, wanted: PutComment, post: Post, digest: str) 
     visit.save(visit.state.with_post(key, replace(post, sent_at=visit.now())))
     try:
         created = comments.create(api, visit.number, key, wanted.body)
-    except NotNow:
+    except (NotNow, Busy):
         visit.state = visit.state.with_post(key, post)
         raise
     return Post(created, digest, written_at=visit.now(), deletions=post.deletions)
@@ -93,7 +94,8 @@ def _failed(visit: Visit, before: Post, post: Post, error: ServiceError) -> Post
     if isinstance(error, NotNow):
         return replace(post, retry_at=error.until)
     tries = post.tries + 1
-    hopeless = isinstance(error, Refused) or tries >= MAX_TRIES
+    most = MAX_TRIES if not isinstance(error, Refused) else TRIES_WHEN_INVALID if error.status == 422 else 1
+    hopeless = tries >= most
     # If this try was a create, the comment may still appear. Count the wait for it from now, since the call was slow.
     sent_at = visit.now() if post.sent_at not in (0, before.sent_at) else post.sent_at
     retry_at, failure = visit.now() + backoff(tries, visit.settings.poll_seconds), str(error) if hopeless else ""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from bot.core.model.facts import Asker
 from bot.core.model.state import Request, State
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 
 _BY_RANK = {"command": Priority.ANSWER, "question": Priority.QUESTION, "stranger": Priority.STRANGER}
 
@@ -25,14 +25,17 @@ def of_reply(request: Request) -> Priority:
 
 
 def of_tasks(state: State) -> Priority:
-    """Return one priority for all tasks, which share their reads: urgent while a person's command is unfinished."""
+    """Return one priority for all tasks, which share their reads: urgent while a person's command is unfinished.
+
+    Otherwise they are automatic builds, for which the summary may be waiting.
+    """
     asked = any(request.kind == "command" and not request.finished for request in state.requests)
-    return Priority.URGENT if asked else Priority.AUTOMATIC
+    return Priority.URGENT if asked else Priority.STATUS
 
 
 def of_summary(state: State) -> Priority:
     """Return the summary's priority: higher while it is green, so that low quota doesn't leave an outdated success."""
-    return Priority.QUESTION if state.head.green else Priority.AUTOMATIC
+    return Priority.QUESTION if state.head.green else Priority.STATUS
 
 
 def of_head(state: State) -> Priority:

@@ -128,6 +128,7 @@ def _keep_house(runtime: Runtime, name: str, done: threading.Event) -> None:
             if time.monotonic() >= next_beat:
                 next_beat = time.monotonic() + liveness.BEAT_SECONDS
                 liveness.beat(runtime.redis, name, now)
+                runtime.schedule_app()
                 if lease := runtime.lease:
                     lease.check()
             sweep(runtime.queue, now)

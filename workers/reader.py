@@ -14,7 +14,7 @@ from bot.core.checks.workflows import Workflow
 from bot.core.commands.shared.selection import titled
 from bot.core.config.schema import DEFAULTS_REPO
 from bot.core.config.values import People
-from bot.core.features import watching
+from bot.core.features import refresh, watching
 from bot.core.model.facts import CiFacts, Labelling, PullFacts, WorkflowEntry
 from bot.core.model.jobs import Build, Check, Job, Run, Target
 from bot.core.model.state import State
@@ -28,11 +28,13 @@ from bot.services.github.actions import workflow_files
 from bot.services.github.actions.run_jobs import pull_runs
 from bot.services.github.api import Api
 from bot.services.github.quota import QuotaMeter
-from bot.services.github.webhook_cache import cached_reads
+from bot.services.github.webhook_cache import cached_listings
 from bot.services.github.webhook_cache.commit_cache import CommitCache
+from bot.services.github.webhook_cache.policy import CachePolicy
 from bot.services.request_cache import RequestCache
 from bot.services.write_guard import WriteGuard
-from bot.store.limits.rate_limits import Limits, Priority
+from bot.store.limits.rate_limits import Limits
+from bot.store.limits.shares import Priority
 from bot.store.queue.lease import KnownRepo, Lease
 from workers.runtime import Runtime
 
@@ -126,7 +128,7 @@ class Reader:
 
     def read_ahead(self, head: str) -> None:
         self.before_ci_read(head)
-        cached_reads.read_ahead(self.api, head)
+        cached_listings.read_ahead(self.api, head)
 
     def pull(self) -> PullFacts:
         now, settings, api = self.runtime.clock, self.runtime.settings, self.api
@@ -152,8 +154,9 @@ class Reader:
         def judge(ci: CiFacts) -> list[JobStatus]:
             return watching.run_jobs(self._corrected(ci, state), facts.config, state)
 
-        # While a task is active the list of runs is always read, since a command must not wait for a lost webhook.
-        if self.may_use_cache and (known := commit.known(self.api, read_ci, judge, covers_runs=not state.active())):
+        if self.may_use_cache and (
+            known := commit.known(self.api, read_ci, judge, self.cache_policy(state), state.head.green)
+        ):
             return self._corrected(known, state)
         if not self.may_use_cache and read.servers_polled:  # a command may make calls that a poll was denied
             read.servers_polled = False
@@ -162,6 +165,16 @@ class Reader:
                 read.on_servers = {}
         self.before_ci_read(facts.pull.head)
         return self._corrected(commit.fresh(self.api, read_ci), state)
+
+    def cache_policy(self, state: State) -> CachePolicy:
+        facts = self.pull()
+        return CachePolicy(
+            facts.poll_seconds,
+            covers_runs=not state.active(),  # a command must not wait for a lost webhook
+            # If a run's known failure is optional, a lost one may be what blocks, and the run can be deleted unread.
+            covers_failed_runs=not (facts.config.summary and facts.config.summary.optional),
+            is_idle=refresh.is_passive(state, facts) and refresh.has_new_rules(state, facts.config),
+        )
 
     def _head_cache(self) -> CommitCache:
         facts = self.pull()

@@ -1,4 +1,4 @@
-"""The only rq job: visit a pull request, or the repository itself if the number is 0."""
+"""The only rq job: visit a pull request, the repository itself if the number is 0, or the App."""
 
 import structlog
 from redis import RedisError
@@ -10,16 +10,17 @@ from bot.store import keys
 from bot.store.cache import update_log
 from bot.store.formats import Unreadable
 from bot.store.keys import Subject
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 from bot.store.queue.lease import KnownRepo, Lease, LeaseLost
 from bot.store.queue.scheduler import enqueue_now
 from bot.store.records import read_only, repos
 from workers import apply_events
+from workers.app.reconcile_app import reconcile_app
 from workers.failures import log_reading
 from workers.pull.reconcile_pull import reconcile_pull
 from workers.reader import Reader
 from workers.repo import queue_statuses
-from workers.repo.catch_up import catch_up
+from workers.repo.catch_up import catch_up, catch_up_on_reviews
 from workers.repo.open_pulls import follow_open_pulls, note_if_idle
 from workers.runtime import Runtime, current
 from workers.steps import attempt
@@ -34,12 +35,19 @@ log = structlog.get_logger()
 def reconcile(repo_id: int, number: int) -> None:
     runtime = current.get()
     try:
-        _visit(runtime, Lease.new(runtime.redis, Subject(repo_id, number), runtime.clock))
+        lease = Lease.new(runtime.redis, Subject(repo_id, number), runtime.clock)
+        (_visit_app if lease.subject == keys.APP else _visit)(runtime, lease)
     except (LeaseLost, RedisError, Unreadable) as error:
         # The lease runs out, and the sweep hands the pull request to a worker again.
         log.warning("visit abandoned", repo_id=repo_id, pull=number, reason=repr(error))
     finally:
         runtime.lease = None
+
+
+def _visit_app(runtime: Runtime, lease: Lease) -> None:
+    if lease.acquire_for_app():
+        runtime.lease = lease
+        lease.release(reconcile_app(runtime, lease) if runtime.settings.app_id else None)
 
 
 def _visit(runtime: Runtime, lease: Lease) -> None:
@@ -110,9 +118,10 @@ def _carry_out(visit: Visit, reader: Reader) -> None:
     if visit.number:
         reconcile_pull(visit, reader)
     else:
-        attempt(visit, reader, queue_statuses.show, Priority.AUTOMATIC)
+        attempt(visit, reader, queue_statuses.show, Priority.QUEUE)
         attempt(visit, reader, catch_up, Priority.AUTOMATIC)
         attempt(visit, reader, follow_open_pulls, Priority.AUTOMATIC)
+        attempt(visit, reader, catch_up_on_reviews, Priority.COSMETIC)
     visit.save(visit.state)
 
 

@@ -14,6 +14,7 @@ from bot.store.clock import system_time
 from bot.store.queue import inbox
 from bot.store.queue.lease import Lease
 from bot.store.queue.scheduler import open_queue
+from bot.store.records import app_progress
 from bot.store.redis import connect
 from workers.background import Background
 
@@ -37,9 +38,13 @@ class Runtime:
         self.background = Background(self.queue, self.clock)
         self.lease: Lease | None = None  # the current visit's lease, which the housekeeping thread renews
 
-    def add_event(self, event: Event) -> inbox.Accepted:
+    def add_event(self, event: Event, delay: float = 0) -> inbox.Accepted:
         """Store an event that came by no webhook, such as one that catch-up found, and schedule a visit."""
-        return inbox.accept(self.queue, event, self.clock.host(), self.settings.catch_up_seconds)
+        return inbox.accept(self.queue, event, self.clock.host(), self.settings.catch_up_seconds, delay=delay)
+
+    def schedule_app(self) -> None:
+        if self.settings.app_id:
+            app_progress.schedule(self.redis, self.clock.host())
 
     def close(self) -> None:
         self.background.finish()

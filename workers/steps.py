@@ -8,7 +8,7 @@ from redis import RedisError
 
 from bot.core.tasks import lifecycle
 from bot.services.errors import Halted, NotNow, ServiceError
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 from bot.store.queue.lease import LeaseLost
 from workers.failures.log_reading import StillReading
 from workers.reader import Reader

@@ -104,9 +104,10 @@ class Server(ABC):
         headers: Mapping[str, str] | None = None,
         message: str = "Server Error",
         hang: float = 0,
+        errors: list[object] | None = None,
     ) -> None:
         """Fail calls whose path contains a match, before or after they take effect, `hang` seconds late."""
-        response = json_response(status, {"message": message}, headers)
+        response = json_response(status, {"message": message} | ({"errors": errors} if errors else {}), headers)
         with self.lock:
             self._faults.append(Fault(method, path_regex, when, times, hang, response))
 

@@ -69,6 +69,10 @@ class RequestCache:
         cached = self.get(name, shape)
         return self.put(name, shape, read()) if cached is None else cached
 
+    def keep(self, name: str) -> None:
+        """Put off the expiry of a cached value."""
+        responses.keep(self._redis, self._repo_id, name, keys.CACHE_SECONDS)
+
     def forget(self, name: str) -> None:
         self._unsaved.pop(name, None)
         responses.forget(self._redis, self._repo_id, name)

@@ -25,6 +25,8 @@ class Subject(NamedTuple):
         return Subject(int(repo_id), int(number))
 
 
+APP = Subject(0, 0)  # the GitHub App itself, which has a lease and no inbox
+
 DUE = "runci:due"  # sorted set: subject -> when to visit it; removed when a worker takes its lease
 LEASES = "runci:leases"  # sorted set: subject -> when its lease ends; removed on release
 HOLDERS = "runci:holders"  # hash: subject -> the holder's token; removed on release
@@ -35,6 +37,7 @@ REPOS = "runci:repos"  # sorted set: repository -> its last event's time; each e
 AUDIT = "runci:audit"  # hash: command -> its entry in the audit trail; the latest AUDIT_LIMIT
 AUDIT_ORDER = "runci:audit-order"  # sorted set: the commands in AUDIT by time; trimmed together with AUDIT
 CLOCK = "runci:clock"  # hash: how far GitHub's time is ahead of the host's, and the host's latest time; lasts a day
+APP_PROGRESS = "runci:app"  # hash of two fields: since when the App is served, and how far its deliveries are read
 COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
 PROBE = "runci:probe"  # never exists: the target of a write that only asks whether Redis takes writes
 
@@ -66,7 +69,7 @@ EVIDENCE_LIMIT = 20
 def repo(repo_id: int) -> str:
     """Hash: a repository's name, installation, `first_seen`, clock offset, mode, configuration and comment filter.
 
-    It has a fixed few fields, and expires REPO_SECONDS after the repository's last event.
+    It has a fixed few fields, and expires REPO_SECONDS after the repository's last event or listing.
     """
     return f"runci:repo:{repo_id}"
 
@@ -148,7 +151,7 @@ def idle_replies(repo_id: int, login: str, kind: str) -> str:
 
 
 def quota(installation: int) -> str:
-    """Hash: the rate limit as GitHub last reported it, and until when calls are blocked. Expires in QUOTA_SECONDS."""
+    """Hash: the rate limit as GitHub last reported it, and the pauses after refusals. Expires in QUOTA_SECONDS."""
     return f"runci:quota:{installation}"
 
 
@@ -157,14 +160,24 @@ def writes(installation: int) -> str:
     return f"runci:writes:{installation}"
 
 
-def delayed_writes(installation: int, priority: str) -> str:
-    """Sorted set: subject -> when its delayed write may be sent. Trimmed by each entry, and expires in two hours."""
-    return f"runci:turns:{installation}:{priority}"
+def new_comments(installation: int) -> str:
+    """Sorted set: those of the installation's `writes` that posted a comment. Trimmed and expired in the same way."""
+    return f"runci:new-comments:{installation}"
+
+
+def write_line(installation: int, priority: str, is_hourly: bool) -> str:
+    """Hash: subject -> since and until when its write is delayed. Trimmed by each entry, and expires in two hours."""
+    return f"runci:write-line:{installation}:{priority}:{'hour' if is_hourly else 'minute'}"
 
 
 def spent(installation: int, resets_at: float) -> str:
     """Hash: repository -> its charged calls in one period of the quota. Expires in an hour."""
     return f"runci:spent:{installation}:{resets_at:.0f}"
+
+
+def listing(installation: int) -> str:
+    """When the installation's repositories were last listed. Expires in REPO_SECONDS."""
+    return f"runci:listing:{installation}"
 
 
 def token(installation: int, sealed_by: str) -> str:

@@ -41,7 +41,7 @@ def page(redis: Redis, settings: Settings, host_now: HostTime) -> Response:
     repos, now = deployment.read_repos(redis), clock.github_time(redis, host_now)
     chosen = find_repo(repos, wanted) if (wanted := request.args.get("repo")) else None
     health = deployment.read_health(redis, host_now)
-    installations = sorted(deployment.read_quotas(redis, now), key=lambda installation: installation.share_left)
+    installations = sorted(deployment.read_quotas(redis, now), key=lambda installation: installation.quota.share_left)
     commands = [entry for entry in audit_trail.recent(redis, AUDIT_LIMIT) if not chosen or entry.repo == chosen.name]
     return render(
         "dashboard.html",

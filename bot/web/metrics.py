@@ -47,7 +47,7 @@ def _quota_metrics(installations: list[deployment.InstallationQuota]) -> list[Me
     by = ["installation"]
     remaining = GaugeMetricFamily("runci_github_quota_remaining", "Calls left this hour", labels=by)
     limit = GaugeMetricFamily("runci_github_quota_limit", "Calls allowed an hour", labels=by)
-    writes = GaugeMetricFamily("runci_github_writes_remaining", "Writes left this hour", labels=by)
+    writes = GaugeMetricFamily("runci_github_writes_remaining", "Writes left of those that count this hour", labels=by)
     waits = GaugeMetricFamily(
         "runci_github_write_wait_seconds", "How long the last write in line still waits", labels=[*by, "priority"]
     )

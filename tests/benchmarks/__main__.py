@@ -8,10 +8,22 @@ from functools import partial
 import click
 
 from bot.sandbox.github.auth import app_key
-from tests.benchmarks import busy_hours, calls, ignored, intake, latency, quota, scale, speedup, trouble
+from tests.benchmarks import (
+    busy_hours,
+    calls,
+    ignored,
+    intake,
+    latency,
+    open_pulls,
+    quiet_repos,
+    quota,
+    scale,
+    speedup,
+    trouble,
+)
 from tests.benchmarks.report import markdown, note
 
-SIMULATED = ("quota", "hours")
+SIMULATED = ("quota", "hours", "small", "strict", "quiet", "open")
 SECTIONS = (*SIMULATED, "latency", "trouble", "calls", "intake", "ignored", "scale", "speedup")
 
 
@@ -23,7 +35,11 @@ def main(sections, commands, hours):
     """Measure runci beside its baselines. Only a lost or doubled command is a failure, since timings vary."""
     measures = {
         "quota": quota.measure,
-        "hours": partial(busy_hours.measure, hours),
+        "hours": partial(busy_hours.measure, busy_hours.LARGE, hours),
+        "small": partial(busy_hours.measure, busy_hours.SMALL, hours),
+        "strict": partial(busy_hours.measure, busy_hours.STRICT, hours),
+        "quiet": quiet_repos.measure,
+        "open": open_pulls.measure,
         "latency": latency.measure,
         "trouble": trouble.measure,
         "calls": calls.measure,
@@ -42,7 +58,7 @@ def main(sections, commands, hours):
 
     app_key()  # the sandbox makes the key on first use, and two threads would each make their own
     try:
-        with ThreadPoolExecutor() as together:  # on simulated time, sharing the machine changes no count
+        with ThreadPoolExecutor(2) as together:  # on simulated time, sharing the machine changes no count
             list(together.map(run, [name for name in chosen if name in SIMULATED]))
         for name in chosen:
             if name not in SIMULATED:

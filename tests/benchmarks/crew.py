@@ -3,6 +3,7 @@
 import itertools
 import logging
 import multiprocessing
+import subprocess
 import sys
 import time
 from contextlib import contextmanager
@@ -12,31 +13,31 @@ from tempfile import TemporaryDirectory
 import structlog
 from redis import Redis
 
-from bot.services.github.app.auth import TOKEN_MARGIN_SECONDS
+from bot.sandbox.github.content_limit import ContentLimit
 from bot.store.queue.scheduler import sweep
 from bot.store.redis.private_server import running_redis
 from tests.world import World, burst
 from workers.runtime import Runtime
 
 WORKERS = 4
-TOKEN_SECONDS = 3600 - TOKEN_MARGIN_SECONDS
 _PROCESSES = multiprocessing.get_context("spawn")
 
 
 @contextmanager
-def new_crew():
+def new_crew(counts="comments"):
     _log_only_trouble()
     with TemporaryDirectory(prefix="runci-bench-") as name, running_redis(Path(name) / "redis") as url:
         with Redis.from_url(url) as redis:
             redis.config_set("appendfsync", "no")  # nothing here is measured in real time
         with Crew(url) as crew:
+            crew.gh.content_limit = ContentLimit(counts)
             yield crew
 
 
 class Crew(World):
     def __init__(self, redis_url):
         super().__init__(redis_url, app=True)
-        self._now, self._renewed_at = _PROCESSES.Value("d", self.clock()), self.clock()
+        self._now, self._pids = _PROCESSES.Value("d", self.clock()), []
         self._pipes = [self._start_worker() for _ in range(WORKERS)]
         self._turns, self.cpu_seconds = itertools.cycle(self._pipes), 0.0
         # The check run that comes with each Actions job tells the bot nothing more, and sending them takes minutes.
@@ -47,15 +48,16 @@ class Crew(World):
         process = _PROCESSES.Process(target=_serve, args=(self.settings, self._now, theirs), daemon=True)
         process.start()
         self.callback(process.kill)
+        self._pids.append(process.pid)
         return ours
+
+    def largest_worker_mb(self):
+        sizes = subprocess.check_output(["ps", "-o", "rss=", "-p", ",".join(map(str, self._pids))], text=True)
+        return max(map(int, sizes.split())) * 1024 / 1e6
 
     def work(self):
         """Run the queued jobs, and return whether there were any. Workers take turns, or share a long queue."""
         self._now.value = self.clock()
-        if self.clock() >= self._renewed_at + TOKEN_SECONDS:  # Redis's own clock is not simulated
-            self._renewed_at = self.clock()
-            for key in self.redis.keys("runci:token:*"):
-                self.redis.delete(key)
         sweep(self.runtime.queue, self.clock())
         called = [next(self._turns) for _ in range(min(WORKERS, self.runtime.queue.count))]
         for pipe in called:

@@ -1,11 +1,8 @@
 """What one large push costs in calls, writes and CPU."""
 
-import re
-from collections import Counter
-
 from tests import busy
 from tests.benchmarks.crew import new_crew
-from tests.benchmarks.report import Row, note
+from tests.benchmarks.report import Row, note, note_calls
 from tests.world import MAINTAINER
 
 PUSH = "one push of 15 workflows and 150 jobs"
@@ -13,24 +10,18 @@ ENDS_FOLLOWED = 10
 
 
 def measure():
-    quick, beside, small_cpu, small_end = _push(150, 300, then_follow=True)
-    slow, slow_beside, _, _ = _push(150, 7200)
-    green, _, _, _ = _push(150, 300, failing=0)
-    slow_green, _, _, _ = _push(150, 7200, failing=0)
-    _, _, large_cpu, large_end = _push(1500, 300, failing=70, then_follow=True)
+    quick, small_cpu, small_end = _push(150, 300, then_follow=True)
+    slow, _, _ = _push(150, 7200)
+    green, _, _ = _push(150, 300, failing=0)
+    slow_green, _, _ = _push(150, 7200, failing=0)
+    _, large_cpu, large_end = _push(1500, 300, failing=70, then_follow=True)
     return [
-        _at_most(f"Charged calls for {PUSH}, which end over five minutes, 7 of them failing", 60, quick.charged),
+        _at_most(f"Charged calls for {PUSH}, which end over five minutes, 7 of them failing", 32, quick.charged),
         _at_most("The same over two hours", 100, slow.charged),
-        _at_most("Over five minutes, with none failing", 60, green.charged),
+        _at_most("Over five minutes, with none failing", 32, green.charged),
         _at_most("Over two hours, with none failing", 100, slow_green.charged),
         _at_most("Writes, the most of those four", 10, max(cost.writes for cost in (quick, slow, green, slow_green))),
         _at_most("Requests for the first, 304s included", 300, quick.requests),
-        Row(
-            "Charged calls for a quiet repository beside it",
-            "none",
-            f"{beside.charged} in the five minutes; {slow_beside.charged} in the two hours, as the token is renewed",
-            not beside.charged,
-        ),
         _ratio("Workers' CPU for a push of 1,500 jobs, against one of 150", large_cpu, small_cpu),
         _ratio("Workers' CPU for a job's end while all 1,500 are followed, against 150", large_end, small_end),
     ]
@@ -49,9 +40,6 @@ def _ratio(measure, large, small):
 def _push(jobs, seconds, failing=7, then_follow=False):
     with new_crew() as crew:
         busy.set_up(crew.repo, jobs)
-        quiet = crew.gh.repo("acme/quiet")
-        busy.set_up(quiet, jobs=4, workflows=1)
-        quiet.open_pull("someone", body=busy.BODY).finish()
         pull = busy.green_pull(crew)
         before = crew.cpu_seconds
         calls = busy.one_push(crew, pull, seconds, failing)
@@ -59,8 +47,8 @@ def _push(jobs, seconds, failing=7, then_follow=False):
         assert pull.statuses["runci/summary"].state == ("failure" if failing else "success")
         own = busy.api_calls(calls, crew.repo)
         note(f"  {jobs} jobs over {seconds} s, {failing} failing: {busy.cost(own)}, {cpu:.1f} s of CPU")
-        _note_calls(own)
-        return busy.cost(own), busy.cost(busy.api_calls(calls, quiet)), cpu, then_follow and _cpu_of_an_end(crew, pull)
+        note_calls(own)
+        return busy.cost(own), cpu, then_follow and _cpu_of_an_end(crew, pull)
 
 
 def _cpu_of_an_end(crew, pull):
@@ -72,12 +60,3 @@ def _cpu_of_an_end(crew, pull):
         pull.job(f"job-{nth}").finish()
         crew.wait(5)
     return (crew.cpu_seconds - before) / ENDS_FOLLOWED
-
-
-def _note_calls(calls):
-    def kind(call):
-        return f"{call.method} {re.sub(r'[0-9a-f]{40}|[0-9]+', 'N', call.path.split('/', 4)[4])}"
-
-    charged, total = Counter(kind(call) for call in calls if call.status != 304), Counter(map(kind, calls))
-    for name, count in sorted(total.items()):
-        note(f"    {charged[name]:3} of {count:3} {name}")

@@ -12,6 +12,7 @@ from bot.core.triage.flaky.history import FlakeEvidence, Origin, Outcome
 from bot.services.errors import Refused
 from bot.services.github import configs, people
 from bot.services.github.actions.run_jobs import jobs_in
+from bot.services.github.webhook_cache.policy import CachePolicy
 from bot.store.records.build_records import Record
 from workers.failures import log_reading
 from workers.reader import Reader
@@ -25,8 +26,10 @@ def record_of(reader: Reader) -> Record:
 
 
 def record_run(reader: Reader, run: Run) -> None:
+    # The history can do without a job whose webhooks were all lost. A re-run, which is what shows a flake, is listed.
+    policy = CachePolicy(reader.runtime.settings.poll_seconds, covers_failed_runs=True)
     try:
-        jobs = jobs_in(reader.api, run)
+        jobs = jobs_in(replace(reader.api, cache_policy=policy), run)
     except Refused:  # the run has been deleted
         return
     failed = [job for job in jobs if any(build.result.broke and not build.follows for build in job.builds)]

@@ -16,7 +16,7 @@ from bot.core.parsing.comment import Parsed
 from bot.core.parsing.phrases import CommentFilter
 from bot.services.errors import NotNow, Unavailable
 from bot.services.github import comments
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 from workers import priorities
 from workers.posts import LATE_SECONDS, reposted
 from workers.pull import askers, reply_caps

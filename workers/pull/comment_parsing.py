@@ -8,7 +8,7 @@ from bot.core.parsing.phrases import CommentFilter
 from bot.services.errors import NotNow
 from bot.services.github import configs
 from bot.store.cache import comment_filters
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 from workers.reader import Reader
 from workers.visit import Visit
 

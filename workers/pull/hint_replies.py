@@ -15,7 +15,7 @@ from bot.core.model.state import State
 from bot.core.parsing.comment import Parsed, parse
 from bot.core.parsing.phrases import CommentFilter, may_be_command
 from bot.services.errors import ServiceError
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 from bot.store.records import ignored_comments
 from workers.pull import reply_caps
 from workers.pull.head import learn_head

@@ -18,7 +18,7 @@ from bot.core.features.guard import settle as settle_guard
 from bot.core.model.facts import PullFacts
 from bot.core.model.state import Post, State
 from bot.core.tasks import head_commit, lifecycle
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 from workers import apply_events, priorities
 from workers.apply_effects import effect_step
 from workers.failures import explain
@@ -81,26 +81,28 @@ def _feature_steps(state: State, facts: PullFacts) -> list[tuple[Step, Priority]
     """Return the automatic features' steps, with those that save CI time or gate a merge before the cosmetic ones."""
     passive = refresh.is_passive(state, facts)
     acts = not (passive or facts.config_error)  # whether builds may be started or stopped, and people greeted
+    # An approval by label is no event of ours, and shows only as a change to the pull request.
+    may_be_approved = not (passive and refresh.is_known_change(state, facts.pull.updated_at))
     # A label can start workflows, so a change of configuration alone must not move one.
     has_label = any(map(facts.pull.has_label, facts.config.labels.status_names.values()))
     labels = not passive or (has_label and state.rules == facts.config.digest)
     # During a mistake, the last valid file's `on_push` jobs are requested, so that the summary waits for them.
-    on_push = acts or (not passive and any(spec.on_push for spec in facts.config.jobs.values()))
+    on_push = acts or (may_be_approved and any(spec.on_push for spec in facts.config.jobs.values()))
     explains = not passive or bool(state.posts.get(greeting.KEY, Post()).id)
     steps = (
         (superseded.stop_runs, Priority.AUTOMATIC, acts),
-        (unlisted_builds.recover, Priority.AUTOMATIC, True),
-        (held_runs.release_runs_for_label, Priority.AUTOMATIC, acts),
-        (automatic_builds.request_push_builds, Priority.AUTOMATIC, on_push),
+        (unlisted_builds.recover, Priority.STATUS, True),
+        (held_runs.release_runs_for_label, Priority.AUTOMATIC, may_be_approved and not facts.config_error),
+        (automatic_builds.request_push_builds, Priority.STATUS, on_push),
         (explain.retry_flaky, Priority.AUTOMATIC, acts),
         (automatic_builds.request_merge_builds, Priority.AUTOMATIC, acts),
         (_SUMMARY, priorities.of_summary(state), True),
-        (unlisted_builds.mirror, Priority.AUTOMATIC, True),  # again, for others' builds that the summary has found
-        (effect_step(template_check.show), Priority.AUTOMATIC, True),
+        (unlisted_builds.mirror, Priority.STATUS, True),  # again, for others' builds that the summary has found
+        (effect_step(template_check.show), Priority.STATUS, True),
         (effect_step(description_hint.show), Priority.COSMETIC, acts),
         (effect_step(greeting.begin), Priority.COSMETIC, acts),
         (effect_step(greeting.label_outsider), Priority.COSMETIC, acts),
-        (effect_step(status_label.show), Priority.AUTOMATIC, labels),
+        (effect_step(status_label.show), Priority.LABEL, labels),
         (explain.explain_in_summary, Priority.COSMETIC, explains),
         (effect_step(overview_comment.show), Priority.COSMETIC, True),
         (superseded.stop_server_builds, Priority.AUTOMATIC, acts),  # last, since a server may be slow to answer
@@ -112,7 +114,7 @@ def _run_features(visit: Visit, reader: Reader) -> bool:
     """Run the automatic features. Return whether the summary is up to date."""
     requests, waiting = len(visit.state.requests), visit.state.waiting()
     facts, posts = reader.pull(), visit.state.posts
-    if visit.state.rules not in ("", facts.config.digest):  # this visit came before the repository's refresh
+    if refresh.has_new_rules(visit.state, facts.config):  # this visit came before the repository's refresh
         visit.state = refresh.begin(visit.state, facts)
     is_known = all(attempt(visit, reader, step, priorities.of_summary(visit.state)) for step in _FIRST_STEPS)
     steps = [
@@ -124,13 +126,14 @@ def _run_features(visit: Visit, reader: Reader) -> bool:
     if facts.config_error:
         if facts.now < visit.state.active_at + refresh.NEW_SECONDS:  # the other features wait for it to be mended
             visit.wake(lifecycle.idle_wake(visit.state, facts.now, facts.poll_seconds))
-    elif is_known and all(done.values()):
-        state = replace(visit.state, rules=facts.config.digest)
-        if not refresh.is_passive(state, facts):
-            state, guard_again_at = settle_guard(state, reader.pull())
+    elif is_known:
+        if done.get(superseded.stop_runs) and done.get(superseded.stop_server_builds):
+            visit.state, guard_again_at = settle_guard(visit.state, reader.pull())
             visit.wake(guard_again_at)
-        visit.state = replace(state, watched=watching.has_work(state, reader.pull()))
-    attempt(visit, reader, _schedule_features, Priority.AUTOMATIC)
+        if all(done.values()):
+            has_work = watching.has_work(visit.state, reader.pull())
+            visit.state = replace(visit.state, rules=facts.config.digest, watched=has_work)
+    attempt(visit, reader, _schedule_features, Priority.STATUS)
     if len(visit.state.requests) > requests or visit.state.waiting() != waiting:  # a feature has asked for builds
         visit.wake(visit.now())
     return done.get(_SUMMARY, False)
@@ -138,4 +141,5 @@ def _run_features(visit: Visit, reader: Reader) -> bool:
 
 def _schedule_features(visit: Visit, reader: Reader) -> None:
     visit.subscriptions.for_features = watching.subscription(visit.state, reader.pull(), reader)
-    visit.wake(watching.next_visit(visit.state, reader.pull(), reader))
+    has_spare_quota = reader.api.quota.limits.spare_calls(visit.now()) > 0
+    visit.wake(watching.next_visit(visit.state, reader.pull(), reader, has_spare_quota))

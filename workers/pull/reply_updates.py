@@ -11,7 +11,7 @@ from bot.core.replies import reply
 from bot.services.errors import try_each
 from bot.services.github import comments
 from bot.services.github.api import Api
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 from workers import priorities, set_aside
 from workers.posts import publish, reposted
 from workers.pull import auditing

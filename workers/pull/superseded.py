@@ -71,11 +71,14 @@ def stop_server_builds(visit: Visit, reader: Reader) -> None:
 def _recent_runs(api: Api, facts: PullFacts) -> list[Run]:
     oldest = max(facts.pull.created_at, facts.now - RUN_LIFETIME_SECONDS)
 
-    def recent(event: str) -> list[Run]:
-        listed = run_calls.newest_runs(api, branch=facts.pull.branch, event=event)
+    def recent(filters: dict[str, str]) -> list[Run]:
+        listed = run_calls.newest_runs(api, branch=facts.pull.branch, **filters)
         return list(takewhile(lambda run: run.created_at >= oldest, listed))
 
-    return [run for found in api.pool.map(recent, PULL_EVENTS) for run in found]
+    # A fork's branch can have the name of a base, whose own runs would fill many pages.
+    if facts.pull.branch not in (facts.pull.base, facts.pull.default_branch):
+        return recent({})
+    return [run for found in api.pool.map(recent, [{"event": event} for event in PULL_EVENTS]) for run in found]
 
 
 def _pull_is_unchanged(visit: Visit, api: Api, facts: PullFacts) -> bool:

@@ -11,6 +11,7 @@ from bot.core.tasks import remembered
 from bot.core.tasks.task import Intent
 from bot.services.errors import try_each
 from bot.services.github import pulls
+from bot.services.github.webhook_cache import cached_statuses
 from bot.store.records import heads
 from workers.reader import Reader
 from workers.visit import Visit
@@ -51,7 +52,7 @@ def recover(visit: Visit, reader: Reader) -> None:
     sha, found = state.head.sha, []
     # Anyone can open a second pull request from a commit, and must not gain the first one's runs.
     is_first = not heads.earlier_pulls(visit.runtime.redis, visit.lease.subject, sha, visit.now())
-    for status in pulls.read_statuses(reader.api, sha) if is_first else ():
+    for status in cached_statuses.commit_statuses(reader.api, sha) if is_first else ():
         target, run = targets.get(status.context), _RUN_URL.search(status.target_url or "")
         if target and run and not remembered.unlisted_builds(state, target, sha):
             intent = Intent(f"{remembered.FOUND}{target.key} {run[1]}", target, sha, 1, state.head.seen_at)

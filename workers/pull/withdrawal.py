@@ -5,7 +5,7 @@ from bot.core.features import summary
 from bot.core.model.facts import CommitStatus
 from bot.core.model.jobs import Result
 from bot.services.github import pulls
-from bot.services.github.webhook_cache import cached_reads, reports
+from bot.services.github.webhook_cache import cached_runs, cached_statuses, reports
 from workers.reader import Reader
 from workers.visit import Visit
 
@@ -16,7 +16,7 @@ _HARMLESS = (Result.PASSED, Result.SKIPPED)
 def withdraw_green(visit: Visit, reader: Reader) -> None:
     """Set the summary to pending if anything on the head has changed for the worse since. That takes four calls."""
     api, head = reader.api, visit.state.head
-    statuses = pulls.read_statuses(api, head.sha)
+    statuses = cached_statuses.commit_statuses(api, head.sha)
     shown = next((status for status in statuses if status.context.casefold() == summary.CONTEXT), None)
     if not (shown and shown.state == "success" and shown.updated_at):
         return
@@ -32,7 +32,7 @@ def withdraw_green(visit: Visit, reader: Reader) -> None:
         or any(check.result not in _HARMLESS for check in reports.checks(api, head.sha, since, {}))
         or any(
             run.event in HEAD_EVENTS and run.result not in _HARMLESS and run.changed_at >= since
-            for run in cached_reads.commit_runs(api, head.sha)
+            for run in cached_runs.commit_runs(api, head.sha)
             if (run.id, run.attempt) not in seen or (run.started_at or 0) > since
         )
     ):

@@ -1,10 +1,11 @@
 """Poll GitHub for what lost webhooks would have reported, and add those events to the inboxes."""
 
 from dataclasses import replace
+from typing import Literal
 
 import structlog
 
-from bot.core.features import merge_queue
+from bot.core.features import merge_queue, refresh
 from bot.core.model.events import Event
 from bot.services.errors import Refused
 from bot.services.github import configs, recent, shapes
@@ -14,11 +15,14 @@ from bot.store.keys import Subject
 from bot.store.queue import inbox
 from bot.store.queue.lease import read_state
 from workers.reader import Reader
+from workers.repo import pace
 from workers.visit import Visit
 
 OLDEST_SECONDS = 30 * 24 * 3600
 OVERLAP_SECONDS = 60  # GitHub's lists lag
 NO_ACCESS_SECONDS = 3600
+
+Kind = Literal["changed", "refresh"]
 
 log = structlog.get_logger()
 
@@ -38,14 +42,39 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         if any(_is_of_another_repo(api, pull) for pull in changed) and api.follow_rename():
             visit.wake(now)
             return
-        queued = _merge_groups(visit, api)
-        commands = recent.commands(api, changed, since, visit.settings.name, now)
+        # An App's ETags last only as long as its token, so each further list would cost a quiet repository a call.
+        is_quiet = visit.settings.app_id and not changed and not pace.is_active(visit)
+        queued = [] if is_quiet else _merge_groups(visit, api)
+        commands = [] if is_quiet else recent.commands(api, changed, since, visit.settings.name, now)
     except Refused as refusal:
         log.warning("catch-up refused", error=str(refusal))
-        visit.wake(now if _has_moved(api) else now + NO_ACCESS_SECONDS)
+        visit.wake(now if _has_moved(api) else max(now + NO_ACCESS_SECONDS, pace.next_round(visit)))
         return
-    changes = [_change_event(visit, api, pull) for pull in changed if _needs_visit(visit, api, pull)]
-    for event in inbox.unseen(visit.runtime.redis, [*changes, *commands, *queued]):
+    changes = [_change_event(api, pull, kind) for pull in changed if (kind := _kind_of_change(visit, reader, pull))]
+    until = _add_events(visit, api, [*changes, *commands, *queued], now)
+    progress = visit.state.repo
+    # Where no pull request has changed, there is no review to read.
+    reviews_since = progress.reviews_since or (since if changed else 0)
+    caught_up_at = max(until, min(progress.caught_up_at, visit.now()))
+    state = visit.state.with_repo(caught_up_at=caught_up_at, reviews_since=reviews_since)
+    visit.save(replace(state, active_at=now) if changed else state)
+    visit.wake(pace.next_round(visit))
+
+
+def catch_up_on_reviews(visit: Visit, reader: Reader) -> None:
+    """Find the commands in reviews. This can wait for spare quota, since such a command is never obeyed."""
+    api, now, since = reader.api, visit.now(), visit.state.repo.reviews_since
+    if not since:
+        return
+    changed = recent.changed_pulls(api, since)
+    if not any(_is_of_another_repo(api, pull) for pull in changed):
+        until = _add_events(visit, api, recent.review_commands(api, changed, since, visit.settings.name, now), now)
+        visit.state = visit.state.with_repo(reviews_since=since if until < now else 0)
+
+
+def _add_events(visit: Visit, api: Api, events: list[Event], now: float) -> float:
+    """Add the events that are new. Return the time from which some must be looked for again; `now` if none must."""
+    for event in inbox.unseen(visit.runtime.redis, events):
         if event.comment and event.comment.maybe_edited:
             if inbox.was_seen(visit.runtime.redis, api.repo.id, f"edited-{event.id}"):
                 continue  # the command came with the edit
@@ -53,10 +82,8 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         outcome = visit.runtime.add_event(event)
         log.info("caught up", delivery=event.delivery, pull=event.number, outcome=outcome.name)
         if outcome is inbox.Accepted.INBOX_FULL:
-            now = min(now, event.at)  # so that the next catch-up finds it again
-    state = visit.state.with_repo(caught_up_at=max(now, min(visit.state.repo.caught_up_at, visit.now())))
-    visit.save(replace(state, active_at=now) if changed else state)
-    visit.wake(visit.now() + period)
+            now = min(now, event.at)
+    return now
 
 
 def _is_of_another_repo(api: Api, pull: shapes.ListedPull) -> bool:
@@ -81,19 +108,26 @@ def _merge_groups(visit: Visit, api: Api) -> list[Event]:
     return recent.merge_groups(api, visit.now() - merge_queue.LIFETIME_SECONDS, visit.now())
 
 
-def _needs_visit(visit: Visit, api: Api, pull: shapes.ListedPull) -> bool:
+def _kind_of_change(visit: Visit, reader: Reader, pull: shapes.ListedPull) -> Kind | None:
+    """Return the event that a changed pull request needs, if any. A refresh leads to no new comment or build."""
     try:
-        state = read_state(visit.runtime.redis, Subject(api.repo.id, pull.number))
+        state = read_state(visit.runtime.redis, Subject(reader.api.repo.id, pull.number))
     except Unreadable:
-        return True  # the event waits in its inbox for a worker that can read it
-    if (state.head.sha, state.closed) != (pull.head.sha, pull.state != "open"):
-        return True
-    config = configs.read_repo_config(api)[0]
+        return "changed"  # the event waits in its inbox for a worker that can read it
+    is_open = pull.state == "open"
+    is_old = not state.head.sha and is_open and pull.created_at.timestamp() < reader.first_seen
+    if not is_old and (state.head.sha, state.closed) != (pull.head.sha, not is_open):
+        return "changed"
+    config = configs.read_repo_config(reader.api)[0]
+    if not (config.wants_ci_updates or config.template):
+        return "changed" if is_old else None
     # A title, a description, a label or a review may have changed.
-    return config.wants_ci_updates or bool(config.template)
+    if is_old or (is_open and refresh.is_dormant(state, visit.now())):
+        return None if refresh.is_known_change(state, pull.updated_at.timestamp()) else "refresh"
+    return "changed"
 
 
-def _change_event(visit: Visit, api: Api, pull: shapes.ListedPull) -> Event:
+def _change_event(api: Api, pull: shapes.ListedPull, kind: Kind) -> Event:
     at = pull.updated_at.timestamp()
     event_id = f"found-{pull.number}-{at:.0f}-{pull.head.sha[:12]}-{pull.state}"
-    return Event(event_id, "changed", api.repo, pull.number, at, delivery=event_id)
+    return Event(event_id, kind, api.repo, pull.number, at, delivery=event_id)

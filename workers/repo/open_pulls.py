@@ -1,7 +1,7 @@
 """Follow every open pull request, so that an idle one needs no timer of its own.
 
 A pull request is found by its subscription to its head. Once a day, and when the configuration changes, this step lists
-them all and renews those subscriptions. It then checks a batch after each catch-up, and refreshes any that is behind.
+them all and renews those subscriptions. It then checks them as spare quota allows, and refreshes any that is behind.
 """
 
 from dataclasses import replace
@@ -13,21 +13,24 @@ from bot.core.model.repo_state import OpenPulls
 from bot.core.model.state import State
 from bot.services.errors import Refused
 from bot.services.github import configs, recent
-from bot.services.github.actions.run_calls import newest_runs
 from bot.services.github.api import Api
+from bot.services.github.webhook_cache import commit_cache
 from bot.store.cache import comment_filters, update_log
 from bot.store.formats import Unreadable
-from bot.store.keys import DAY, HOUR, Subject
+from bot.store.keys import DAY, Subject
+from bot.store.limits.shares import Priority
 from bot.store.queue.lease import read_state
 from bot.store.records import open_pulls, verdicts
 from workers.reader import Reader
+from workers.repo import pace
 from workers.visit import Visit
 
-LIST_SECONDS = DAY - 2 * HOUR  # so that each pull request is checked within a day, though batches take time
 RUNS_POLL_SECONDS = 720
 ACTIVE_SECONDS = 7 * DAY  # a repository that has been quiet for longer gets only the daily check
-CHECKS_A_BATCH, REFRESHES_A_BATCH, REFRESHES_WHEN_BUSY = 100, 20, 2
-SPARE_QUOTA, SPARE_WRITES = 0.3, 200  # below these, people's commands and live pull requests need what is left
+CHECKS_A_BATCH, REFRESHES_A_BATCH, CALLS_A_REFRESH = 100, 15, 7
+BATCH_SECONDS = 30
+# Where every write counts towards the hourly limit, commands and live pull requests need the last of them.
+SPARE_WRITES, REFRESHES_WHEN_BUSY, BUSY_BATCH_SECONDS = 200, 2, 120
 
 
 def follow_open_pulls(visit: Visit, reader: Reader) -> None:
@@ -35,24 +38,30 @@ def follow_open_pulls(visit: Visit, reader: Reader) -> None:
     if api.guard.is_read_only:  # start afresh on going live
         visit.state = visit.state.with_repo(open_pulls=OpenPulls())
         return
-    if repo.open_pulls.batch_at == repo.caught_up_at:
-        return
-    now, progress = visit.now(), replace(repo.open_pulls, batch_at=repo.caught_up_at)
-    is_daily = now >= progress.listed_at + LIST_SECONDS
+    if repo.open_pulls.round_at != repo.caught_up_at:
+        _after_catch_up(visit, api)
+    progress = visit.state.repo.open_pulls
+    if progress.unchecked and not 0 < progress.next_batch_at - visit.now() <= BUSY_BATCH_SECONDS:
+        _check_batch(visit, api)
+    if (progress := visit.state.repo.open_pulls).unchecked:
+        visit.wake(progress.next_batch_at)
+
+
+def _after_catch_up(visit: Visit, api: Api) -> None:
+    now, progress = visit.now(), replace(visit.state.repo.open_pulls, round_at=visit.state.repo.caught_up_at)
+    is_daily = pace.next_round(visit) > progress.listed_at + pace.CHECK_SECONDS
     was_pushed = comment_filters.is_outdated(api.redis, api.repo.id)
     may_have_config = configs.may_have_config(api) or was_pushed or (is_daily and bool(progress.listed_at))
     config = configs.read_repo_config(api)[0] if may_have_config else Config()
     if is_daily or progress.rules != config.digest:
-        progress = replace(
-            progress, rules=config.digest, listed_at=now, unchecked=_list(api, config, progress.unchecked)
-        )
-    is_active = now < max(visit.state.active_at, reader.first_seen) + ACTIVE_SECONDS
-    polls = config.follows_ci and is_active and now >= progress.runs_polled_at + RUNS_POLL_SECONDS
-    if polls and open_pulls.any_idle(api.redis, api.repo.id):
+        unchecked = _list(api, config, progress.unchecked)
+        listed_at = now if is_daily else progress.listed_at  # a refresh for new rules may not read the runs
+        progress = replace(progress, rules=config.digest, listed_at=listed_at, unchecked=unchecked)
+    polls = config.follows_ci and not is_daily and now < pace.active_at(visit) + ACTIVE_SECONDS
+    if polls and now >= progress.runs_polled_at + RUNS_POLL_SECONDS and open_pulls.any_idle(api.redis, api.repo.id):
         _wake_for_unfinished_runs(visit, api)
         progress = replace(progress, runs_polled_at=now)
     visit.state = visit.state.with_repo(open_pulls=progress)
-    _check_batch(visit, api, config)
 
 
 def note_if_idle(visit: Visit) -> None:
@@ -85,18 +94,24 @@ def _wake_for_unfinished_runs(visit: Visit, api: Api) -> None:
                 _refresh(visit, api, subject.number, run.as_build().ref)
 
 
-def _check_batch(visit: Visit, api: Api, config: Config) -> None:
-    limits, progress = api.quota.limits, visit.state.repo.open_pulls
-    if not progress.unchecked or limits.share_left(visit.now()) < SPARE_QUOTA:
+def _check_batch(visit: Visit, api: Api) -> None:
+    """Check as many pull requests as leave live ones their calls and writes. Space out the refreshes' visits."""
+    limits, now = api.quota.limits, visit.now()
+    counts_all = limits.paced and limits.status().counts_all_until > now
+    is_busy = counts_all and limits.writes.left(now, counts_all) < SPARE_WRITES
+    most, seconds = (REFRESHES_WHEN_BUSY, BUSY_BATCH_SECONDS) if is_busy else (REFRESHES_A_BATCH, BATCH_SECONDS)
+    progress = replace(visit.state.repo.open_pulls, next_batch_at=now + seconds)
+    visit.state = visit.state.with_repo(open_pulls=progress)
+    calls, refreshes = limits.spare_calls(now), 0
+    if calls < CALLS_A_REFRESH or limits.writes.last_delayed_until(Priority.STATUS) > now:
         return
-    is_busy = limits.paced and limits.writes_left(visit.now()) < SPARE_WRITES
-    room = REFRESHES_WHEN_BUSY if is_busy else REFRESHES_A_BATCH
+    config = configs.read_repo_config(api)[0]
     for done, (number, head) in enumerate(progress.unchecked[:CHECKS_A_BATCH], 1):
         if _is_behind(visit, api, config, number, head):
-            _refresh(visit, api, number, f"{progress.listed_at:.0f}")
-            room -= 1
+            _refresh(visit, api, number, f"{now:.0f}", delay=refreshes * seconds / most)
+            refreshes += 1
         visit.state = visit.state.with_repo(open_pulls=replace(progress, unchecked=progress.unchecked[done:]))
-        if not room:
+        if refreshes == most or done + (refreshes + 1) * CALLS_A_REFRESH > calls:
             return
 
 
@@ -109,7 +124,7 @@ def _is_behind(visit: Visit, api: Api, config: Config, number: int, head: str) -
     if not config.follows_ci or visit.now() < state.changed_at + refresh.QUIET_SECONDS:
         return False
     try:
-        return refresh.has_missed(state, list(newest_runs(api, head_sha=head)))
+        return refresh.has_missed(state, commit_cache.read_and_keep(api, head))
     except Refused:  # its own visit says why
         return True
 
@@ -122,6 +137,6 @@ def _state_of(visit: Visit, subject: Subject) -> State | None:
         return None
 
 
-def _refresh(visit: Visit, api: Api, number: int, cause: str) -> None:
+def _refresh(visit: Visit, api: Api, number: int, cause: str, delay: float = 0) -> None:
     name = f"refresh-{number}-{cause}"
-    visit.runtime.add_event(Event(name, "refresh", api.repo, number, visit.now(), delivery=name))
+    visit.runtime.add_event(Event(name, "refresh", api.repo, number, visit.now(), delivery=name), delay)

@@ -19,8 +19,9 @@ from bot.services.github import configs, pulls
 from bot.services.github.actions import workflow_files
 from bot.services.github.actions.run_jobs import current_jobs, pull_runs, with_latest_details
 from bot.services.github.api import Api
-from bot.services.github.webhook_cache.cached_reads import commit_runs
+from bot.services.github.webhook_cache.cached_runs import commit_runs
 from bot.services.github.webhook_cache.commit_cache import CommitCache
+from bot.services.github.webhook_cache.policy import CachePolicy
 from bot.store.cache import update_log
 from bot.store.keys import HOUR
 from bot.store.records import heads
@@ -86,7 +87,9 @@ def _read(api: Api, group: MergeGroup, config: Config, poll_seconds: float) -> m
         return CiFacts(titled(with_superseded_excused(current_jobs(api, own))), tuple(own))
 
     commit = CommitCache(group.sha, poll_seconds)
-    ci = commit.known(api, read_ci, lambda ci: watching.run_jobs(ci, config, State()), covers_runs=True)
+    ci = commit.known(
+        api, read_ci, lambda ci: watching.run_jobs(ci, config, State()), CachePolicy(poll_seconds, covers_runs=True)
+    )
     return merge_queue.GroupFacts(
         ci or commit.fresh(api, read_ci),
         commit.checks(api, may_use_cache=True),

@@ -27,6 +27,8 @@ def check_access(settings: Settings, github: Inspector) -> Checkups:
     if abs(offset := github.client.clock.offset) > 30:
         text = f"This machine's clock is {duration(abs(offset))} {'behind' if offset > 0 else 'ahead of'} GitHub's"
         yield warn(text, "The bot goes by GitHub's, but its log doesn't. Turn on time synchronization (NTP).")
+    if sunset := github.client.sunset:
+        yield warn(f"GitHub will retire the version of its API that runci uses, on {sunset}", "Upgrade runci by then.")
 
 
 def _token(github: Inspector) -> Checkups:

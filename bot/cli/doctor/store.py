@@ -108,7 +108,11 @@ def _quotas(redis: Redis) -> Checkups:
             "low quota": warn(f"Quota is running out for {whose}: {usage.quota.remaining} calls are left", poll_less),
             "writes spent": warn(
                 f"GitHub's writes for this hour are nearly spent for {whose}: {usage.writes_left} are left{waits}",
-                "If this recurs, turn off labels.status in the busiest repository.",
+                "If this recurs, turn off greeting or labels.status in the busiest repository.",
+            ),
+            "all writes count": warn(
+                f"GitHub refused a write other than a new comment, so every write counts towards its limit for {whose}",
+                f"None is needed: this ends in {duration(usage.counts_all_until - now)}. Until then, labels may lag.",
             ),
         }
         yield from (warnings[kind] for kind in usage.troubles(now))

@@ -215,7 +215,11 @@ class Config(Section):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
+        """A hash of the keys that can change what an idle pull request shows."""
+        for_new_work = {"slash", "phrases", "notify", "greeting", "guard"}
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True, exclude=for_new_work).encode()).hexdigest()[
+            :16
+        ]
 
     @property
     def follows_ci(self) -> bool:

@@ -37,10 +37,12 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Effects:
 
 
 def _mistakes(lookups: Lookups, path: str, defaults: bytes) -> str:
+    files = lookups.files()
+    if files is not None and path not in files:  # any mistakes are the base branch's
+        return ""
     try:
         read_config(lookups.proposed_file(path), defaults)
     except ConfigError as error:
         own = ConfigError([problem for problem in error.problems if not problem.in_defaults], error.more)
-        files = lookups.files()  # unless the pull request changes the file, the mistakes are the base branch's
-        return wording.mistakes(own) if own.problems and (files is None or path in files) else ""
+        return wording.mistakes(own) if own.problems else ""
     return ""

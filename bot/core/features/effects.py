@@ -34,7 +34,7 @@ class PutComment:
     gap_seconds: float = 0  # the least time between two edits, so that a burst of changes makes few
     comes_back: bool = True  # post the comment again if someone deletes it
     stage: str = ""  # if set, the comment is edited only when this value changes
-    is_result: bool = False  # the comment gets a status's priority when the quota of writes is low
+    is_result: bool = False  # the comment gets a label's priority when the limits are near
     may_exist_since: float = 0  # if set and we know of no such comment, GitHub is searched for one first
     only_edits: bool = False  # if there is no such comment, post none
 

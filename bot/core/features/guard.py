@@ -18,10 +18,11 @@ def is_due(state: State, facts: PullFacts) -> bool:
 
 
 def runs_are_due(state: State, facts: PullFacts) -> bool:
-    """Whether to list the runs again. The list changes with every job, so it is read only once a poll period."""
+    """Whether to list the runs: at once, unless all had ended before the push, and again when no more can appear."""
     listed, at = state.guard.listed
-    next_at = min(at + facts.poll_seconds, _settled_at(state, facts.pull))
-    return is_due(state, facts) and (listed != _head_and_closing(facts.pull) or facts.now >= next_at)
+    is_first = listed != _head_and_closing(facts.pull) and not (facts.pull.open and state.head.followed_ended_ci)
+    is_last = at < _settled_at(state, facts.pull) <= facts.now
+    return is_due(state, facts) and (is_first or is_last)
 
 
 def runs_were_listed(state: State, facts: PullFacts) -> State:
@@ -41,7 +42,7 @@ def settle(state: State, facts: PullFacts) -> tuple[State, float | None]:
         return state, None
     settled_at, listed_at = _settled_at(state, facts.pull), state.guard.listed[1]
     if listed_at < settled_at:
-        return state, min(settled_at, listed_at + facts.poll_seconds)
+        return state, settled_at
     return replace(state, guard=Guard(_head_and_closing(facts.pull))), None
 
 

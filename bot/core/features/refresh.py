@@ -1,6 +1,7 @@
 """Refreshing: a visit that the repository asks for, as after a change of configuration.
 
 Nobody is at work on such a pull request, so it gets no new comment, retry or start until something happens there.
+Another bot's label or comment, as on a stale pull request, is not such a thing.
 """
 
 from collections.abc import Sequence
@@ -26,13 +27,22 @@ def begin(state: State, facts: PullFacts, is_first_sight: bool = False) -> State
     is_running = any(seen.run.result.unfinished for seen in state.head.runs)
     is_held_up = not state.rules and not state.refreshed_at  # as by a mistake in runci.yml, which is now mended
     quiet_seconds = NEW_SECONDS if is_running or is_held_up else QUIET_SECONDS
-    is_quiet = facts.now > max(state.changed_at + quiet_seconds, facts.pull.updated_at + QUIET_SECONDS)
+    is_quiet = facts.now > state.changed_at + quiet_seconds
     return replace(state, refreshed_at=facts.now if is_quiet else state.refreshed_at, watched=True)
 
 
 def is_passive(state: State, facts: PullFacts) -> bool:
     """Whether nothing has happened on the pull request since it was refreshed."""
-    return facts.pull.open and state.refreshed_at > state.changed_at and is_known_change(state, facts.pull.updated_at)
+    return facts.pull.open and state.refreshed_at > state.changed_at
+
+
+def is_dormant(state: State, now: float) -> bool:
+    """Whether nobody has been at work on the pull request for so long that a change is likely a bot's."""
+    return state.refreshed_at > state.changed_at or now > state.changed_at + NEW_SECONDS
+
+
+def has_new_rules(state: State, config: Config) -> bool:
+    return state.rules not in ("", config.digest)
 
 
 def is_known_change(state: State, at: float) -> bool:

@@ -11,7 +11,7 @@ from bot.core.model.facts import CiFacts, Lookups, PullFacts
 from bot.core.model.state import State
 from bot.core.tasks.lifecycle import idle_wake
 
-SETTLE_SECONDS = 900  # for this long after anything happened, polls go on in case a webhook was lost
+SETTLE_SECONDS = 900  # for this long after anything happened, polls go on from spare quota in case a webhook was lost
 BUSY_SECONDS = 24 * 3600  # CI that has been unfinished for longer is no longer polled at the full rate
 
 
@@ -85,7 +85,7 @@ def next_read(ci: CiFacts, config: Config, state: State, now: float, poll_second
     return max(ci.trusted_until, now + 1) if webhooks_suffice and ci.trusted_until else now + poll_seconds
 
 
-def next_visit(state: State, facts: PullFacts, lookups: Lookups) -> float | None:
+def next_visit(state: State, facts: PullFacts, lookups: Lookups, has_spare_quota: bool) -> float | None:
     """Return when to poll. An idle pull request has no timer: webhooks and its repository's checks wake it."""
     now, poll_seconds, unsettled = facts.now, facts.poll_seconds, greeting.is_unsettled(state, facts)
     if _follows_ci(facts) and now < state.changed_at + BUSY_SECONDS:
@@ -95,7 +95,9 @@ def next_visit(state: State, facts: PullFacts, lookups: Lookups) -> float | None
         if at := next_read(ci, facts.config, state, now, poll_seconds):
             return at
     at = idle_wake(state, now, poll_seconds)
-    settling = _wants_ci_updates(facts) and at is not None and at < state.changed_at + SETTLE_SECONDS
+    settling = (
+        has_spare_quota and _wants_ci_updates(facts) and at is not None and at < state.changed_at + SETTLE_SECONDS
+    )
     polls = unsettled or settling or (_follows_ci(facts) and _needs_polls(state, facts, lookups))
     return at if polls else None
 

@@ -19,9 +19,10 @@ class OpenPulls:
     """The progress of checking every open pull request."""
 
     rules: str = ""  # the digest of the configuration under which they were last listed
-    listed_at: float = 0
+    listed_at: float = 0  # for the daily check
     unchecked: tuple[tuple[int, str], ...] = ()  # the number and head of each that is still to be checked
-    batch_at: float = 0
+    round_at: float = 0  # the `caught_up_at` of the last catch-up that was followed up
+    next_batch_at: float = 0
     runs_polled_at: float = 0
 
 
@@ -31,3 +32,4 @@ class RepoState:
     merge_groups: tuple[MergeGroup, ...] = ()
     queue_jobs: tuple[str, ...] = ()  # the jobs on CI servers that are known to build the merge queue's commits
     open_pulls: OpenPulls = OpenPulls()
+    reviews_since: float = 0  # from when the reviews of changed pull requests are still to be read; 0 if none are

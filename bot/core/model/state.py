@@ -126,6 +126,7 @@ class Head:
     # The workflows that GitHub holds, as last seen while a task awaited approval. The approval starts these too.
     held_workflows: tuple[str, ...] = ()
     # What the features know of this commit
+    followed_ended_ci: bool = False  # the runs of the commit before had all been seen to end
     stale_labels: bool = False  # on-demand labels from the commit before may still be on
     spent_labels: tuple[str, ...] = ()  # on-demand labels that we put on, and whose runs have since ended
     on_push: tuple[str, ...] | None = None  # keys of the jobs to start for this commit; None until they are chosen

@@ -21,7 +21,8 @@ def observe(state: State, pull: Pull, now: float) -> State:
     if pull.head != state.head.sha:
         head = Head(pull.head, now, since=max(now, pull.updated_at))
         if state.head.sha:  # a push, and not our first sight of the pull request
-            head = replace(head, unannounced=True, stale_labels=True, config_check="due")
+            had_ended = bool(state.head.runs) and not any(seen.run.result.unfinished for seen in state.head.runs)
+            head = replace(head, unannounced=True, followed_ended_ci=had_ended, stale_labels=True, config_check="due")
         state = replace(state, head=head, active_at=now, watched=True)
     if state.closed == pull.open:
         reopened_at = now if pull.open else state.reopened_at

@@ -38,6 +38,7 @@ def _installation(c: Context, owner: str) -> Json:
         "html_url": f"{c.gh.origin}{f'/organizations/{owner}' if organization else ''}/settings/installations/{id}",
         "permissions": {name: level for name, level in grant.permissions.items() if organization or name != "members"},
         "events": grant.events,
+        "created_at": shapes.stamp(c.gh.installed_at[owner]),
         "suspended_at": shapes.stamp(c.gh.now()) if owner in c.gh.app.suspended else None,
     }
 
@@ -50,7 +51,10 @@ def _config(hook: Hook) -> Json:
 def _attempt(attempt: Attempt) -> Json:
     status = attempt.status
     return {
+        "id": attempt.id,
         "guid": attempt.guid,
+        "installation_id": attempt.installation_id,
+        "repository_id": attempt.repository_id,
         "event": attempt.event,
         "delivered_at": shapes.stamp(attempt.at),
         "status_code": status,
@@ -116,7 +120,10 @@ def list_hooks(c: Context) -> Response:
 @routes.on("GET", "/app/hook/deliveries")
 @routes.on("GET", REPO + "/hooks/{hook_id}/deliveries")
 def list_deliveries(c: Context) -> Response:
-    """List the deliveries, newest first. GitHub pages this list by a cursor, which isn't imitated."""
+    """List the deliveries, newest first. GitHub pages this list by a cursor, and not by number."""
     if "hook_id" in c.params:
         found(_repository_hooks(c) or None)
-    return c.page(list(c.gh.attempts)[::-1], _attempt)
+    size, after = c.page_size, c.query.get("cursor", "").removeprefix("v1_")
+    older = [attempt for attempt in reversed(c.gh.attempts.copy()) if not after or attempt.id < int(after)]
+    link = f"{c.gh.origin}{c.request.path}?per_page={size}&cursor=v1_{older[size - 1].id}" if older[size:] else ""
+    return json_response(200, list(map(_attempt, older[:size])), {"link": f'<{link}>; rel="next"'} if link else None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 from operator import attrgetter
+from urllib.parse import quote
 
 from bot.sandbox.github import shapes
 from bot.sandbox.github.base import Refusal, found, invalid
@@ -46,7 +47,12 @@ def get_pull(c: Context) -> Response:
 
 @routes.on("GET", REPO + "/pulls/{pull_number}/files")
 def list_files(c: Context) -> Response:
-    return c.page(_pull(c).files[:MAX_FILES], lambda name: {"filename": name, "status": "modified"})
+    pull = _pull(c)
+    blobs = f"{shapes.web_url(c.repo)}/blob/{pull.head}"  # so every push changes the ETag
+    return c.page(
+        pull.files[:MAX_FILES],
+        lambda name: {"filename": name, "status": "modified", "blob_url": f"{blobs}/{quote(name, safe='')}"},
+    )
 
 
 @routes.on("GET", REPO + "/pulls/{pull_number}/reviews")

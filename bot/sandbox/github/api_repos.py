@@ -49,7 +49,9 @@ def list_own_repos(c: Context) -> Response:
 @routes.on("GET", "/installation/repositories")
 def list_installed_repos(c: Context) -> Response:
     own = [repo for repo in c.gh.repos.values() if repo.owner.lower() == c.caller.owner]
-    return c.page(own, shapes.repository, "repositories")
+    return c.page(
+        own, lambda repo: shapes.repository(repo) | {"created_at": shapes.stamp(repo.created_at)}, "repositories"
+    )
 
 
 def _with_permissions(c: Context, repo: Repo) -> Json:
@@ -159,8 +161,9 @@ def list_check_runs(c: Context) -> Response:
     sha = repo.resolve(c.params["ref"])
     if sha is None:
         raise Refusal(422, f"No commit found for SHA: {c.params['ref']}")
-    checks: list[Check] = [job for run in repo.runs_by_sha.get(sha, ()) for job in run.jobs]
-    checks += repo.checks.runs.get(sha, {}).values()
+    runs, every = repo.runs_by_sha.get(sha, ()), c.query.get("filter") == "all"
+    checks: list[Check] = [job for run in runs for job in (run.all_jobs if every else run.jobs)]
+    checks += repo.checks.all_runs.get(sha, ()) if every else repo.checks.runs.get(sha, {}).values()
     name, status = c.query.get("check_name"), c.query.get("status")
     checks = [check for check in checks if name in (None, check.name) and status in (None, check.status)]
     checks.sort(key=lambda check: -check.id)

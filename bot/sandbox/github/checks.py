@@ -42,6 +42,7 @@ class Checks:
         self.repo = repo
         self.statuses: dict[str, dict[str, Status]] = {}  # by commit, then by lower-case context
         self.runs: dict[str, dict[tuple[str, str], Check]] = {}  # by commit, then by App and name
+        self.all_runs: dict[str, list[Check]] = {}  # by commit, with those that have run again since
         self.ids: set[int] = set()
 
     def set_status(
@@ -73,6 +74,7 @@ class Checks:
             suite_id = next((other.suite_id for other in latest.values() if other.app == app), gh.next_id())
             check = latest[app, name] = Check(gh.next_id(), name, app, sha, suite_id, gh.now())
             self.ids.add(check.id)
+            self.all_runs.setdefault(sha, []).append(check)
             self.announce("created", check)
         if conclusion:
             check.status, check.conclusion, check.completed_at = "completed", conclusion, gh.now()

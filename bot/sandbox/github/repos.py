@@ -31,7 +31,7 @@ class Repo:
 
     def __init__(self, gh: GitHub, name: str, parent: Repo | None = None) -> None:
         self.gh, self.name, self.parent = gh, name, parent
-        self.id = gh.next_id()
+        self.id, self.created_at = gh.next_id(), gh.now()
         self.owner, _, self.short_name = name.partition("/")
         self.deleted = self.archived = self.private = False
         self.commits: dict[str, Commit] = parent.commits if parent else {}  # forks share their objects

@@ -37,6 +37,10 @@ class Context:
     def query(self) -> dict[str, str]:
         return self.request.query
 
+    @property
+    def page_size(self) -> int:
+        return min(self._positive("per_page", 30), 100)
+
     def number(self, name: str) -> int:
         return int(self.params[name])
 
@@ -52,7 +56,7 @@ class Context:
         self, items: Sequence[T], shape: Callable[[T], Json], key: str | None = None, **envelope: object
     ) -> Response:
         """Answer with one page of a list: bare, or under `key` beside its total."""
-        size, page = min(self._positive("per_page", 30), 100), self._positive("page", 1)
+        size, page = self.page_size, self._positive("page", 1)
         last = max(1, -(-len(items) // size))
         links = {"prev": page - 1, "first": 1} if page > 1 else {}
         links |= {"next": page + 1, "last": last} if page < last else {}

@@ -12,6 +12,7 @@ from bot.sandbox.github import api_actions, api_apps, api_pulls, api_repos, auth
 from bot.sandbox.github.actions import Job
 from bot.sandbox.github.apps import NEW_APP_PAGE, App
 from bot.sandbox.github.base import Account, Json, Refusal, found
+from bot.sandbox.github.content_limit import ContentLimit
 from bot.sandbox.github.repos import Repo
 from bot.sandbox.github.routing import Context, Route, match
 from bot.sandbox.github.webhooks import Delivery, Webhooks
@@ -29,6 +30,8 @@ class GitHub(Server, Webhooks):
         Server.__init__(self, clock, prefix)
         self.enterprise = enterprise
         self.slow_cancel = False
+        self.content_limit: ContentLimit | None = None
+        self.sunset = ""  # announces the end of the API's version
         self.credentials = auth.Credentials()
         self.token = self.credentials.personal
         self.app = App()
@@ -37,6 +40,7 @@ class GitHub(Server, Webhooks):
         self.old_names: dict[str, Repo] = {}
         self.teams: dict[str, set[str]] = {}
         self.installations: dict[str, int] = {}
+        self.installed_at: dict[str, int] = {}
         self.log_links: dict[str, tuple[Job, int]] = {}
         self.quota_reset = self.now() + 3600
         self._quota = HOURLY_QUOTA
@@ -86,6 +90,7 @@ class GitHub(Server, Webhooks):
             if name.lower() not in self.repos:
                 owner = self.account(name.partition("/")[0], "Organization")
                 self.installations.setdefault(owner.login.lower(), self.next_id())
+                self.installed_at.setdefault(owner.login.lower(), self.now())
                 self.repos[name.lower()] = Repo(self, name)
             return self.repos[name.lower()]
 
@@ -106,7 +111,7 @@ class GitHub(Server, Webhooks):
     def install(self, owner: str) -> None:
         """Install the App on an account. The installation gets a new id, even if there was one before."""
         with self.lock:
-            self.installations[owner] = self.next_id()
+            self.installations[owner], self.installed_at[owner] = self.next_id(), self.now()
             self._tell_of_installation(owner, "created")
 
     def _tell_of_installation(self, owner: str, action: str) -> None:
@@ -141,7 +146,7 @@ class GitHub(Server, Webhooks):
         else:
             response = self._dispatch(request, caller)
             self._quota -= metered and response.status != 304
-        response.headers |= self._quota_headers()
+        response.headers |= self._quota_headers() | ({"sunset": self.sunset} if self.sunset else {})
         if caller.kind == "user" and self.credentials.scopes is not None:
             response.headers["x-oauth-scopes"] = self.credentials.scopes
         return response
@@ -159,6 +164,8 @@ class GitHub(Server, Webhooks):
                 raise Refusal(403, "Repository was archived so is read-only.")
             if isinstance(request.body, str):
                 raise Refusal(400, "Problems parsing JSON")
+            if self.content_limit and "repo" in params:
+                self.content_limit.admit(request.method, request.path, self.clock())
             response = route.handler(Context(self, request, caller, params))
         except Refusal as refusal:
             return json_response(refusal.status, refusal.body)

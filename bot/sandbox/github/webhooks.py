@@ -37,13 +37,16 @@ class Attempt:
     guid: str
     status: int
     at: int
+    id: int = 0
+    installation_id: int | None = None
+    repository_id: int | None = None
 
 
 class Webhooks(ABC):
     def __init__(self) -> None:
         self.outbox: list[Delivery] = []
         self.hook: Hook | None = None
-        self.attempts: deque[Attempt] = deque(maxlen=1000)
+        self.attempts: deque[Attempt] = deque(maxlen=20_000)
         self._changed = threading.Condition()
         self._stopped = False
 
@@ -73,8 +76,15 @@ class Webhooks(ABC):
     def send(self, delivery: Delivery) -> int:
         """Send one webhook, and return the receiver's status, or 0 if it gave none."""
         status = self._post(delivery)
-        self.attempts.append(Attempt(delivery.event, delivery.guid, status, self.now()))
+        self.record_attempt(delivery, status)
         return status
+
+    def record_attempt(self, delivery: Delivery, status: int = 0) -> None:
+        """Add to the list of deliveries. By itself, this stands for an attempt that never reached the receiver."""
+        where = (delivery.payload.get(name, {}).get("id") for name in ("installation", "repository"))
+        with self._changed:
+            number = self.attempts[-1].id + 1 if self.attempts else 1
+            self.attempts.append(Attempt(delivery.event, delivery.guid, status, self.now(), number, *where))
 
     def _post(self, delivery: Delivery) -> int:
         hook = self.hook

@@ -16,6 +16,7 @@ from bot.services.github import dry_run
 from bot.services.github.actions.run_json import Repository
 from bot.services.github.client import Client
 from bot.services.github.quota import QuotaMeter
+from bot.services.github.throttling import kind_of
 from bot.services.github.transport import MALFORMED, PAGE_SIZE, Answer
 from bot.services.github.webhook_cache.policy import CachePolicy
 from bot.services.parallel import Pool
@@ -24,7 +25,7 @@ from bot.services.write_guard import WriteGuard
 from bot.store.cache.responses import Cached
 from bot.store.clock import Clock
 from bot.store.formats import codec
-from bot.store.limits.rate_limits import Priority
+from bot.store.limits.shares import Priority
 from bot.store.records import repos
 
 T = TypeVar("T")
@@ -135,7 +136,7 @@ class Api:
     def call(self, method: str, path: str, params: Params | None = None, body: object = None, etag: str = "") -> Answer:
         full = path if path.startswith("/") else f"/repos/{self.repo.name}/{path}"
         send = partial(self.client.call, self.repo.installation, method, full, params, body, etag)
-        return self.quota.metered(self.priority, method != "GET", send)
+        return self.quota.metered(self.priority, kind_of(method, full), send)
 
     def follow_rename(self) -> bool:
         """Find the repository by its id, and return whether it has another name now."""

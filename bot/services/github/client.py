@@ -10,15 +10,13 @@ from redis import Redis
 
 from bot.core.model.events import HostTime
 from bot.core.text import code
-from bot.services.errors import CHECK_URL, Archived, Halted, NotNow, ReadOnly, Refused, Unavailable
-from bot.services.github import refusals
+from bot.services.errors import CHECK_URL, Archived, Busy, Halted, ReadOnly, Refused, Unavailable
+from bot.services.github import refusals, throttling
 from bot.services.github.app.auth import AppCredentials
 from bot.services.github.transport import Answer, Transport
 from bot.services.http import tls
 from bot.settings import Settings
 from bot.store.clock import Clock, system_time
-
-RATE_LIMITED = "I have to keep within GitHub's rate limit"
 
 log = logging.getLogger(__name__)  # not structlog, which would print even with no logging set up, as in `doctor`
 
@@ -45,8 +43,9 @@ class Client:
         self.app: AppCredentials | None = None
         if settings.app_id and settings.app_key:
             key = settings.app_key.get_secret_value()
-            self.app = AppCredentials(settings.app_id, key, redis, partial(self.call, None))
+            self.app = AppCredentials(settings.app_id, key, redis, partial(self.call, None), clock)
         self._login = ""
+        self.sunset = ""  # the date on which GitHub has said that something that we call will stop working
 
     def call(
         self,
@@ -66,7 +65,9 @@ class Client:
         if answer.status == 401 and self.app and (installation is not None or self.app.correct_time(answer)):
             headers["Authorization"] = self.app.authorization(installation, rejected=headers["Authorization"])
             answer = self._send(method, path, params, body, headers)
-        return self._checked(method, answer)
+        if limit := throttling.limit_in(answer, throttling.kind_of(method, path), self.clock()):
+            raise limit
+        return _checked(method, answer)
 
     def _is_read_only(self, path: str) -> bool:
         """Whether a write to this path could touch a read-only repository.
@@ -107,31 +108,25 @@ class Client:
         log.debug("GitHub answered %s to %s %s", answer.status, method, path)
         if answer.date:
             self.clock.sync(answer.date, asked_at)
+        self.sunset = answer.headers.get("sunset", self.sunset)
         return answer
 
-    def _checked(self, method: str, answer: Answer) -> Answer:
-        status, headers = answer.status, answer.headers
-        if status < 300 or (method == "GET" and status in (302, 304)):
-            return answer
-        if status < 400:  # a renamed repository, or a proxy that may or may not have passed the call on
-            raise Unavailable(f"GitHub answered with a redirect ({status}); {CHECK_URL}", status)
-        message = str(answer.json.get("message", ""))
-        if status == 429 or (status == 403 and ("rate limit" in message.lower() or "retry-after" in headers)):
-            raise NotNow(RATE_LIMITED, self._limit_ends(headers))
-        if status >= 500 or status in (401, 408):  # the credentials may be being replaced
-            raise Unavailable(f"GitHub answered {status} {code(message)}".strip(), status)
-        if status == 403 and re.search(r"installation .*suspended", message, re.I):
-            raise Halted("the App's installation is suspended")
-        if status == 403 and "was archived" in message:
-            raise Archived
-        if needed := headers.get("x-accepted-github-permissions") if "not accessible" in message else "":
-            message += f" (needs {needed})"
-        raise Refusal(refusals.explained(status, message), answer)
 
-    def _limit_ends(self, headers: Mapping[str, str]) -> float:
-        now = self.clock()
-        if headers.get("retry-after", "").isdigit():
-            return now + int(headers["retry-after"])
-        if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
-            return max(now + 1, int(headers["x-ratelimit-reset"]))
-        return now + 60
+def _checked(method: str, answer: Answer) -> Answer:
+    status, headers = answer.status, answer.headers
+    if status < 300 or (method == "GET" and status in (302, 304)):
+        return answer
+    if status < 400:  # a renamed repository, or a proxy that may or may not have passed the call on
+        raise Unavailable(f"GitHub answered with a redirect ({status}); {CHECK_URL}", status)
+    message = answer.message
+    if status >= 500 or status in (401, 408):  # the credentials may be new, or being replaced
+        raise Unavailable(f"GitHub answered {status} {code(message)}".strip(), status)
+    if status == 422 and "Could not resolve to a node" in message:  # a new pull request hasn't replicated yet
+        raise Busy(f"GitHub answered {status} {code(message)}", status)
+    if status == 403 and re.search(r"installation .*suspended", message, re.I):
+        raise Halted("the App's installation is suspended")
+    if status == 403 and "was archived" in message:
+        raise Archived
+    if needed := headers.get("x-accepted-github-permissions") if "not accessible" in message else "":
+        message += f" (needs {needed})"
+    raise Refusal(refusals.explained(status, message), answer)

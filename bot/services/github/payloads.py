@@ -124,6 +124,7 @@ class _PushPayload(_Envelope):
 
 
 class _StatusPayload(_Envelope):
+    id: Annotated[int, Field(ge=0)] = 0
     sha: Sha
     context: str
     state: str
@@ -257,7 +258,8 @@ def _meanings(delivery: Delivery, payload: dict[str, Any]) -> list[Meaning]:
         case "status":
             status = _StatusPayload.model_validate(payload)
             ours = status.context.casefold().startswith("runci/")
-            return [] if ours else [CiUpdate(status.repository.id, status.sha, status.state != "pending")]
+            update = CiUpdate(status.repository.id, status.sha, status.state != "pending")
+            return [] if ours else [reports.about_status(update, status.id)]
         case "check_run":
             return _check(payload)
         case "push" if "commits" in payload and "repository" in payload:
@@ -315,7 +317,9 @@ def _pull(delivery: Delivery, payload: _PullPayload) -> list[Meaning]:
     event = Event(delivery.id, kind, payload.repo, pull.number, at, delivery.received_at, delivery.id, pull.head.sha)
     # Start caching the head's webhooks now, since its jobs may be announced before any worker has seen this event.
     introduction = CiUpdate(payload.repository.id, pull.head.sha, finished=False, kind="started", introduces=True)
-    return [introduction, event] if kind in ("opened", "pushed") else [event]
+    if kind == "pushed":
+        return [reports.about_push(introduction), event]
+    return [introduction, event] if kind == "opened" else [event]
 
 
 def _queued(delivery: Delivery, repo: Repo, sha: str, branch: str) -> Event:

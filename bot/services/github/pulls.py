@@ -13,7 +13,7 @@ from bot.services.errors import Refused
 from bot.services.github import shapes
 from bot.services.github.actions.run_json import User
 from bot.services.github.api import Api
-from bot.services.github.webhook_cache import cached_reads
+from bot.services.github.webhook_cache import cached_checks, cached_statuses
 
 MAX_DESCRIPTION = 140
 MAX_FILES = 3000  # GitHub lists no more changed files
@@ -116,14 +116,10 @@ def read_files(api: Api, number: int) -> tuple[str, ...] | None:
     return tuple(name for file in files for name in (file.filename, file.previous_filename) if name)
 
 
-def read_statuses(api: Api, sha: str) -> list[shapes.Status]:
-    return [status for page in api.pages(f"commits/{sha}/status", shapes.Statuses) for status in page.statuses]
-
-
 def read_checks(api: Api, sha: str) -> tuple[Check, ...]:
     """Return the checks and statuses that services other than Actions and the bot report on a commit."""
-    statuses = api.pool.submit(read_statuses, api, sha)
-    checks = list(cached_reads.check_runs(api, sha))
+    statuses = api.pool.submit(cached_statuses.commit_statuses, api, sha)
+    checks = list(cached_checks.check_runs(api, sha))
     checks += [
         Check(status.context, _STATUS_RESULTS.get(status.state, Result.FAILED), status.target_url or "")
         for status in statuses.result()
@@ -185,7 +181,9 @@ def remove_label(api: Api, number: int, label: str) -> None:
 
 def set_status(api: Api, sha: str, status: CommitStatus) -> None:
     body = {"context": status.context, "state": status.state, "description": fit_description(status.description)}
-    api.write("POST", f"statuses/{sha}", body | ({"target_url": status.url} if status.url else {}))
+    body |= {"target_url": status.url} if status.url else {}
+    with cached_statuses.writing(api, sha, shapes.Status.model_validate(body)):
+        api.write("POST", f"statuses/{sha}", body)
 
 
 def fit_description(description: str) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 from bot.services.errors import NotNow
-from bot.services.github.client import RATE_LIMITED, Refusal
+from bot.services.github.client import Refusal
+from bot.services.github.throttling import RATE_LIMITED, SecondaryLimit
 from bot.services.github.transport import Answer
-from bot.store.limits.rate_limits import Limits, Priority, Quota
+from bot.store.limits.rate_limits import Limits, Quota
+from bot.store.limits.shares import CallKind, Priority
 
 
 class QuotaMeter:
@@ -16,12 +18,14 @@ class QuotaMeter:
         self._quota_at = 0.0
         self._charged = 0
 
-    def metered(self, priority: Priority, writing: bool, call: Callable[[], Answer]) -> Answer:
+    def metered(self, priority: Priority, kind: CallKind, call: Callable[[], Answer]) -> Answer:
         """Make the call, or raise `NotNow` if this priority has used up its share."""
-        if until := self.limits.wait_until(priority, writing, self._now(), self._quota):
+        if until := self.limits.wait_until(priority, kind, self._now(), self._quota):
             raise NotNow(RATE_LIMITED, until)
         try:
             answer = call()
+        except SecondaryLimit as limit:
+            raise NotNow(RATE_LIMITED, self.limits.back_off(limit.kind, limit.until, self._now())) from None
         except NotNow as limit:
             self.limits.block(limit.until)
             raise

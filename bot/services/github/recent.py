@@ -5,9 +5,9 @@ The URLs never vary, so GitHub answers 304 for a quiet repository.
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from bot.core.model.events import Comment, Event
 from bot.core.model.jobs import Run
@@ -20,6 +20,15 @@ from bot.services.github.api import Api
 T = TypeVar("T")
 OBEYED_FOR_SECONDS = 3600
 WEBHOOK_SECONDS = 30  # a command in a review is obeyed only from its webhook, so wait this long for that
+
+
+class _Found(NamedTuple):
+    kind: str
+    number: int
+    written: shapes.Written
+    at: float
+    edited: bool
+    on_pull: bool = True
 
 
 def _since(pages: Iterator[list[T]], when: Callable[[T], datetime], since: float) -> Iterator[T]:
@@ -68,37 +77,40 @@ def commands(api: Api, changed: list[shapes.ListedPull], since: float, handle: s
 
     That includes comments that the web server dropped because it didn't know of a new phrase yet.
     """
-    comment_filter = cache(lambda: configs.read_comment_filter(api))  # read runci.yml only if there is a comment
-    authors = {pull.number: pull.user.login for pull in changed if pull.user}
-    events = []
-
-    def keep(kind: str, number: int, found: shapes.Written, at: datetime, edited: bool, on_pull: bool = True) -> None:
-        user = found.user or User()
-        body, by_bot = found.body or "", user.type == "Bot"
-        if (
-            body
-            and user.login != api.client.login()
-            and may_be_command(body, user.login, by_bot, handle, comment_filter())
-        ):
-            late = at.timestamp() < now - OBEYED_FOR_SECONDS
-            comment = Comment(user.login, body, on_pull, authors.get(number) == user.login, edited, by_bot, late)
-            event_id = f"{kind}-{found.id}"
-            events.append(
-                Event(event_id, "comment", api.repo, number, at.timestamp(), delivery=event_id, comment=comment)
-            )
-
+    numbers, found = {pull.number for pull in changed}, []
     for kind, path in (("comment", "issues/comments"), ("diff", "pulls/comments")):
         pages = api.skim(path, list[shapes.ListedComment], sort="created", direction="desc")
-        for found in _since(pages, lambda comment: comment.created_at, since):
-            edited = found.updated_at != found.created_at
-            if not (edited and found.user and found.user.type == "Bot"):  # bots keep editing their comments
-                number = int((found.issue_url or found.pull_request_url).rpartition("/")[2])
-                on_pull = kind == "diff" or number in authors or f"/pull/{number}#" in found.html_url
-                keep(kind, number, found, found.created_at, edited, on_pull)
-    events.reverse()  # so that the stable sort keeps comments of the same second in the order they were written
+        for comment in _since(pages, lambda comment: comment.created_at, since):
+            edited = comment.updated_at != comment.created_at
+            if not (edited and comment.user and comment.user.type == "Bot"):  # bots keep editing their comments
+                number = int((comment.issue_url or comment.pull_request_url).rpartition("/")[2])
+                on_pull = kind == "diff" or number in numbers or f"/pull/{number}#" in comment.html_url
+                found.append(_Found(kind, number, comment, comment.created_at.timestamp(), edited, on_pull))
+    # Reversed, so that the stable sort keeps comments of the same second in the order they were written.
+    return _as_events(api, found[::-1], changed, handle, now)
+
+
+def review_commands(api: Api, changed: list[shapes.ListedPull], since: float, handle: str, now: float) -> list[Event]:
+    """Like `commands`, for the bodies of reviews. This costs a call for each pull request."""
     numbers = [pull.number for pull in changed if pull.state == "open"]
-    for number, reviews in zip(numbers, api.pool.map(lambda number: _reviews_of(api, number), numbers), strict=True):
-        for review in reviews:
-            if review.submitted_at and since < review.submitted_at.timestamp() < now - WEBHOOK_SECONDS:
-                keep("review", number, review, review.submitted_at, edited=True)
-    return sorted(events, key=lambda event: event.at)
+    found = [
+        _Found("review", number, review, review.submitted_at.timestamp(), edited=True)
+        for number, reviews in zip(numbers, api.pool.map(partial(_reviews_of, api), numbers), strict=True)
+        for review in reviews
+        if review.submitted_at and since < review.submitted_at.timestamp() < now - WEBHOOK_SECONDS
+    ]
+    return _as_events(api, found, changed, handle, now)
+
+
+def _as_events(api: Api, found: list[_Found], pulls: list[shapes.ListedPull], handle: str, now: float) -> list[Event]:
+    comment_filter = cache(lambda: configs.read_comment_filter(api))  # read runci.yml only if there is a comment
+    authors, events = {pull.number: pull.user.login for pull in pulls if pull.user}, []
+    for kind, number, written, at, edited, on_pull in sorted(found, key=lambda entry: entry.at):
+        user = written.user or User()
+        body, by_bot = written.body or "", user.type == "Bot"
+        is_others = body and user.login != api.client.login()
+        if is_others and may_be_command(body, user.login, by_bot, handle, comment_filter()):
+            late, event_id = at < now - OBEYED_FOR_SECONDS, f"{kind}-{written.id}"
+            comment = Comment(user.login, body, on_pull, authors.get(number) == user.login, edited, by_bot, late)
+            events.append(Event(event_id, "comment", api.repo, number, at, delivery=event_id, comment=comment))
+    return events

@@ -1,6 +1,7 @@
 """The fields that we keep of GitHub's answers. Cached answers hold only these."""
 
 import base64
+import re
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -86,6 +87,7 @@ class ListedPull(BaseModel):
     state: str
     user: User | None = None
     head: Tip
+    created_at: datetime
     updated_at: datetime
     base: Side | None = None
 
@@ -156,12 +158,20 @@ class App(BaseModel):
     slug: str = ""
 
 
+class CheckSuite(BaseModel):
+    id: int
+
+
 class CheckRun(BaseModel):
     id: int = 0
     name: str
     status: str
     conclusion: str | None = None
     html_url: str | None = None
+    details_url: str | None = None
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+    check_suite: CheckSuite | None = None
     app: App | None = None
 
     @property
@@ -172,8 +182,17 @@ class CheckRun(BaseModel):
     def as_check(self) -> Check:
         return Check(self.name, result_of(self.status, self.conclusion), self.html_url or "")
 
+    def as_job(self) -> "Job | None":
+        """Return the job that this is. A check that a step has made is of the same App, but links no job."""
+        link = re.search(rf"/actions/runs/(\d{{1,19}})/job/{self.id}$", self.details_url or "")
+        if not (link and self.is_job):
+            return None
+        fields = self.model_dump(include={"id", "name", "status", "conclusion", "started_at", "completed_at"})
+        return Job(run_id=int(link[1]), html_url=self.details_url, **fields)
+
 
 class CheckRuns(BaseModel):
+    total_count: int = 0
     check_runs: list[CheckRun]
 
 

@@ -37,10 +37,23 @@ class Answer:
         return parsed if isinstance(parsed, dict) else {}
 
     @property
+    def message(self) -> str:
+        """GitHub's reason for a refusal. A 422 says only "Validation Failed", and has the causes in `errors`."""
+        errors = self.json.get("errors") or []
+        causes = "; ".join(map(_cause, errors if isinstance(errors, list) else [errors]))
+        return ": ".join(filter(None, (str(self.json.get("message", "")), causes)))
+
+    @property
     def date(self) -> float | None:
         with suppress(ValueError):
             return parsedate_to_datetime(self.headers.get("date", "")).timestamp()
         return None
+
+
+def _cause(error: object) -> str:
+    if not isinstance(error, dict):
+        return str(error)
+    return str(error.get("message") or f"{error.get('field', '')} {error.get('code', '')}".strip())
 
 
 def new_github(base_url: str) -> Github:

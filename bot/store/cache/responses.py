@@ -25,5 +25,9 @@ def write(redis: Redis, repo_id: int, responses: dict[str, Cached], seconds: int
         pipeline.execute()
 
 
+def keep(redis: Redis, repo_id: int, name: str, seconds: int) -> None:
+    redis.expire(keys.cache(repo_id, name), seconds)
+
+
 def forget(redis: Redis, repo_id: int, name: str) -> None:
     redis.delete(keys.cache(repo_id, name))

@@ -1,50 +1,21 @@
 """Share an installation's GitHub rate limits among all workers, by priority. A caller is told when to try again."""
 
-import secrets
+import math
 from dataclasses import dataclass
-from enum import IntEnum
-from typing import NamedTuple, cast
 
 from redis import Redis
 
 from bot.store import keys
-from bot.store.keys import HOUR, Subject
+from bot.store.keys import DAY, HOUR, Subject
+from bot.store.limits.shares import DECORATION, SHARES, CallKind, Priority
+from bot.store.limits.write_slots import WriteSlots
 
-MINUTE = 60
-
-
-class Priority(IntEnum):
-    WITHDRAWAL = 0  # taking back a green status that may no longer be true
-    URGENT = 1  # starting and stopping CI for a command
-    ANSWER = 2  # the first and last text of a command's reply
-    QUESTION = 3  # an author's question; learning whether an asker is a maintainer; watching a green summary
-    AUTOMATIC = 4  # statuses, labels, the summary's last table, the guard, automatic retries, catch-up
-    COSMETIC = 5  # a reply's edits in between, greetings, recording finished builds
-    STRANGER = 6  # answering someone who is not involved in the pull request
-
-
-class Share(NamedTuple):
-    """The usage at which a priority must wait. The installation's calls of every priority count towards it."""
-
-    writes_a_minute: int
-    writes_an_hour: int
-    quota_left: float
-
-
-SHARES = {
-    Priority.WITHDRAWAL: Share(80, 500, 0),
-    Priority.URGENT: Share(80, 500, 0.004),
-    Priority.ANSWER: Share(70, 490, 0.005),
-    Priority.QUESTION: Share(60, 470, 0.02),
-    Priority.AUTOMATIC: Share(60, 440, 0.1),
-    Priority.COSMETIC: Share(50, 380, 0.15),
-    Priority.STRANGER: Share(50, 400, 0.15),
-}
-STRANGERS_WRITES = {MINUTE: 20, HOUR: 60}  # for all strangers together
 # A repository that has used this much in the hour stops short of each share, leaving the rest to other repositories.
-BUSY_WRITES, WRITES_LEFT_TO_OTHERS = 40, 20
 BUSY_QUOTA, QUOTA_LEFT_TO_OTHERS = 0.05, 0.02
-TURN_SECONDS = 30  # a delayed write loses its place in line if it isn't retried within this long of its time
+HELD_BACK = 0.7  # of the quota, from decoration. It is released evenly over the hour
+DECORATION_WAIT_SECONDS = 300  # the least, since each try at decoration costs the reads of a whole visit
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 60, 960
+STREAK_SECONDS = 900  # a refusal this soon after the end of a pause is taken for the same trouble
 
 # Keep only the newest quota figures, since a slow visit can end after a quick one that began later.
 _RECORD = f"""
@@ -58,8 +29,23 @@ redis.call('HINCRBY', spent, repo, calls)
 redis.call('EXPIRE', spent, {HOUR})
 """
 
-_NOBODY = Subject(0, 0)
-WriteLog = list[tuple[bytes, float]]  # recent writes, each with its time
+# A refusal during a pause is of a call that was already on its way, so it doesn't lengthen the streak.
+_BACK_OFF = f"""
+local quota, kind, now, asked = KEYS[1], ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
+local paused, streak, blocked = unpack(redis.call('HMGET', quota, 'paused ' .. kind, 'streak ' .. kind, 'blocked'))
+paused, streak, blocked = tonumber(paused) or 0, tonumber(streak) or 0, tonumber(blocked) or 0
+if now >= paused + {STREAK_SECONDS} then streak = 0 end
+local ends = math.max(asked, paused)
+if now >= paused then
+  local seconds = math.min({FIRST_PAUSE_SECONDS} * 2 ^ streak, {LONGEST_PAUSE_SECONDS})
+  if streak > 0 then ends = math.max(ends, now + seconds) end
+  streak = streak + 1
+end
+redis.call('HSET', quota, 'paused ' .. kind, ends, 'streak ' .. kind, streak)
+if streak == 1 or kind == '{CallKind.READ.value}' then redis.call('HSET', quota, 'blocked', math.max(blocked, ends)) end
+redis.call('EXPIRE', quota, {keys.QUOTA_SECONDS})
+return redis.call('HGET', quota, 'paused ' .. kind)
+"""
 
 
 @dataclass(frozen=True)
@@ -68,102 +54,95 @@ class Quota:
     limit: int
     resets_at: float
 
+    @property
+    def share_left(self) -> float:
+        return self.remaining / max(1, self.limit)
+
 
 @dataclass(frozen=True)
-class Limits:
-    redis: Redis
-    installation: int  # 0 for a token
-    paced: bool
-    subject: Subject = _NOBODY  # on whose behalf the calls are made
+class Status:
+    """What is known of an installation's limits."""
 
-    def wait_until(self, priority: Priority, writing: bool, now: float, latest: Quota | None = None) -> float | None:
+    quota: Quota  # as GitHub last reported it; all 0 if it hasn't
+    blocked_until: float  # no call may be made before this
+    paused_until: dict[CallKind, float]
+    counts_all_until: float  # until then, every write counts towards the hourly limit, and not only new comments
+
+
+def _spare_share(quota: Quota, now: float) -> float:
+    """Return the share of the quota that decoration may use now."""
+    if quota.resets_at <= now:
+        return 1
+    return quota.share_left - SHARES[Priority.LABEL].quota_left - HELD_BACK * min(1, (quota.resets_at - now) / HOUR)
+
+
+class Limits:
+    """An installation's limits, for the length of one visit."""
+
+    def __init__(self, redis: Redis, installation: int, paced: bool, subject: Subject = keys.APP) -> None:
+        """`installation` is 0 for a token. `subject` is on whose behalf the calls are made."""
+        self.redis, self.installation, self.paced, self.subject = redis, installation, paced, subject
+        self.writes = WriteSlots(redis, installation, subject)
+        self._may_decorate = False  # once a visit has begun to, it may finish
+
+    def status(self) -> Status:
+        names = ["remaining", "limit", "resets_at", "blocked", "counts_all"]
+        fields = self.redis.hmget(keys.quota(self.installation), names + [f"paused {kind.value}" for kind in CallKind])
+        remaining, limit, resets_at, blocked, counts_all, *paused = (float(value or 0) for value in fields)
+        quota = Quota(int(remaining), int(limit), resets_at)
+        return Status(quota, blocked, dict(zip(CallKind, paused, strict=True)), counts_all)
+
+    def wait_until(self, priority: Priority, kind: CallKind, now: float, latest: Quota | None = None) -> float | None:
         """Return when to try the call again; or None if it may be made now, in which case a write is counted.
 
         `latest` is the quota that GitHub reported to this visit, which is newer than the one in Redis.
         """
-        fields = self.redis.hmget(keys.quota(self.installation), ["blocked", "remaining", "limit", "resets_at"])
-        blocked, remaining, limit, resets_at = (float(value or 0) for value in fields)
-        quota = latest or Quota(int(remaining), int(limit), resets_at)
-        if blocked > now:
-            return blocked
+        status = self.status()
+        quota, paused_until = latest or status.quota, status.paused_until[kind]
+        if status.blocked_until > now:
+            return status.blocked_until
         if quota.resets_at > now and self._is_spent(quota, SHARES[priority].quota_left):
             return quota.resets_at
-        return self._pace(priority, now) if writing and self.paced else None
+        if priority in DECORATION and not self._may_decorate:
+            if (spare := _spare_share(quota, now)) <= 0:
+                return min(quota.resets_at, now + max(DECORATION_WAIT_SECONDS, -spare / HELD_BACK * HOUR))
+            self._may_decorate = True
+        if self.paced and kind is not CallKind.READ:
+            return self.writes.take(priority, kind, now, status.counts_all_until > now, paused_until) or None
+        return paused_until if paused_until > now else None
+
+    def spare_calls(self, now: float) -> float:
+        """Return how many calls can be made now without making decoration wait."""
+        quota = self.status().quota
+        return (_spare_share(quota, now) - QUOTA_LEFT_TO_OTHERS) * quota.limit if quota.resets_at > now else math.inf
 
     def _is_spent(self, quota: Quota, reserve: float) -> bool:
-        left = quota.remaining / max(1, quota.limit)
-        if not reserve or not reserve < left <= reserve + QUOTA_LEFT_TO_OTHERS:
-            return left <= reserve
+        if not reserve or not reserve < quota.share_left <= reserve + QUOTA_LEFT_TO_OTHERS:
+            return quota.share_left <= reserve
         own = self.redis.hget(keys.spent(self.installation, quota.resets_at), str(self.subject.repo_id))
         return int(own or 0) >= BUSY_QUOTA * quota.limit
 
-    def _pace(self, priority: Priority, now: float) -> float | None:
-        writes, turns = keys.writes(self.installation), keys.delayed_writes(self.installation, priority.name)
-        me, mark = str(self.subject).encode(), f"{self.subject.repo_id}:{priority.name}:{secrets.token_hex(6)}"
-        # The write is counted at once and taken back if it must wait, so two workers can't both take the last slot.
-        with self.redis.pipeline() as pipeline:
-            pipeline.zrange(writes, 0, -1, withscores=True)
-            pipeline.zrangebyscore(turns, now - TURN_SECONDS, "+inf")
-            pipeline.zremrangebyscore(writes, "-inf", now - HOUR)
-            pipeline.zadd(writes, {mark: now})
-            pipeline.expire(writes, HOUR)
-            pipeline.zrem(turns, me)
-            log, waiting = pipeline.execute()[:2]
-        # Delayed writes get a slot each as earlier writes leave the window. One that asks again keeps its place.
-        ahead = waiting.index(me) if me in waiting else len(waiting)
-        openings = []
-        for span, most, counted in self._windows(priority, log, now):
-            ends = [at + span for _, at in counted if at + span > now]
-            if len(ends) >= most:
-                openings.append(ends[min(len(ends) - most + ahead, len(ends) - 1)])
-        if not openings:
-            return None
-        with self.redis.pipeline() as pipeline:
-            pipeline.zrem(writes, mark)
-            pipeline.zremrangebyscore(turns, "-inf", now - TURN_SECONDS)
-            pipeline.zadd(turns, {me: max(openings)})
-            pipeline.expire(turns, 2 * HOUR)
-            pipeline.execute()
-        return max(openings)
-
-    def _windows(self, priority: Priority, log: WriteLog, now: float) -> list[tuple[int, int, WriteLog]]:
-        """Return each limit on a write: the window's seconds, how many writes it allows, and the writes that count."""
-        share, own = SHARES[priority], f"{self.subject.repo_id}:".encode()
-        busy = sum(mark.startswith(own) and at + HOUR > now for mark, at in log) >= BUSY_WRITES
-        windows = [
-            (MINUTE, share.writes_a_minute, log),
-            (HOUR, share.writes_an_hour - busy * WRITES_LEFT_TO_OTHERS, log),
-        ]
-        if priority is Priority.STRANGER:
-            theirs = [(mark, at) for mark, at in log if priority.name.encode() in mark]
-            windows += [(span, most, theirs) for span, most in STRANGERS_WRITES.items()]
-        return windows
-
-    def share_left(self, now: float) -> float:
-        """Return the fraction of the installation's calls that is left in this period."""
-        fields = self.redis.hmget(keys.quota(self.installation), ["remaining", "limit", "resets_at"])
-        remaining, limit, resets_at = (float(value or 0) for value in fields)
-        return remaining / max(1, limit) if resets_at > now else 1
-
-    def writes_left(self, now: float) -> int:
-        used = self.redis.zcount(keys.writes(self.installation), f"({now - HOUR}", "+inf")
-        return max(0, SHARES[Priority.URGENT].writes_an_hour - used)
-
-    def last_delayed_until(self, priority: Priority) -> float:
-        """Return the latest time to which a write of this priority has been delayed; 0 if none has."""
-        last = cast(
-            WriteLog, self.redis.zrange(keys.delayed_writes(self.installation, priority.name), -1, -1, withscores=True)
-        )
-        return last[0][1] if last else 0
-
     def block(self, until: float) -> None:
-        with self.redis.pipeline() as pipeline:
-            pipeline.hset(keys.quota(self.installation), "blocked", until)
-            pipeline.expire(keys.quota(self.installation), keys.QUOTA_SECONDS)
-            pipeline.execute()
+        self._set("blocked", until)
+
+    def back_off(self, kind: CallKind, asked_until: float, now: float) -> float:
+        """Note that GitHub has refused a call for a secondary limit, and return when that kind may be tried again.
+
+        The first refusal pauses every call for as long as GitHub asks. Each further one pauses only its own kind, for
+        twice as long as the one before.
+        """
+        if kind not in (CallKind.READ, CallKind.COMMENT):
+            self._set("counts_all", now + DAY)
+        return float(self.redis.eval(_BACK_OFF, 1, keys.quota(self.installation), kind.value, now, asked_until))
 
     def record(self, quota: Quota, calls: int, heard_at: float) -> None:
         """Store the quota that GitHub reported, and add `calls` to the calls that it has charged this repository."""
         touched = keys.quota(self.installation), keys.spent(self.installation, quota.resets_at)
         figures = quota.remaining, quota.limit, quota.resets_at
         self.redis.eval(_RECORD, 2, *touched, *figures, heard_at, self.subject.repo_id, calls)
+
+    def _set(self, name: str, until: float) -> None:
+        with self.redis.pipeline() as pipeline:
+            pipeline.hset(keys.quota(self.installation), name, until)
+            pipeline.expire(keys.quota(self.installation), keys.QUOTA_SECONDS)
+            pipeline.execute()

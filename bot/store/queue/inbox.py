@@ -23,7 +23,7 @@ class Accepted(IntEnum):
 
 _ACCEPT = f"""
 local seen, inbox, due, repo, dead, queue, repos = unpack(KEYS)
-local subject, event, now, repo_json, whole_repo, catch_up_at, revived, due_at, push = unpack(ARGV)
+local subject, event, now, repo_json, whole_repo, catch_up_at, revived, due_at, push, kind = unpack(ARGV)
 local fresh = revived == '' and 1 - redis.call('EXISTS', seen) or redis.call('HEXISTS', dead, revived)
 if fresh == 0 then return {{{Accepted.DUPLICATE}, 0}} end
 local room = {keys.INBOX_LIMIT} * (push == 'LPUSH' and 2 or 1)
@@ -32,13 +32,15 @@ redis.call(push, inbox, event)
 redis.call('EXPIRE', inbox, {keys.INBOX_SECONDS})
 redis.call('SET', seen, 1, 'EX', {keys.SEEN_SECONDS})
 redis.call('ZADD', due, 'LT', due_at, subject)
-redis.call('ZADD', due, 'NX', catch_up_at, whole_repo)
 if revived == '' then redis.call('HSET', repo, 'repo', repo_json) else
   redis.call('HSETNX', repo, 'repo', repo_json)
   redis.call('HDEL', dead, revived)
 end
 redis.call('HSETNX', repo, 'first_seen', now)
-redis.call('ZADD', repos, now, string.match(subject, '%d+'))
+if kind ~= 'refresh' then -- which the repository sends itself, and is no sign of activity
+  redis.call('ZADD', due, 'LT', catch_up_at, whole_repo)
+  redis.call('ZADD', repos, now, string.match(subject, '%d+'))
+end
 redis.call('ZREMRANGEBYSCORE', repos, '-inf', now - {keys.REPO_SECONDS})
 redis.call('EXPIRE', repo, {keys.REPO_SECONDS})
 return {{{Accepted.STORED}, redis.call('LLEN', queue)}}
@@ -46,9 +48,9 @@ return {{{Accepted.STORED}, redis.call('LLEN', queue)}}
 
 
 def accept(
-    queue: Queue, event: Event, now: HostTime, catch_up_in: float, revived: str = "", stored: str = ""
+    queue: Queue, event: Event, now: HostTime, catch_up_in: float, revived: str = "", stored: str = "", delay: float = 0
 ) -> Accepted:
-    """Append the event to its inbox. A repository with no catch-up due gets one in `catch_up_in` seconds.
+    """Append the event to its inbox, for a visit in `delay` seconds. Its repository gets a catch-up in `catch_up_in`.
 
     When a dead letter is retried, `revived` is its id, and `stored` is its raw event if that was unreadable.
     """
@@ -62,12 +64,13 @@ def accept(
         str(Subject(event.repo.id, 0)),
         now + catch_up_in,
         revived,
-        now if event.number else now + RECORD_DELAY_SECONDS,
+        now + delay if event.number else now + RECORD_DELAY_SECONDS,
         # The merge queue must not wait behind runs whose logs are slow to read. Recording a run twice is harmless.
         "LPUSH" if event.kind == "queued" else "RPUSH",
+        event.kind,
     )
     outcome, queued = queue.connection.eval(_ACCEPT, len(touched) + 2, *touched, queue.key, keys.REPOS, *values)
-    if outcome == Accepted.STORED and event.number:
+    if outcome == Accepted.STORED and event.number and not delay:
         enqueue_now(queue, [subject], queued, may_overtake=event.comment is not None)
     return Accepted(outcome)
 

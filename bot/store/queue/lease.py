@@ -93,6 +93,9 @@ class Lease:
         times = HostTime(float(live_since)) if live_since else None, float(offset) if offset else None
         return KnownRepo(formats.load(Repo, repo), HostTime(float(first_seen)), (read_only or b"").decode(), *times)
 
+    def acquire_for_app(self) -> bool:
+        return isinstance(self._run(_ACQUIRE), list)
+
     def first_event(self) -> bytes | None:
         """Return the inbox's first event unparsed, since this release may be unable to read it."""
         stored = self.redis.lindex(keys.inbox(self.subject), 0)

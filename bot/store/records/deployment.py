@@ -1,19 +1,20 @@
 """The health and quotas of the whole deployment, for the dashboard, the metrics and `runci doctor`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from redis import Redis
 
 from bot.core.model.events import HostTime, Repo
 from bot.store import formats, keys
-from bot.store.limits.rate_limits import SHARES, Limits, Priority, Quota
+from bot.store.limits.rate_limits import Limits, Quota
+from bot.store.limits.shares import SHARES, Priority
 from bot.store.queue import dead_letters
 from bot.store.queue.liveness import live_workers
 from bot.store.redis.eviction import Eviction, read_eviction
 from bot.store.redis.troubleshooting import RedisProblem, write_problem
 
 LATE_SECONDS = 60
-FEW_WRITES = SHARES[Priority.URGENT].writes_an_hour - SHARES[Priority.QUESTION].writes_an_hour
+FEW_WRITES = 30
 
 
 @dataclass(frozen=True)
@@ -32,25 +33,23 @@ class InstallationQuota:
     id: int  # 0 for a token
     owner: str  # empty for a token
     quota: Quota
-    blocked_until: float
-    writes_left: int  # in this hour
+    blocked_until: float  # for all calls, or for some kind
+    counts_all_until: float  # until then, every write counts towards the hourly limit, and not only new comments
+    writes_left: int  # of those that count
     write_waits: dict[Priority, float]  # for how many more seconds the last write in line waits
-
-    @property
-    def share_left(self) -> float:
-        return self.quota.remaining / self.quota.limit
 
     @property
     def write_wait(self) -> float:
         """The longest that a reply, status or label must still wait to be written."""
-        return max(wait for priority, wait in self.write_waits.items() if priority <= Priority.AUTOMATIC)
+        return max(wait for priority, wait in self.write_waits.items() if priority <= Priority.LABEL)
 
     def troubles(self, now: float) -> list[str]:
         """Return the kinds of rate-limit trouble to report. The dashboard and `runci doctor` word each kind."""
         conditions = {
             "throttled": self.blocked_until > now,
-            "low quota": self.blocked_until <= now and self.share_left <= SHARES[Priority.COSMETIC].quota_left,
+            "low quota": self.blocked_until <= now and self.quota.share_left <= SHARES[Priority.COSMETIC].quota_left,
             "writes spent": self.write_wait > LATE_SECONDS or self.writes_left <= FEW_WRITES,
+            "all writes count": self.counts_all_until > now,
         }
         return [kind for kind, holds in conditions.items() if holds]
 
@@ -85,11 +84,13 @@ def read_quotas(redis: Redis, now: float) -> list[InstallationQuota]:
     }
     found = []
     for installation, owner in owners.items():
-        fields = redis.hmget(keys.quota(installation), ["remaining", "limit", "resets_at", "blocked"])
-        remaining, limit, resets_at, blocked = (float(value or 0) for value in fields)
-        if limit:
-            quota = Quota(int(remaining if resets_at > now else limit), int(limit), resets_at)
-            limits = Limits(redis, installation, paced=True)
-            waits = {priority: max(0, limits.last_delayed_until(priority) - now) for priority in Priority}
-            found.append(InstallationQuota(installation, owner, quota, blocked, limits.writes_left(now), waits))
+        limits = Limits(redis, installation, paced=True)
+        status = limits.status()
+        if (quota := status.quota).limit:
+            quota = quota if quota.resets_at > now else replace(quota, remaining=quota.limit)
+            blocked_until = max(status.blocked_until, *status.paused_until.values())
+            counts_all = status.counts_all_until
+            writes_left = limits.writes.left(now, counts_all > now)
+            waits = {priority: max(0, limits.writes.last_delayed_until(priority) - now) for priority in Priority}
+            found.append(InstallationQuota(installation, owner, quota, blocked_until, counts_all, writes_left, waits))
     return found

@@ -7,16 +7,16 @@ from redis import Redis
 from bot.core.model.events import HostTime
 from bot.store import keys
 from bot.store.keys import Subject
+from bot.store.records import repos
 
 
 def renew(redis: Redis, repo_id: int, pulls: Sequence[tuple[int, str]], now: HostTime) -> None:
     """Renew the keys of these pull requests, each given with its head, and those of their repository."""
     if not pulls:
         return
+    repos.renew(redis, [repo_id], now)
     with redis.pipeline(transaction=False) as pipeline:
-        pipeline.expire(keys.repo(repo_id), keys.REPO_SECONDS)
         pipeline.expire(keys.idle_pulls(repo_id), keys.STATE_SECONDS)
-        pipeline.zadd(keys.REPOS, {str(repo_id): now - keys.REPO_SECONDS / 2}, gt=True)  # this is no recent event
         for number, sha in pulls:
             pipeline.expire(keys.state(Subject(repo_id, number)), keys.STATE_SECONDS)
             pipeline.expire(keys.heads(repo_id, sha), keys.STATE_SECONDS)

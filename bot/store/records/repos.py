@@ -32,6 +32,24 @@ def update(redis: Redis, repo: Repo) -> None:
     redis.hset(keys.repo(repo.id), "repo", formats.dump(repo))
 
 
+def learn(redis: Redis, repo: Repo, since: HostTime, now: HostTime) -> None:
+    """Add a repository that has sent no webhook yet. `since` is a time from which it has surely been ours to serve."""
+    with redis.pipeline() as pipeline:
+        pipeline.hsetnx(keys.repo(repo.id), "repo", formats.dump(repo))
+        pipeline.hsetnx(keys.repo(repo.id), "first_seen", since)
+        pipeline.execute()
+    renew(redis, [repo.id], now)
+
+
+def renew(redis: Redis, repo_ids: Iterable[int], now: HostTime) -> None:
+    """Keep these repositories known, without counting that as a recent event."""
+    with redis.pipeline(transaction=False) as pipeline:
+        for repo_id in repo_ids:
+            pipeline.expire(keys.repo(repo_id), keys.REPO_SECONDS)
+            pipeline.zadd(keys.REPOS, {str(repo_id): now - keys.REPO_SECONDS / 2}, gt=True)
+        pipeline.execute()
+
+
 def of_owner(redis: Redis, owner: str) -> list[Repo]:
     return [repo for repo in read_repos(redis) if repo.owner.casefold() == owner.casefold()]
 

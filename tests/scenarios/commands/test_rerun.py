@@ -37,6 +37,7 @@ def test_an_app_serves_many_installations_and_renews_a_revoked_token(new_world):
         world.repo = world.gh.repo(name)
         world.repo.workflow("CI", "ci.yml", JOBS)
         pull = world.open(failed=["lint"])
+        world.clock.now += 60
         world.gh.expire_tokens()
         assert "CI triggered" in world.say(pull, AUTHOR, "@bot run ci").body
 

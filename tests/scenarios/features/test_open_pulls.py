@@ -1,5 +1,7 @@
 """The summary stays right for as long as a pull request is open, and an idle one costs next to nothing."""
 
+import re
+
 import pytest
 
 from bot.store import keys
@@ -10,6 +12,7 @@ from tests.scenarios.web.test_dashboard import TOKEN, read
 from tests.systems import OUR_INPUTS, PlainJob
 from tests.world import AUTHOR, MAINTAINER, bot_comments, summary_of
 
+ROUND = 121
 CONFIG = ".github/runci.yml"
 DEFAULTS = ".github/runci-defaults.yml"
 
@@ -281,9 +284,68 @@ def test_a_merge_during_a_typo_gets_its_build_once_that_is_mended(world):
 def test_a_green_is_withdrawn_though_the_rerun_was_noted_before_the_summary_failed(world):
     pull = world.open(failed=[])
     days_pass(world, 0)
+    world.clock.now += 301
     world.gh.fail("GET", "/status$", 403)
     pull.run("CI").rerun()
     world.gh.calls.clear()
     world.wait(4)
     first = next(call for call in world.gh.calls if "/statuses/" in call.path)
     assert first.body["description"].startswith("CI has changed")
+
+
+@pytest.mark.parametrize("bot_has", ["never seen it", "given it a status", "followed it without a summary"])
+def test_a_stale_bots_label_and_comment_cause_no_comment_label_or_retry(world, bot_has):
+    features = "summary: true\nlabels: {status: true}\nretries: {automatic: 1}\ngreeting: false"
+    world.configure("greeting: false")
+    pull = world.repo.open_pull(AUTHOR)
+    pull.finish(["lint"], log=NETWORK)
+    if bot_has != "followed it without a summary":
+        world.gh.outbox.clear()
+    world.wait(ROUND)
+    world.clock.now += 20 * DAY
+    world.configure(features)
+    if bot_has == "given it a status":
+        world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+        days_pass(world, 1)
+        assert pull.statuses
+    world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+    world.clock.now += 110
+    world.gh.calls.clear()
+    pull.comment("stale[bot]", "This pull request has been quiet for a while.")
+    pull.add_label("stale[bot]", "stale")
+    world.wait(3 * ROUND)
+    assert summary_of(world, pull)[0] == "failure" and set(world.writes()) <= {f"POST statuses/{pull.head}"}
+    world.push(pull)
+    assert bot_comments(pull) and "pr-awaiting-testing" in pull.labels
+
+
+@pytest.mark.parametrize(
+    ("change", "states", "calls"),
+    [
+        ("summary: true\nphrases: {again: retry}", ["success", "failure"], 0),
+        ("summary: true\ngroups: {quick: lint}", ["success", "failure"], 2),
+        ("summary: {optional: lint}", ["success", "success"], 7),
+    ],
+)
+def test_a_change_of_configuration_costs_little_where_it_changes_nothing(world, change, states, calls):
+    pulls = [world.open(failed=failed) for failed in ([], ["lint"])]
+    days_pass(world, 0)
+    for _ in range(3):  # what is cached of an open pull request outlasts a day
+        world.clock.now += DAY - 1800
+        world.wait(1)
+    world.gh.calls.clear()
+    world.repo.push(contents={CONFIG: change})
+    world.wait(ROUND + 30)
+    own = [call for call in world.gh.calls if re.search(r"/pulls/\d+$|[0-9a-f]{40}|/jobs", f"{call.path}{call.query}")]
+    assert [pull.statuses["runci/summary"].state for pull in pulls] == states
+    assert len([call for call in own if "contents" not in call.path]) <= calls, own
+
+
+def test_a_change_of_configuration_turns_nothing_green_unread(world):
+    pull = world.open(failed=["lint"])
+    days_pass(world, 0)
+    rerun(pull, ["lint", "unix-cpu"])
+    world.gh.outbox.clear()
+    world.repo.push(contents={CONFIG: "summary: {optional: lint}"})
+    world.wait(ROUND + 30)
+    assert summary_of(world, pull) == ("failure", "unix-cpu: failed")

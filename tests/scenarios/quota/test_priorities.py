@@ -6,18 +6,23 @@ import pytest
 import requests
 
 from bot.store.keys import Subject
-from bot.store.limits.rate_limits import SHARES, Limits, Priority, Quota
+from bot.store.limits.rate_limits import Limits, Quota
+from bot.store.limits.shares import SHARES, CallKind, Priority
 from tests.checkup import doctor
-from tests.world import AUTHOR, MAINTAINER, STRANGER, reply_to, summary_of
+from tests.world import AUTHOR, MAINTAINER, STRANGER, bot_comments, reply_to, summary_of
 
 FEATURES = "summary: true\nlabels: {status: true}\nguard: true\n"
 
 
-def spend_writes(world, count, ago=120, repo_id=None):
+def spend_writes(world, count, ago=120, repo_id=None, kind=CallKind.COMMENT):
     """Record past writes, one a second: all in `repo_id`, or each in a repository of its own."""
     for nth in range(count):
         limits = Limits(world.redis, 0, True, Subject(repo_id or nth, 1))
-        assert limits.wait_until(Priority.URGENT, True, world.clock() - ago - count + nth) is None
+        assert limits.wait_until(Priority.URGENT, kind, world.clock() - ago - count + nth) is None
+
+
+def count_every_write(world):
+    Limits(world.redis, 0, True).back_off(CallKind.LABEL, world.clock() - 3000, world.clock() - 3060)
 
 
 def second_repository(world):
@@ -55,7 +60,8 @@ def test_with_little_quota_a_green_summary_is_still_taken_back(world):
 
 def test_the_automatic_features_leave_writes_for_commands(world, idle):
     world.configure(FEATURES)
-    spend_writes(world, SHARES[Priority.AUTOMATIC].writes_an_hour)
+    count_every_write(world)
+    spend_writes(world, SHARES[Priority.STATUS].writes_an_hour, kind=CallKind.STATUS)
     pull = world.open(failed=["lint"])
     assert world.writes() == []
     assert "CI triggered" in world.say(pull, AUTHOR, "@bot run ci").body
@@ -66,11 +72,14 @@ def test_the_automatic_features_leave_writes_for_commands(world, idle):
 
 def test_asking_again_moves_nobody_back_in_line(world):
     spend_writes(world, 70, ago=0)
-    spend_writes(world, 10, ago=0)
+    spend_writes(world, 20, ago=0)
     waiting = [Limits(world.redis, 0, True, Subject(1, number)) for number in (1, 2, 3)]
-    turns = [[limits.wait_until(Priority.ANSWER, True, world.clock() - 0.5) for limits in waiting] for _ in range(50)]
+    turns = [
+        [limits.wait_until(Priority.ANSWER, CallKind.EDIT, world.clock() - 0.5) for limits in waiting]
+        for _ in range(50)
+    ]
     assert turns[0] == turns[-1] == sorted(set(turns[0]))
-    assert waiting[0].wait_until(Priority.ANSWER, True, turns[0][0]) is None
+    assert waiting[0].wait_until(Priority.ANSWER, CallKind.EDIT, turns[0][0]) is None
 
 
 @pytest.mark.slow
@@ -143,12 +152,12 @@ def test_the_operator_is_told_when_replies_wait_for_writes(new_world, tmp_path, 
     spend_writes(world, 495)
     assert world.say(pull, AUTHOR, "@bot run ci") is None
     assert re.search(
-        r"writes for this hour are nearly spent.*4 writes left.*wait up to 49 min", page("/dashboard"), re.S
+        r"writes for this hour are nearly spent.*5 writes left.*wait up to 49 min", page("/dashboard"), re.S
     )
-    assert 'runci_github_writes_remaining{installation="0"} 4.0' in page("/metrics")
+    assert 'runci_github_writes_remaining{installation="0"} 5.0' in page("/metrics")
     assert re.search(r'write_wait_seconds{installation="0",priority="answer"} 29\d\d', page("/metrics"))
     monkeypatch.chdir(tmp_path)
-    assert "4 are left, and replies, statuses or labels wait up to 49 min" in doctor(world).output
+    assert "5 are left, and replies, statuses or labels wait up to 49 min" in doctor(world).output
 
 
 def test_a_result_does_not_wait_for_the_turn_of_an_edit_in_between(world):
@@ -202,4 +211,67 @@ def test_an_older_figure_for_the_quota_does_not_replace_a_newer(world):
     limits, now = Limits(world.redis, 0, True), world.clock()
     limits.record(Quota(10, 5000, now + 600), calls=0, heard_at=now)
     limits.record(Quota(900, 5000, now + 600), calls=0, heard_at=now - 60)
-    assert limits.wait_until(Priority.AUTOMATIC, False, now) == now + 600
+    assert limits.wait_until(Priority.AUTOMATIC, CallKind.READ, now) == now + 600
+
+
+@pytest.mark.parametrize(("spent", "comments"), [(CallKind.COMMENT, 0), (CallKind.LABEL, 1)])
+def test_only_new_comments_count_towards_the_hour(world, spent, comments):
+    world.configure(FEATURES)
+    spend_writes(world, 500, kind=spent)
+    pull = world.open(failed=[])
+    assert (summary_of(world, pull)[0], pull.labels) == ("success", ["pr-awaiting-review"])
+    assert len(bot_comments(pull)) == comments
+
+
+def test_statuses_go_before_labels_and_tables_the_queues_first_and_then_the_oldest(world):
+    world.configure(FEATURES)
+    world.repo.workflow("Queue", "queue.yml", ["lint"], on=["merge_group"])
+    *pulls, queued = [world.open() for _ in range(4)]
+    world.wait(61)
+    for nth in range(80):  # the minute's slots come free one by one, from twenty seconds on
+        Limits(world.redis, 0, True).wait_until(Priority.URGENT, CallKind.OTHER, world.clock() - 40 + nth / 2)
+    world.gh.calls.clear()
+    for pull in reversed(pulls):
+        pull.finish()
+        world.wait(4)
+    group = queued.enqueue()
+    world.wait(90)
+    heads = [group, *(pull.head for pull in reversed(pulls))]
+    assert world.writes()[:4] == [f"POST statuses/{sha}" for sha in heads]
+    assert [pull.labels for pull in pulls] == [["pr-awaiting-review"]] * 3
+
+
+def test_a_label_that_is_out_of_date_by_its_turn_is_never_written(world):
+    world.configure(FEATURES)
+    pull = world.open(failed=[])
+    count_every_write(world)
+    spend_writes(world, SHARES[Priority.LABEL].writes_an_hour, ago=2400, kind=CallKind.STATUS)
+    world.gh.calls.clear()
+    world.push(pull)
+    world.wait(60)
+    pull.finish()
+    assert summary_of(world, pull)[0] == "success"
+    world.wait(1500)
+    assert world.writes("labels") == [] and f"`{pull.head[:7]}`: ✅" in bot_comments(pull)[0].body
+
+
+def test_labels_leave_calls_for_the_rest_of_the_hour(world):
+    world.configure(FEATURES)
+    world.gh.quota_remaining = 2500
+    pull = world.open(failed=[])
+    assert (summary_of(world, pull)[0], pull.labels) == ("success", [])
+    world.wait(2200)
+    assert pull.labels == ["pr-awaiting-review"]
+
+
+def test_the_guard_does_not_wait_for_a_label(world):
+    world.configure(FEATURES)
+    pull = world.open(failed=[])
+    old = pull.run("CI")
+    world.wait(61)
+    old.rerun()
+    world.gh.outbox.clear()
+    world.gh.quota_remaining = 2000
+    world.push(pull)
+    world.wait(61)
+    assert old.conclusion == "cancelled"

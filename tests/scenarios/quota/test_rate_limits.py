@@ -78,7 +78,7 @@ def test_writes_are_paced_and_triggers_go_first(new_world, paced):
     world.repo.workflow("CI", "ci.yml", ["lint"])
     comments = [pull.comment(AUTHOR, "@bot run ci") for pull in pulls_unknown_to_the_bot(world, 50)]
     world.settle()
-    assert (len(world.writes("rerun")), len(world.writes("comments"))) == ((45, 35) if paced else (50, 50))
+    assert (len(world.writes("rerun")), len(world.writes("comments"))) == ((43, 37) if paced else (50, 50))
     world.wait(110)
     assert all("CI triggered" in reply_to(comment).body for comment in comments)
     times = [call.at for call in world.gh.calls if call.method != "GET"]

@@ -5,7 +5,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from bot.store.cache.tokens import SharedTokens
-from tests.world import AUTHOR, MAINTAINER
+from tests.world import AUTHOR, MAINTAINER, reply_to
 from workers.runtime import Runtime
 
 
@@ -31,16 +31,26 @@ def test_a_second_worker_mints_nothing_and_gets_304s(world):
     world.gh.calls.clear()
     another_worker(world)
     world.wait(600)
-    assert {call.status for call in world.gh.calls if call.path != "/app"} == {304}
+    assert {call.status for call in world.gh.calls if not call.path.startswith("/app")} == {304}
 
 
 def test_a_revoked_token_is_replaced_once_for_all(world):
     pull = world.open(failed=["lint"])
+    world.clock.now += 60
     world.gh.expire_tokens()
     for command in ("status", "help"):
         another_worker(world)
         assert world.say(pull, AUTHOR, f"@bot {command}")
     assert minted(world) == 2
+
+
+def test_a_new_token_that_is_rejected_at_first_is_tried_again(world):
+    pull, began = world.repo.open_pull(AUTHOR), world.clock()
+    pull.finish(failed=["lint"])
+    world.gh.intercept = lambda _method, path, _when: 401 if "/repos" in path and world.clock() < began + 6 else None
+    comment = world.write(pull, AUTHOR, "@bot run ci")
+    world.wait(10)
+    assert "CI triggered" in reply_to(comment).body and minted(world) == 1
 
 
 def test_redis_holds_no_usable_token(world):
@@ -50,7 +60,7 @@ def test_redis_holds_no_usable_token(world):
     assert not any(token.encode() in name + world.redis.dump(name) for name in world.redis.scan_iter())
     assert 0 < world.redis.ttl(key) < 3600
     other = rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    assert SharedTokens(world.redis, other).get(world.repo.installation_id, lambda: ("own", 60)) == "own"
+    assert SharedTokens(world.redis, other, world.clock).get(world.repo.installation_id, lambda: ("own", 60)) == "own"
 
 
 def test_a_damaged_token_is_minted_anew(world):

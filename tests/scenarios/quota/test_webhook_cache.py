@@ -48,7 +48,7 @@ def test_a_large_push_stays_within_its_budget(new_world):
     busy.set_up(world.repo)
     pull = busy.green_pull(world)
     cost = busy.cost(busy.api_calls(busy.one_push(world, pull, 300), world.repo))
-    assert cost.charged <= 60 and cost.writes <= 10 and cost.requests <= 300, cost
+    assert cost.charged <= 42 and cost.writes <= 10 and cost.requests <= 200, cost
     assert (summary_of(world, pull)[0], pull.labels[-1]) == ("failure", "pr-work-in-progress")
     [table] = bot_comments(pull)
     assert (table.body.count("| ❌ failed"), table.body.count("| ✅ passed")) == (7, 143)
@@ -179,13 +179,13 @@ def test_a_held_command_reads_no_listings_while_it_waits_and_starts_without_any_
     assert "CI triggered" in reply.body
 
 
-@pytest.mark.parametrize("config", [busy.ALL_FEATURES, "greeting: false"], ids=["all features", "none"])
-def test_a_start_takes_one_round_of_reads(world, config):
-    """Each read is held until the three others have come, which they can't if any waits for its answer."""
+@pytest.mark.parametrize(("config", "count"), [(busy.ALL_FEATURES, 4), ("greeting: false", 9)], ids=["all", "none"])
+def test_a_start_takes_one_round_of_reads(world, config, count):
+    """Each read is held until all the others have come, which they can't if any waits for its answer."""
     world.configure(config)
     pull = world.open(failed=["job-0"], body=busy.BODY)
     world.wait(5)
-    together, reads = Barrier(4, timeout=10), []
+    together, reads = Barrier(count, timeout=10), []
 
     def hold(method, path, when):
         if when == "before" and not world.writes("rerun") and method == "GET":
@@ -194,7 +194,7 @@ def test_a_start_takes_one_round_of_reads(world, config):
 
     world.gh.intercept = hold
     assert "CI triggered" in world.say(pull, MAINTAINER, "@bot run ci [job-0]").body
-    assert len(reads) == 4 and not together.broken
+    assert len(reads) == count and not together.broken
 
 
 def test_the_merge_queues_commit_is_followed_from_webhooks_too(world):

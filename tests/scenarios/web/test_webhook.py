@@ -71,7 +71,7 @@ def test_events_of_no_interest_write_nothing(world):
     changes = world.redis.info("persistence")["rdb_changes_since_last_save"]
     pull.comment(AUTHOR, "Looks good")
     pull.add_label(AUTHOR, "bug")
-    pull.set_status("coverage", "success")
+    world.repo.checks.set_status(world.repo.branches["main"], "coverage", "success", "codecov[bot]", None, None)
     assert set(world.gh.deliver()) == {200}
     for event in ("ping", "push"):
         assert post(world, b'{"zen": "hello"}', signed(b'{"zen": "hello"}', event)).status_code == 200

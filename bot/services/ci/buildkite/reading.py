@@ -15,7 +15,8 @@ from bot.services.ci.driver import Context
 from bot.services.ci.failed_reads import read_once
 from bot.services.ci.pipelines import PipelineBuild
 from bot.services.errors import NotNow, ServiceError
-from bot.services.github import configs, pulls
+from bot.services.github import configs
+from bot.services.github.webhook_cache import cached_statuses
 
 MARKER = "runci-id"
 OVERDUE_POLLS, LONG_OVERDUE_POLLS = 4, 10
@@ -89,7 +90,7 @@ def _status_changed(context: Context, target: Target, sha: str, since: float) ->
     with suppress(ServiceError):
         own = (
             status
-            for status in pulls.read_statuses(context.api, sha)
+            for status in cached_statuses.commit_statuses(context.api, sha)
             if f"/{target.project}/builds/" in (status.target_url or "")
         )
         return any(status.updated_at and status.updated_at.timestamp() >= int(since) for status in own)

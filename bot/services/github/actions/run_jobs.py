@@ -14,7 +14,8 @@ from bot.services.github.actions import workflow_files
 from bot.services.github.actions.listing import Listed, ended, jobs_of, needs_workflow, was_skipped
 from bot.services.github.actions.run_calls import annotations
 from bot.services.github.api import Api
-from bot.services.github.webhook_cache.cached_reads import commit_runs, listing_of
+from bot.services.github.webhook_cache.cached_listings import list_together, listing_of
+from bot.services.github.webhook_cache.cached_runs import commit_runs
 
 _TIMED_OUT = "exceeded the maximum execution time"
 _CONCURRENCY = "higher priority"
@@ -109,6 +110,7 @@ def with_latest_details(api: Api, runs: list[Run]) -> list[Run]:
     while True:
         newest = latest(runs)
         names = [api.pool.submit(workflow_files.named, api, run) for run in newest]
+        list_together(api, newest)
         listings = api.pool.map(lambda run: listing_of(api, run), newest)
         # A run can end as a success with all its jobs skipped. The run before it is then the one that counts.
         all_skipped = {run.id for run, listing in zip(newest, listings, strict=True) if was_skipped(run, listing)}

@@ -15,10 +15,13 @@ from bot.settings import load_app_key
 from bot.store.cache.tokens import SharedTokens
 
 TOKEN_MARGIN_SECONDS = 300
+LAG_WAIT_SECONDS = 3
 
 
 class AppCredentials:
-    def __init__(self, app_id: int, key: str, redis: Redis | None, call_as_app: Callable[..., Answer]) -> None:
+    def __init__(
+        self, app_id: int, key: str, redis: Redis | None, call_as_app: Callable[..., Answer], clock: Callable[[], float]
+    ) -> None:
         """With no `redis`, the installations' tokens are not shared with other processes."""
         self._offset = 0.0  # from the system's time to GitHub's, once GitHub has rejected a signature
         # PyGithub declares the key as text, but passes it on to PyJWT, which also takes a parsed one.
@@ -26,19 +29,21 @@ class AppCredentials:
         self._auth = Auth.AppAuth(app_id, sign_func=self._sign_by_githubs_time)
         self.integration = GithubIntegration(auth=self._auth, per_page=PAGE_SIZE)
         route(self.integration.requester, checking(call_as_app))
-        self._shared = SharedTokens(redis, key.encode()) if redis else None
+        self._shared = SharedTokens(redis, key.encode(), clock) if redis else None
         self._own_tokens: dict[int, str] = {}
 
     def authorization(self, installation: int | None, rejected: str = "") -> str:
         """Return the Authorization header for an installation or, with none, for the App.
 
-        `rejected` is a header that GitHub has just refused, whose token must be replaced.
+        `rejected` is a header that GitHub has just refused. Its token is replaced, unless it may only be too new.
         """
         if installation is None:
             return f"Bearer {self._auth.token}"
         if self._shared:
             token = self._shared.get(installation, partial(self._mint, installation), rejected.removeprefix("token "))
-        elif rejected or not (token := self._own_tokens.get(installation, "")):
+        elif token := self._own_tokens.get(installation, ""):
+            time.sleep(LAG_WAIT_SECONDS if rejected else 0)  # a command line's token is new, and it can wait
+        else:
             token = self._own_tokens[installation] = self._mint(installation)[0]
         return f"token {token}"
 

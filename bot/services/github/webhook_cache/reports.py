@@ -77,6 +77,15 @@ def about_check(update: CiUpdate, fields: dict[str, Any]) -> CiUpdate:
     return replace(update, reports=(_report(f"check {found.name}", rank_of_check(found), found.as_check()),))
 
 
+def about_push(update: CiUpdate) -> CiUpdate:
+    return replace(update, reports=(Report("last push", 0, ""),))
+
+
+def about_status(update: CiUpdate, status_id: int) -> CiUpdate:
+    """Report only that another service has set a status. The visit then reads it."""
+    return replace(update, reports=(Report("last status", status_id, ""),))
+
+
 def rank_of_check(check: shapes.CheckRun) -> int:
     return 2 * check.id + (check.status == "completed")  # a check that runs again gets a new id
 
@@ -109,6 +118,18 @@ def checks(api: Api, sha: str, since: float, known: Mapping[str, int]) -> list[C
     return _loaded(Check, newer, since)
 
 
+def pushed_at(api: Api, sha: str) -> float:
+    """Return when a webhook first told that the commit was pushed to a pull request; 0 if none has."""
+    report = _of_commit(api, sha, "last").get("push")
+    return report.at if report else 0
+
+
+def others_status_at(api: Api, sha: str) -> float:
+    """Return when a webhook last told of another service's status; 0 if none has."""
+    report = _of_commit(api, sha, "last").get("status")
+    return report.at if report else 0
+
+
 def are_ahead_of(api: Api, sha: str, listed: Sequence[Run], since: float) -> bool:
     """Whether webhooks have reported a run or a re-run that `listed` lacks."""
     known = {run.id: run.attempt for run in listed}
@@ -125,6 +146,11 @@ def _of_run(api: Api, run: Run) -> dict[str, StoredReport]:
 def jobs(api: Api, run: Run) -> list[Listed]:
     lines = _loaded(Listed, _of_run(api, run), 0)
     return [Listed(line.name, replace(line.build, number=run.number)) for line in lines]
+
+
+def has_running_job(api: Api, run: Run) -> bool:
+    running = progress(replace(run.as_build(), result=Result.RUNNING))
+    return any(report.rank == running for report in _of_run(api, run).values())
 
 
 def job_ids(api: Api, run: Run) -> set[str]:

@@ -1,0 +1,1 @@
+"""The visit to the GitHub App itself."""

@@ -1,0 +1,85 @@
+"""Learn the repositories from the App's installations, so that a first command isn't lost with its webhook."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import structlog
+
+from bot.services.errors import Halted, NotNow, ServiceError
+from bot.services.github.api import Params
+from bot.services.github.app import activity
+from bot.services.github.app.activity import Delivery, Installation
+from bot.services.github.quota import QuotaMeter
+from bot.services.github.transport import Answer
+from bot.store.keys import HOUR
+from bot.store.limits.rate_limits import Limits
+from bot.store.limits.shares import CallKind, Priority
+from bot.store.queue import rounds
+from bot.store.queue.lease import KnownRepo
+from bot.store.records import app_progress, read_only, repos
+from bot.store.records.deployment import read_repos
+from workers.repo import pace
+from workers.runtime import Runtime
+
+LISTINGS_A_ROUND = 20
+DELIVERY_SECONDS = 60  # how long before its delivery a comment may have been written
+
+Get = Callable[..., Answer]  # takes a path, its parameters and, to call as one, an installation
+
+log = structlog.get_logger()
+
+
+def learn_repos(runtime: Runtime, get: Get, deliveries: Sequence[Delivery]) -> None:
+    """List each installation's repositories hourly, and at once if a delivery shows that it has a new one."""
+    redis, now, known = runtime.redis, runtime.clock(), rounds.repo_ids(runtime.redis)
+    for sent in deliveries:
+        is_new = sent.repository_id not in known if sent.repository_id else sent.event.startswith("installation")
+        if is_new and sent.installation_id:
+            app_progress.note_change(redis, sent.installation_id, sent.delivered_at.timestamp() - DELIVERY_SECONDS)
+    try:
+        served = [found for found in activity.installations(get) if _is_served(runtime, found)]
+    except (ServiceError, Halted) as error:
+        log.warning("installations not read", error=str(error))
+        return
+    listings = [(app_progress.listing(redis, found.id), found) for found in served]
+    due = [(last, found) for last, found in listings if last.changed_at or not last.at <= now < last.at + HOUR]
+    for last, installation in sorted(due, key=lambda pair: (not pair[0].changed_at, pair[0].at))[:LISTINGS_A_ROUND]:
+        try:
+            _learn(runtime, get, installation, last)
+        except NotNow:
+            continue
+        except (ServiceError, Halted) as error:
+            log.warning("repositories not listed", installation=installation.id, error=str(error))
+
+
+def _is_served(runtime: Runtime, installation: Installation) -> bool:
+    account = installation.account
+    return account is not None and not installation.suspended_at and runtime.settings.serves(f"{account.login}/")
+
+
+def _learn(runtime: Runtime, get: Get, installation: Installation, last: app_progress.Listing) -> None:
+    redis, clock, settings = runtime.redis, runtime.clock, runtime.settings
+    meter, now = QuotaMeter(Limits(redis, installation.id, settings.write_limits), clock), clock()
+
+    def metered(path: str, params: Params) -> Answer:
+        return meter.metered(Priority.AUTOMATIC, CallKind.READ, partial(get, path, params, installation.id))
+
+    listed = list(activity.repositories(metered))
+    meter.save()
+    known = {repo.id: repo for repo in read_repos(redis)}
+    new = [found for found in listed if found.id not in known and not found.archived]
+    earliest = max(clock.from_host(app_progress.first_seen(redis, clock.host())), installation.created_at.timestamp())
+    for found in new:
+        # A command from before the repository was ours may have been for another bot, so go only by what is proven.
+        created_at = found.created_at.timestamp() if found.created_at else 0
+        since = min(created_at if created_at >= last.at else now, last.changed_at or now) if last.at else 0
+        repo, first_seen = found.as_repo(installation.id), clock.to_host(max(since, earliest))
+        repos.learn(redis, repo, first_seen, clock.host())
+        read_only.sync(redis, settings, KnownRepo(repo, first_seen), runtime.started_at)
+    current = [found.as_repo(installation.id) for found in listed if found.id in known]
+    repos.resume(redis, [repo for repo in current if repo != known[repo.id]], clock.host())
+    repos.renew(redis, [repo.id for repo in current], clock.host())
+    rounds.bring_forward(
+        redis, [found.id for found in listed if not found.archived], clock.host(), pace.quiet_seconds(runtime)
+    )
+    app_progress.note_listed(redis, installation.id, now)

@@ -1,0 +1,58 @@
+"""Learn from the App's deliveries where webhooks may have been lost, so that quiet repositories need few polls."""
+
+from dataclasses import replace
+from functools import partial
+
+import structlog
+
+from bot.services.errors import Halted, NotNow, ServiceError
+from bot.services.github.api import Params
+from bot.services.github.app import activity
+from bot.services.github.transport import Answer
+from bot.store.queue import rounds
+from bot.store.queue.lease import Lease
+from bot.store.records import app_progress
+from workers.app import installations
+from workers.repo import pace
+from workers.runtime import Runtime
+
+OVERLAP_SECONDS = 30  # a delivery is listed only once it has ended
+# One of these that arrived needs no poll. Any other may have, as when a comment holds a phrase that is new to us.
+CI_EVENTS = ("workflow_run", "workflow_job", "check_run", "check_suite", "status")
+
+log = structlog.get_logger()
+
+
+def reconcile_app(runtime: Runtime, lease: Lease) -> float:
+    """Do a round if one is due, and return when the next is."""
+    redis, clock, period = runtime.redis, runtime.clock, runtime.settings.catch_up_seconds
+    progress, began_at = app_progress.read(redis), clock.host()
+    if progress.round_at <= clock() < progress.round_at + period:
+        return progress.round_at + period
+    get, wait_until = partial(_get, runtime, lease), 0.0
+    deliveries: list[activity.Delivery] = []
+    since = progress.read_until or clock.from_host(app_progress.first_seen(redis, began_at))
+    try:
+        deliveries, is_complete = activity.deliveries(get, min(since, clock() - period) - OVERLAP_SECONDS)
+        now = clock.from_host(began_at)
+        progress = replace(progress, read_until=now, complete_at=now if is_complete else 0)
+        if not is_complete:
+            log.warning("the App has more deliveries than I read", since=since, meanwhile="every repository is polled")
+    except (ServiceError, Halted) as error:
+        log.warning("deliveries not read", error=str(error))
+        wait_until = error.until if isinstance(error, NotNow) else 0
+    app_progress.write(redis, replace(progress, read_until=since))  # which tells how often new repositories are polled
+    if not wait_until:
+        installations.learn_repos(runtime, get, deliveries)
+    known = rounds.repo_ids(redis)
+    active = {sent.repository_id for sent in deliveries if sent.failed or sent.event not in CI_EVENTS}
+    rounds.note_activity(redis, known.intersection(active), clock.host())
+    app_progress.write(redis, replace(progress, round_at=clock.from_host(began_at)))
+    if not pace.has_deliveries(runtime):
+        rounds.bring_forward(redis, known, clock.host(), pace.quiet_seconds(runtime))
+    return max(wait_until, clock.from_host(began_at) + period)
+
+
+def _get(runtime: Runtime, lease: Lease, path: str, params: Params, installation: int | None = None) -> Answer:
+    lease.check()
+    return runtime.client.call(installation, "GET", path, params)
