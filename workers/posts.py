@@ -48,9 +48,8 @@ def publish(visit: Visit, api: Api, wanted: PutComment) -> bool:
         post = _write(visit, api, wanted, post, digest)
     except ServiceError as error:
         if isinstance(error, NotNow) and api.priority in DECORATION:
-            # Leave `retry_at` unset, since the comment's next text may be more urgent. Wait at least two polls, since
-            # other writes may use up the limit again.
-            visit.wake(max(error.until, visit.now() + 2 * visit.settings.poll_seconds))
+            # Leave `retry_at` unset, since the comment's next text may be more urgent.
+            visit.wait_for_limit(api.priority, error.until)
             return False
         log.warning("comment failed", key=wanted.key, error=str(error))
         post = _failed(visit, post, visit.state.posts.get(wanted.key, post), error)

@@ -11,6 +11,7 @@ from bot.store.cache import update_log
 from bot.store.formats import Unreadable
 from bot.store.keys import Subject
 from bot.store.limits.shares import Priority
+from bot.store.queue import lagging
 from bot.store.queue.lease import KnownRepo, Lease, LeaseLost
 from bot.store.queue.scheduler import enqueue_now
 from bot.store.records import read_only, repos
@@ -21,6 +22,7 @@ from workers.pull.reconcile_pull import reconcile_pull
 from workers.reader import Reader
 from workers.repo import queue_statuses
 from workers.repo.catch_up import catch_up, catch_up_on_reviews
+from workers.repo.decoration import wake_lagging
 from workers.repo.open_pulls import follow_open_pulls, note_if_idle
 from workers.runtime import Runtime, current
 from workers.steps import attempt
@@ -92,6 +94,7 @@ def _work(runtime: Runtime, lease: Lease, known: KnownRepo) -> float | None:
     log_reading.end_visit(visit, reader)
     if visit.number:
         note_if_idle(visit)
+        lagging.note(runtime.redis, lease.subject, visit.now.to_host(visit.lags_until) if visit.lags_until else None)
     reader.api.save()
     if reader.known.offset is None and reader.api.quota.has_answer:
         repos.note_offset(runtime.redis, known.repo.id, visit.now.offset)
@@ -120,6 +123,7 @@ def _carry_out(visit: Visit, reader: Reader) -> None:
     else:
         attempt(visit, reader, queue_statuses.show, Priority.QUEUE)
         attempt(visit, reader, catch_up, Priority.AUTOMATIC)
+        attempt(visit, reader, wake_lagging, Priority.LABEL)
         attempt(visit, reader, follow_open_pulls, Priority.AUTOMATIC)
         attempt(visit, reader, catch_up_on_reviews, Priority.COSMETIC)
     visit.save(visit.state)

@@ -36,7 +36,7 @@ def attempt(visit: Visit, reader: Reader, step: Step, priority: Priority) -> boo
     except (LeaseLost, RedisError, Halted):
         raise
     except NotNow as limit:
-        visit.wake(limit.until)
+        visit.wait_for_limit(priority, limit.until)
         return False
     except StillReading:
         return False

@@ -2,6 +2,8 @@
 
 from bot.core.model.events import Event
 from bot.core.model.state import State
+from bot.store.limits.shares import DECORATION, Priority
+from bot.store.limits.write_slots import MINUTE
 from bot.store.queue.lease import Lease, read_state
 from workers.runtime import Runtime
 from workers.subscriptions import Subscriptions
@@ -17,6 +19,7 @@ class Visit:
         self.number = lease.subject.number
         self.state = self._saved = read_state(runtime.redis, lease.subject)
         self.wake_at: float | None = None
+        self.lags_until: float | None = None  # when to try decoration again, if the repository then has quota to spare
         self.subscriptions = Subscriptions(runtime.queue, lease, self.state)
 
     @property
@@ -37,3 +40,10 @@ class Visit:
         """Schedule the next visit for `at`, unless an earlier one is already scheduled."""
         if at is not None:
             self.wake_at = at if self.wake_at is None else min(at, self.wake_at)
+
+    def wait_for_limit(self, priority: Priority, until: float) -> None:
+        """Schedule another try at a call that a rate limit has delayed."""
+        if self.number and priority in DECORATION and until > self.now() + MINUTE:
+            self.lags_until = min(until, self.lags_until or until)
+        else:
+            self.wake(until)

@@ -130,6 +130,11 @@ def idle_pulls(repo_id: int) -> str:
     return f"runci:idle-pulls:{repo_id}"
 
 
+def lagging(repo_id: int) -> str:
+    """Sorted set: pull request -> until when its decoration waits. A visit removes it. Expires in STATE_SECONDS."""
+    return f"runci:lagging:{repo_id}"
+
+
 def verdicts(repo_id: int, sha: str) -> str:
     """Hash: pull request -> its own summary of this commit. Expires in COMMIT_SECONDS."""
     return f"runci:verdicts:{repo_id}:{sha}"

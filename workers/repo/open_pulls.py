@@ -27,7 +27,7 @@ from workers.visit import Visit
 
 RUNS_POLL_SECONDS = 720
 ACTIVE_SECONDS = 7 * DAY  # a repository that has been quiet for longer gets only the daily check
-CHECKS_A_BATCH, REFRESHES_A_BATCH, CALLS_A_REFRESH = 100, 15, 7
+CHECKS_A_BATCH, VISITS_A_BATCH, CALLS_A_VISIT = 100, 15, 7
 BATCH_SECONDS = 30
 # Where every write counts towards the hourly limit, commands and live pull requests need the last of them.
 SPARE_WRITES, REFRESHES_WHEN_BUSY, BUSY_BATCH_SECONDS = 200, 2, 120
@@ -99,11 +99,11 @@ def _check_batch(visit: Visit, api: Api) -> None:
     limits, now = api.quota.limits, visit.now()
     counts_all = limits.paced and limits.status().counts_all_until > now
     is_busy = counts_all and limits.writes.left(now, counts_all) < SPARE_WRITES
-    most, seconds = (REFRESHES_WHEN_BUSY, BUSY_BATCH_SECONDS) if is_busy else (REFRESHES_A_BATCH, BATCH_SECONDS)
+    most, seconds = (REFRESHES_WHEN_BUSY, BUSY_BATCH_SECONDS) if is_busy else (VISITS_A_BATCH, BATCH_SECONDS)
     progress = replace(visit.state.repo.open_pulls, next_batch_at=now + seconds)
     visit.state = visit.state.with_repo(open_pulls=progress)
     calls, refreshes = limits.spare_calls(now), 0
-    if calls < CALLS_A_REFRESH or limits.writes.last_delayed_until(Priority.STATUS) > now:
+    if calls < CALLS_A_VISIT or limits.writes.last_delayed_until(Priority.STATUS) > now:
         return
     config = configs.read_repo_config(api)[0]
     for done, (number, head) in enumerate(progress.unchecked[:CHECKS_A_BATCH], 1):
@@ -111,7 +111,7 @@ def _check_batch(visit: Visit, api: Api) -> None:
             _refresh(visit, api, number, f"{now:.0f}", delay=refreshes * seconds / most)
             refreshes += 1
         visit.state = visit.state.with_repo(open_pulls=replace(progress, unchecked=progress.unchecked[done:]))
-        if refreshes == most or done + (refreshes + 1) * CALLS_A_REFRESH > calls:
+        if refreshes == most or done + (refreshes + 1) * CALLS_A_VISIT > calls:
             return
 
 

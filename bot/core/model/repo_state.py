@@ -33,3 +33,4 @@ class RepoState:
     queue_jobs: tuple[str, ...] = ()  # the jobs on CI servers that are known to build the merge queue's commits
     open_pulls: OpenPulls = OpenPulls()
     reviews_since: float = 0  # from when the reviews of changed pull requests are still to be read; 0 if none are
+    lagging_woken_at: float = 0

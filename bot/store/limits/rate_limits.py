@@ -13,7 +13,7 @@ from bot.store.limits.write_slots import WriteSlots
 # A repository that has used this much in the hour stops short of each share, leaving the rest to other repositories.
 BUSY_QUOTA, QUOTA_LEFT_TO_OTHERS = 0.05, 0.02
 HELD_BACK = 0.7  # of the quota, from decoration. It is released evenly over the hour
-DECORATION_WAIT_SECONDS = 300  # the least, since each try at decoration costs the reads of a whole visit
+DECORATION_WAIT_SECONDS = 120  # the least, so that it isn't tried again for every call that is released
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 60, 960
 STREAK_SECONDS = 900  # a refusal this soon after the end of a pause is taken for the same trouble
 

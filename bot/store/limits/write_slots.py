@@ -106,17 +106,24 @@ class WriteSlots:
             most = share.writes_an_hour - busy * WRITES_LEFT_TO_OTHERS
             windows.append(_Window(HOUR, most, hour))
             if counts_all and priority in DECORATION:
-                windows.append(_left_by_the_others(most, hour, now))
+                windows += _left_by_the_others(most, hour, now)
         if priority is Priority.STRANGER:
             windows += [_Window(span, STRANGERS_WRITES[span], _of((priority,), log)) for span, _, log, _ in windows]
         return windows
 
 
-def _left_by_the_others(most: int, hour: WriteLog, now: float) -> _Window:
-    """Return the limit on decoration: what would be left if the other writes kept their present rate for an hour."""
-    decoration = _of(DECORATION, hour)
-    recent, recent_decoration = (sum(at > now - TREND_SECONDS for _, at in log) for log in (hour, decoration))
-    return _Window(HOUR, most - (recent - recent_decoration) * HOUR // TREND_SECONDS, decoration, TREND_SECONDS)
+def _left_by_the_others(most: int, hour: WriteLog, now: float) -> list[_Window]:
+    """Return the limits on decoration. The other writes must fit all through the next hour, at their present rate."""
+    recent = _since(now - TREND_SECONDS, hour)
+    rate = (len(recent) - len(_of(DECORATION, recent))) / TREND_SECONDS
+    return [
+        _Window(HOUR, int(most - rate * later), _since(now + later - HOUR, hour), TREND_SECONDS)
+        for later in range(TREND_SECONDS, HOUR, TREND_SECONDS)
+    ]
+
+
+def _since(start: float, log: WriteLog) -> WriteLog:
+    return [(mark, at) for mark, at in log if at > start]
 
 
 def _of(priorities: tuple[Priority, ...], log: WriteLog) -> WriteLog:

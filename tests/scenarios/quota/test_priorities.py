@@ -264,6 +264,20 @@ def test_labels_leave_calls_for_the_rest_of_the_hour(world):
     assert pull.labels == ["pr-awaiting-review"]
 
 
+def test_a_pull_request_whose_label_waits_is_not_read_meanwhile(world):
+    world.configure(FEATURES)
+    world.gh.quota_remaining = 4200
+    pull = world.open(failed=[])
+    world.wait(61)
+    world.gh.calls.clear()
+    for _ in range(5):
+        world.gh.quota_remaining -= 200  # faster than calls are released
+        world.open(failed=[])
+        world.wait(120)
+    assert not [call for call in world.gh.calls if call.path.endswith(f"/pulls/{pull.number}")]
+    assert pull.labels == []
+
+
 def test_the_guard_does_not_wait_for_a_label(world):
     world.configure(FEATURES)
     pull = world.open(failed=[])
