@@ -61,7 +61,7 @@ def _pass(gh, pull):
 def _is_catch_up(call):
     """Whether catch-up made the call. It reads reviews per changed pull request, as no list covers them all."""
     listed = re.fullmatch(r"/repos/[^/]+/[^/]+/(issues/comments|pulls/comments|pulls|pulls/\d+/reviews)", call.path)
-    return bool(listed) and "head" not in call.query
+    return call.path.startswith("/app/") or (bool(listed) and "head" not in call.query)
 
 
 def _paid(calls):

@@ -95,10 +95,10 @@ def next_visit(state: State, facts: PullFacts, lookups: Lookups, has_spare_quota
         if at := next_read(ci, facts.config, state, now, poll_seconds):
             return at
     at = idle_wake(state, now, poll_seconds)
-    settling = (
-        has_spare_quota and _wants_ci_updates(facts) and at is not None and at < state.changed_at + SETTLE_SECONDS
+    settling = _wants_ci_updates(facts) and at is not None and at < state.changed_at + SETTLE_SECONDS
+    polls = (has_spare_quota and (unsettled or settling)) or (
+        _follows_ci(facts) and _needs_polls(state, facts, lookups)
     )
-    polls = unsettled or settling or (_follows_ci(facts) and _needs_polls(state, facts, lookups))
     return at if polls else None
 
 

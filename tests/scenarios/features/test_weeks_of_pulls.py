@@ -18,8 +18,8 @@ WORST_FIRST = ["failure", "pending", "success"]
 
 
 class Story:
-    def __init__(self, world, seed):
-        self.world, self.rng = world, random.Random(seed)
+    def __init__(self, world, seed, lost_share):
+        self.world, self.rng, self.lost_share = world, random.Random(seed), lost_share
         self.optional, self.pulls, self.deleted, self.retargeted_at, self.told = (), [], [], {}, []
         self.is_behind = False  # a webhook has been lost since the last daily check
         world.configure("summary: true\ngreeting: false")
@@ -115,11 +115,25 @@ class Story:
         [action] = rng.choices(list(weights), list(weights.values())) if pull else [self.open]
         world.clock.now += 100
         action(pull)
-        if lost := bool(pull and world.gh.outbox) and rng.random() < 0.2:
-            world.gh.outbox.clear()
-            self.is_behind = True
+        sent = len(world.gh.outbox)
+        if pull and rng.random() < 0.2 + 0.8 * self.lost_share:  # all of them, or each by chance
+            world.gh.outbox[:] = [
+                hook for hook in world.gh.outbox if self.lost_share and rng.random() > self.lost_share
+            ]
+        lost = len(world.gh.outbox) < sent
+        self.is_behind |= lost
         self.told.append(f"{action.__name__} #{pull and pull.number}{', lost' * lost}")
         world.wait(125)
+
+    def check_new_greens(self):
+        """Check that no green is set wrongly, even while the bot is behind."""
+        heads = {pull.head for pull in self.open_pulls()}
+        for call in (call for call in self.world.gh.calls if call.method == "POST" and "/statuses/" in call.path):
+            sha = call.path.rpartition("/")[2]
+            shared = sum(pull.head == sha for pull in self.pulls) > 1
+            if call.body["state"] == "success" and sha in heads and not shared:
+                assert self.expected(sha) == "success", self.told
+        self.world.gh.calls.clear()
 
     def check(self):
         for pull in self.open_pulls():
@@ -127,11 +141,15 @@ class Story:
             assert shown.state == self.expected(pull.head), (pull.number, shown.description, self.told)
 
 
-@pytest.mark.parametrize("seed", [1, *map(slow, (0, 2, 3, 4, 5))])
-def test_the_summary_agrees_with_the_oracle(new_world, seed):
-    story = Story(new_world(), seed)
+@pytest.mark.parametrize(
+    ("seed", "lost_share", "app"),
+    [(1, 0, False), *(slow(seed, share, seed % 2 == 0) for seed, share in enumerate([0, 0.1, 0, 0.3, 0.5, 0.8, 1]))],
+)
+def test_the_summary_agrees_with_the_oracle(new_world, seed, lost_share, app):
+    story = Story(new_world(app=app), seed, lost_share)
     for _ in range(STEPS):
         story.step()
+        story.check_new_greens()
         if not story.is_behind:
             story.check()
     story.let_days_pass()

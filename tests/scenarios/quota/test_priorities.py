@@ -266,11 +266,11 @@ def test_labels_leave_calls_for_the_rest_of_the_hour(world):
 
 def test_a_pull_request_whose_label_waits_is_not_read_meanwhile(world):
     world.configure(FEATURES)
-    world.gh.quota_remaining = 4200
+    world.gh.quota_remaining = 3800
     pull = world.open(failed=[])
-    world.wait(61)
+    world.wait(130)
     world.gh.calls.clear()
-    for _ in range(5):
+    for _ in range(3):
         world.gh.quota_remaining -= 200  # faster than calls are released
         world.open(failed=[])
         world.wait(120)
