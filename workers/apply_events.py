@@ -44,6 +44,7 @@ def apply(visit: Visit, reader: Reader, stored: bytes) -> bool:
         visit.wake(visit.state.inbox_retry_at)
         return False
     bind_contextvars(delivery=event.delivery)
+    before = visit.state
     try:
         state = _applied(visit, reader, event)
     except (LeaseLost, RedisError, Halted):
@@ -58,7 +59,8 @@ def apply(visit: Visit, reader: Reader, stored: bytes) -> bool:
         if _try_later(visit, error):
             return False
         state = _set_aside(visit, event, error)
-    active_at = state.active_at if event.kind == "refresh" else visit.now()
+    is_activity = state != before if event.comment else event.kind != "refresh"
+    active_at = visit.now() if is_activity else state.active_at
     visit.save(replace(state, inbox_tries=0, inbox_retry_at=0, active_at=active_at), handled=stored)
     return True
 
@@ -92,14 +94,14 @@ def _applied(visit: Visit, reader: Reader, event: Event) -> State:
         return merge_queue.with_event(visit.state, event, visit.now())
     if event.run:
         orphans.adopt_pull_of(visit, reader.at(Priority.AUTOMATIC), event.run)
-        recorder.record_run(reader.at(Priority.COSMETIC), event.run)
+        recorder.record_run(reader.at(Priority.AUTOMATIC), event.run)
         return visit.state
     before = visit.state
     # If a comment is behind this event, read at top priority, so that low quota doesn't hold up a command.
     blocks_comment = any(later.comment for later in visit.lease.events())
     facts = learn_head(visit, reader.at(Priority.URGENT if blocks_comment else priorities.of_head(visit.state)))
     if event.kind == "refresh":
-        return refresh.begin(visit.state, facts, is_first_sight=not before.head.sha)
+        return refresh.begin(visit.state, facts, visit.was_lagging(), is_first_sight=not before.head.sha)
     if event.kind == "retry":
         return head_commit.observe(set_aside.resume(visit.state, event, facts.now), facts.pull, facts.now)
     if event.at < reader.live_since:

@@ -73,8 +73,12 @@ def _write(visit: Visit, api: Api, wanted: PutComment, post: Post, digest: str) 
     if post.id:
         # An edit whose answer is lost may have taken effect, so the old text is no longer known.
         visit.save(visit.state.with_post(key, replace(post, digest="")))
-        if comments.edit(api, post.id, key, wanted.body):
-            return Post(post.id, digest, written_at=visit.now(), deletions=post.deletions)
+        try:
+            if comments.edit(api, post.id, key, wanted.body):
+                return Post(post.id, digest, written_at=visit.now(), deletions=post.deletions)
+        except NotNow:
+            visit.state = visit.state.with_post(key, post)
+            raise
         post = Post(deletions=post.deletions + 1)
         if post.deletions >= MAX_DELETIONS or not wanted.comes_back:
             return replace(post, abandoned=True)

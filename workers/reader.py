@@ -173,7 +173,7 @@ class Reader:
             covers_runs=not state.active(),  # a command must not wait for a lost webhook
             # If a run's known failure is optional, a lost one may be what blocks, and the run can be deleted unread.
             covers_failed_runs=not (facts.config.summary and facts.config.summary.optional),
-            is_idle=refresh.is_passive(state, facts) and refresh.has_new_rules(state, facts.config),
+            is_idle=refresh.has_only_new_rules(state, facts),
         )
 
     def _head_cache(self) -> CommitCache:

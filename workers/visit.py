@@ -4,6 +4,7 @@ from bot.core.model.events import Event
 from bot.core.model.state import State
 from bot.store.limits.shares import DECORATION, Priority
 from bot.store.limits.write_slots import MINUTE
+from bot.store.queue import lagging
 from bot.store.queue.lease import Lease, read_state
 from workers.runtime import Runtime
 from workers.subscriptions import Subscriptions
@@ -40,6 +41,10 @@ class Visit:
         """Schedule the next visit for `at`, unless an earlier one is already scheduled."""
         if at is not None:
             self.wake_at = at if self.wake_at is None else min(at, self.wake_at)
+
+    def was_lagging(self) -> bool:
+        """Whether the last visit left decoration waiting for a rate limit."""
+        return lagging.has(self.runtime.redis, self.lease.subject)
 
     def wait_for_limit(self, priority: Priority, until: float) -> None:
         """Schedule another try at a call that a rate limit has delayed."""

@@ -73,9 +73,10 @@ class RequestCache:
         """Put off the expiry of a cached value."""
         responses.keep(self._redis, self._repo_id, name, keys.CACHE_SECONDS)
 
-    def forget(self, name: str) -> None:
-        self._unsaved.pop(name, None)
-        responses.forget(self._redis, self._repo_id, name)
+    def forget(self, *names: str) -> None:
+        for name in names:
+            self._unsaved.pop(name, None)
+        responses.forget(self._redis, self._repo_id, *names)
 
     def has_flag(self, name: str) -> bool:
         return self.response(name) is not None

@@ -37,7 +37,7 @@ REPOS = "runci:repos"  # sorted set: repository -> its last event's time; each e
 AUDIT = "runci:audit"  # hash: command -> its entry in the audit trail; the latest AUDIT_LIMIT
 AUDIT_ORDER = "runci:audit-order"  # sorted set: the commands in AUDIT by time; trimmed together with AUDIT
 CLOCK = "runci:clock"  # hash: how far GitHub's time is ahead of the host's, and the host's latest time; lasts a day
-APP_PROGRESS = "runci:app"  # hash of two fields: since when the App is served, and how far its deliveries are read
+APP_PROGRESS = "runci:app"  # hash of a few times: since when the App is served, and when its lists were read
 COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
 PROBE = "runci:probe"  # never exists: the target of a write that only asks whether Redis takes writes
 

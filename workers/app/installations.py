@@ -1,5 +1,6 @@
 """Learn the repositories from the App's installations, so that a first command isn't lost with its webhook."""
 
+import random
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -22,7 +23,7 @@ from workers.repo import pace
 from workers.runtime import Runtime
 
 LISTINGS_A_ROUND = 20
-DELIVERY_SECONDS = 60  # how long before its delivery a comment may have been written
+DELIVERY_SECONDS = 10  # how long before its delivery a comment may have been written
 
 Get = Callable[..., Answer]  # takes a path, its parameters and, to call as one, an installation
 
@@ -31,25 +32,53 @@ log = structlog.get_logger()
 
 def learn_repos(runtime: Runtime, get: Get, deliveries: Sequence[Delivery]) -> None:
     """List each installation's repositories hourly, and at once if a delivery shows that it has a new one."""
-    redis, now, known = runtime.redis, runtime.clock(), rounds.repo_ids(runtime.redis)
-    for sent in deliveries:
-        is_new = sent.repository_id not in known if sent.repository_id else sent.event.startswith("installation")
-        if is_new and sent.installation_id:
-            app_progress.note_change(redis, sent.installation_id, sent.delivered_at.timestamp() - DELIVERY_SECONDS)
+    redis, now = runtime.redis, runtime.clock()
+    _note_deliveries(runtime, deliveries)
     try:
-        served = [found for found in activity.installations(get) if _is_served(runtime, found)]
+        served = _read_served(runtime, get)
     except (ServiceError, Halted) as error:
         log.warning("installations not read", error=str(error))
         return
     listings = [(app_progress.listing(redis, found.id), found) for found in served]
     due = [(last, found) for last, found in listings if last.changed_at or not last.at <= now < last.at + HOUR]
-    for last, installation in sorted(due, key=lambda pair: (not pair[0].changed_at, pair[0].at))[:LISTINGS_A_ROUND]:
+    random.shuffle(due)  # so that listings that keep failing can't take every turn
+    for last, installation in sorted(due, key=lambda pair: not pair[0].changed_at)[:LISTINGS_A_ROUND]:
         try:
             _learn(runtime, get, installation, last)
         except NotNow:
             continue
         except (ServiceError, Halted) as error:
             log.warning("repositories not listed", installation=installation.id, error=str(error))
+
+
+def _note_deliveries(runtime: Runtime, deliveries: Sequence[Delivery]) -> None:
+    """Note from when the deliveries show a repository to have been ours."""
+    redis, clock, known = runtime.redis, runtime.clock, rounds.repo_ids(runtime.redis)
+    earliest = clock.from_host(app_progress.first_seen(redis, clock.host()))
+    # There may be thousands, listed newest first. The oldest of each kind is enough.
+    oldest = {(sent.installation_id, sent.repository_id, sent.event, sent.failed): sent for sent in deliveries}
+    for sent in oldest.values():
+        at = sent.delivered_at.timestamp() - (DELIVERY_SECONDS if sent.repository_id else 0)
+        if sent.repository_id in known:
+            if sent.failed:  # a later webhook may have been the first that we got
+                repos.backdate(redis, sent.repository_id, clock.to_host(max(at, earliest)))
+        elif sent.installation_id and (sent.repository_id or sent.event.startswith("installation")):
+            app_progress.note_change(redis, sent.installation_id, at)
+
+
+def _read_served(runtime: Runtime, get: Get) -> list[Installation]:
+    """Return the installations that we serve, and note since when for those that have yet to be listed."""
+    redis, now, last_read_at = runtime.redis, runtime.clock(), app_progress.installations_read_at(runtime.redis)
+    found = list(activity.installations(get))
+    served = [installation for installation in found if _is_served(runtime, installation)]
+    app_progress.forget_listings(redis, {each.id for each in found} - {each.id for each in served})
+    for installation in (each for each in served if not app_progress.listing(redis, each.id).at):
+        # One that was there at the last read was suspended, or else not in RUNCI_OWNERS until this process started.
+        created_at, started_at = installation.created_at.timestamp(), runtime.clock.from_host(runtime.started_at)
+        since = created_at if created_at >= last_read_at else max(last_read_at, started_at)
+        app_progress.note_change(redis, installation.id, since)
+    app_progress.note_installations_read(redis, now)
+    return served
 
 
 def _is_served(runtime: Runtime, installation: Installation) -> bool:
@@ -72,9 +101,9 @@ def _learn(runtime: Runtime, get: Get, installation: Installation, last: app_pro
     for found in new:
         # A command from before the repository was ours may have been for another bot, so go only by what is proven.
         created_at = found.created_at.timestamp() if found.created_at else 0
-        since = min(created_at if created_at >= last.at else now, last.changed_at or now) if last.at else 0
+        since = min(created_at if created_at >= last.at > 0 else now, last.changed_at or now)
         repo, first_seen = found.as_repo(installation.id), clock.to_host(max(since, earliest))
-        repos.learn(redis, repo, first_seen, clock.host())
+        repos.learn(redis, repo, first_seen, clock)
         read_only.sync(redis, settings, KnownRepo(repo, first_seen), runtime.started_at)
     current = [found.as_repo(installation.id) for found in listed if found.id in known]
     repos.resume(redis, [repo for repo in current if repo != known[repo.id]], clock.host())

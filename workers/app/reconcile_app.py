@@ -16,7 +16,7 @@ from workers.app import installations
 from workers.repo import pace
 from workers.runtime import Runtime
 
-OVERLAP_SECONDS = 30  # a delivery is listed only once it has ended
+OVERLAP_SECONDS = 15  # a delivery is listed only once it has ended, which GitHub gives 10 s
 # One of these that arrived needs no poll. Any other may have, as when a comment holds a phrase that is new to us.
 CI_EVENTS = ("workflow_run", "workflow_job", "check_run", "check_suite", "status")
 

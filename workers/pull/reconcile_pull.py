@@ -73,7 +73,7 @@ def reconcile_pull(visit: Visit, reader: Reader) -> None:
 
 
 # What must be known before any feature can judge CI.
-_FIRST_STEPS = (head.read_base_history, effect_step(refresh.note_results))
+_FIRST_STEPS = (head.read_base_history, effect_step(refresh.note_results), effect_step(refresh.note_approval))
 _SUMMARY = effect_step(summary.show)
 
 
@@ -81,18 +81,16 @@ def _feature_steps(state: State, facts: PullFacts) -> list[tuple[Step, Priority]
     """Return the automatic features' steps, with those that save CI time or gate a merge before the cosmetic ones."""
     passive = refresh.is_passive(state, facts)
     acts = not (passive or facts.config_error)  # whether builds may be started or stopped, and people greeted
-    # An approval by label is no event of ours, and shows only as a change to the pull request.
-    may_be_approved = not (passive and refresh.is_known_change(state, facts.pull.updated_at))
     # A label can start workflows, so a change of configuration alone must not move one.
     has_label = any(map(facts.pull.has_label, facts.config.labels.status_names.values()))
-    labels = not passive or (has_label and state.rules == facts.config.digest)
+    labels = not passive or ((has_label or state.head.label_moves > 0) and state.rules == facts.config.digest)
     # During a mistake, the last valid file's `on_push` jobs are requested, so that the summary waits for them.
-    on_push = acts or (may_be_approved and any(spec.on_push for spec in facts.config.jobs.values()))
+    on_push = acts or (not passive and any(spec.on_push for spec in facts.config.jobs.values()))
     explains = not passive or bool(state.posts.get(greeting.KEY, Post()).id)
     steps = (
         (superseded.stop_runs, Priority.AUTOMATIC, acts),
         (unlisted_builds.recover, Priority.STATUS, True),
-        (held_runs.release_runs_for_label, Priority.AUTOMATIC, may_be_approved and not facts.config_error),
+        (held_runs.release_runs_for_label, Priority.AUTOMATIC, acts),
         (automatic_builds.request_push_builds, Priority.STATUS, on_push),
         (explain.retry_flaky, Priority.AUTOMATIC, acts),
         (automatic_builds.request_merge_builds, Priority.AUTOMATIC, acts),
@@ -115,7 +113,7 @@ def _run_features(visit: Visit, reader: Reader) -> bool:
     requests, waiting = len(visit.state.requests), visit.state.waiting()
     facts, posts = reader.pull(), visit.state.posts
     if refresh.has_new_rules(visit.state, facts.config):  # this visit came before the repository's refresh
-        visit.state = refresh.begin(visit.state, facts)
+        visit.state = refresh.begin(visit.state, facts, visit.was_lagging())
     is_known = all(attempt(visit, reader, step, priorities.of_summary(visit.state)) for step in _FIRST_STEPS)
     steps = [
         (step, priority) for step, priority in _feature_steps(visit.state, facts) if is_known or step is not _SUMMARY

@@ -42,12 +42,14 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         if any(_is_of_another_repo(api, pull) for pull in changed) and api.follow_rename():
             visit.wake(now)
             return
-        # An App's ETags last only as long as its token, so each further list would cost a quiet repository a call.
-        is_quiet = visit.settings.app_id and not changed and not pace.is_active(visit)
+        is_quiet = not changed and _may_skip_other_lists(visit, api)
         queued = [] if is_quiet else _merge_groups(visit, api)
         commands = [] if is_quiet else recent.commands(api, changed, since, visit.settings.name, now)
     except Refused as refusal:
         log.warning("catch-up refused", error=str(refusal))
+        # The later steps would be refused too, so their work begins afresh after the next catch-up that succeeds.
+        open_pulls = replace(visit.state.repo.open_pulls, rules="", unchecked=())
+        visit.state = visit.state.with_repo(open_pulls=open_pulls, reviews_since=0)
         visit.wake(now if _has_moved(api) else max(now + NO_ACCESS_SECONDS, pace.next_round(visit)))
         return
     changes = [_change_event(api, pull, kind) for pull in changed if (kind := _kind_of_change(visit, reader, pull))]
@@ -59,6 +61,13 @@ def catch_up(visit: Visit, reader: Reader) -> None:
     state = visit.state.with_repo(caught_up_at=caught_up_at, reviews_since=reviews_since)
     visit.save(replace(state, active_at=now) if changed else state)
     visit.wake(pace.next_round(visit))
+
+
+def _may_skip_other_lists(visit: Visit, api: Api) -> bool:
+    """An App's ETags last only as long as its token, so each further list would cost a quiet repository a call."""
+    if not visit.settings.app_id or pace.is_active(visit):
+        return False
+    return pace.has_deliveries(visit.runtime) or api.quota.limits.spare_calls(visit.now()) <= 0
 
 
 def catch_up_on_reviews(visit: Visit, reader: Reader) -> None:

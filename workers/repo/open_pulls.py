@@ -14,7 +14,7 @@ from bot.core.model.state import State
 from bot.services.errors import Refused
 from bot.services.github import configs, recent
 from bot.services.github.api import Api
-from bot.services.github.webhook_cache import commit_cache
+from bot.services.github.webhook_cache import cached_runs, commit_cache
 from bot.store.cache import comment_filters, update_log
 from bot.store.formats import Unreadable
 from bot.store.keys import DAY, Subject
@@ -55,7 +55,9 @@ def _after_catch_up(visit: Visit, api: Api) -> None:
     config = configs.read_repo_config(api)[0] if may_have_config else Config()
     if is_daily or progress.rules != config.digest:
         unchecked = _list(api, config, progress.unchecked)
-        listed_at = now if is_daily else progress.listed_at  # a refresh for new rules may not read the runs
+        if is_daily:  # or else a refresh for new rules would take the check's place, and not read the runs
+            cached_runs.forget(api, (head for _, head in unchecked))
+        listed_at = now if is_daily else progress.listed_at
         progress = replace(progress, rules=config.digest, listed_at=listed_at, unchecked=unchecked)
     polls = config.follows_ci and not is_daily and now < pace.active_at(visit) + ACTIVE_SECONDS
     if polls and now >= progress.runs_polled_at + RUNS_POLL_SECONDS and open_pulls.any_idle(api.redis, api.repo.id):
@@ -91,6 +93,7 @@ def _wake_for_unfinished_runs(visit: Visit, api: Api) -> None:
         for subject in update_log.subscribers(api.redis, api.repo.id, run.sha):
             state = _state_of(visit, subject)
             if subject.number and state and state.head.sha == run.sha and refresh.has_missed(state, [run]):
+                cached_runs.forget(api, [run.sha])
                 _refresh(visit, api, subject.number, run.as_build().ref)
 
 

@@ -14,20 +14,22 @@ from bot.core.features.effects import Effects
 from bot.core.model.facts import Lookups, PullFacts
 from bot.core.model.jobs import Result, Run
 from bot.core.model.state import State
+from bot.core.tasks.label_approval import label_approved_since
 
 QUIET_SECONDS = 120  # with anything more recent, the features may still have work in hand
 NEW_SECONDS = 24 * 3600
+APPROVAL_SECONDS = 3600  # as for a command that is found late
 CLOCK_SLACK_SECONDS = 1
 
 
-def begin(state: State, facts: PullFacts, is_first_sight: bool = False) -> State:
-    """Make the pull request passive, unless something is going on there."""
+def begin(state: State, facts: PullFacts, is_lagging: bool, is_first_sight: bool = False) -> State:
+    """Make the pull request passive, unless something is going on there, or its labels or comment still lag."""
     if is_first_sight:  # which is no activity
         return replace(state, active_at=0, refreshed_at=facts.now, watched=True)
     is_running = any(seen.run.result.unfinished for seen in state.head.runs)
     is_held_up = not state.rules and not state.refreshed_at  # as by a mistake in runci.yml, which is now mended
     quiet_seconds = NEW_SECONDS if is_running or is_held_up else QUIET_SECONDS
-    is_quiet = facts.now > state.changed_at + quiet_seconds
+    is_quiet = facts.now > state.changed_at + quiet_seconds and not is_lagging
     return replace(state, refreshed_at=facts.now if is_quiet else state.refreshed_at, watched=True)
 
 
@@ -45,9 +47,26 @@ def has_new_rules(state: State, config: Config) -> bool:
     return state.rules not in ("", config.digest)
 
 
+def has_only_new_rules(state: State, facts: PullFacts) -> bool:
+    return is_passive(state, facts) and has_new_rules(state, facts.config) and not facts.config_error
+
+
 def is_known_change(state: State, at: float) -> bool:
     """Whether a change to the pull request was before its refresh, or is our own edit of the comment during it."""
     return at <= state.refreshed_at + CLOCK_SLACK_SECONDS
+
+
+def note_approval(state: State, facts: PullFacts, lookups: Lookups) -> Effects:
+    """Count it as activity when a maintainer puts `allow.label` on, but not when the key names a label that is on."""
+    label, pull = facts.config.allow.label, facts.pull
+    if not (pull.has_label(label) and is_passive(state, facts)):
+        return Effects(then=lambda state: replace(state, awaited_label="" if pull.has_label(label) else label))
+    if state.awaited_label != label and state.rules:
+        return Effects()
+    since = 0 if state.awaited_label == label else max(facts.first_seen, facts.now - APPROVAL_SECONDS)
+    if pull.updated_at > since and label_approved_since(label, state, facts, lookups) > since:
+        return Effects(then=lambda state: replace(state, awaited_label="", active_at=facts.now))
+    return Effects()
 
 
 def note_results(state: State, facts: PullFacts, lookups: Lookups) -> Effects:

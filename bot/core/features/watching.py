@@ -96,9 +96,9 @@ def next_visit(state: State, facts: PullFacts, lookups: Lookups, has_spare_quota
             return at
     at = idle_wake(state, now, poll_seconds)
     settling = _wants_ci_updates(facts) and at is not None and at < state.changed_at + SETTLE_SECONDS
-    polls = (has_spare_quota and (unsettled or settling)) or (
-        _follows_ci(facts) and _needs_polls(state, facts, lookups)
-    )
+    # The repository polls only Actions runs, so nothing else would soon find that another service's status has failed.
+    may_poll = has_spare_quota or (state.head.green and state.head.polled)
+    polls = (may_poll and (unsettled or settling)) or (_follows_ci(facts) and _needs_polls(state, facts, lookups))
     return at if polls else None
 
 

@@ -226,6 +226,7 @@ class State:
     ci_changed_at: float = 0  # when one of the head's builds last began or ended
     refreshed_at: float = 0  # when the repository last asked for a visit while nothing was happening here
     reopened_at: float = 0
+    awaited_label: str = ""  # `allow.label`, if it was last seen to be off
     rules: str = ""  # the digest of the configuration that the features last followed
     put_off: tuple[Event, ...] = ()  # questions that wait for API quota, kept out of the inbox so they block no command
     inbox_tries: int = 0  # how often handling the first event of the inbox has failed

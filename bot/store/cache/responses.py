@@ -29,5 +29,6 @@ def keep(redis: Redis, repo_id: int, name: str, seconds: int) -> None:
     redis.expire(keys.cache(repo_id, name), seconds)
 
 
-def forget(redis: Redis, repo_id: int, name: str) -> None:
-    redis.delete(keys.cache(repo_id, name))
+def forget(redis: Redis, repo_id: int, *names: str) -> None:
+    if names:
+        redis.delete(*(keys.cache(repo_id, name) for name in names))

@@ -11,9 +11,9 @@ class Priority(IntEnum):
     QUESTION = 3  # an author's question; learning whether an asker is a maintainer; watching a green summary
     QUEUE = 4  # the statuses of the merge queue's commits
     STATUS = 5  # the statuses of pull requests
-    AUTOMATIC = 6  # the guard, automatic retries, catch-up
+    AUTOMATIC = 6  # the guard, automatic retries, catch-up, recording finished runs
     LABEL = 7  # the status label, and the summary's last table
-    COSMETIC = 8  # edits in between, greetings, recording finished builds
+    COSMETIC = 8  # edits in between, greetings
     STRANGER = 9  # answering someone who is not involved in the pull request
 
 

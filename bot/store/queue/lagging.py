@@ -22,6 +22,10 @@ def note(redis: Redis, subject: Subject, until: HostTime | None) -> None:
         pipeline.execute()
 
 
+def has(redis: Redis, subject: Subject) -> bool:
+    return redis.zscore(keys.lagging(subject.repo_id), subject.number) is not None
+
+
 def first(redis: Redis, repo_id: int, count: int) -> list[tuple[Subject, HostTime]]:
     """Return those whose wait ends first, each with that time."""
     entries = cast(list[tuple[bytes, float]], redis.zrange(keys.lagging(repo_id), 0, count - 1, withscores=True))

@@ -1,5 +1,6 @@
 """How far the App's deliveries have been read, and when each installation's repositories were listed."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from redis import Redis
@@ -20,7 +21,7 @@ class Listing:
     """The last listing of an installation's repositories."""
 
     at: float = 0
-    changed_at: float = 0  # since when it has had a repository that this listing lacks, if a delivery has shown so
+    changed_at: float = 0  # since when it has had a repository that this listing lacks, if that is known
 
 
 def schedule(redis: Redis, now: HostTime) -> None:
@@ -50,6 +51,19 @@ def listing(redis: Redis, installation: int) -> Listing:
 def note_change(redis: Redis, installation: int, at: float) -> None:
     last = listing(redis, installation)
     _write_listing(redis, installation, Listing(last.at, min(at, last.changed_at or at)))
+
+
+def forget_listings(redis: Redis, installations: Collection[int]) -> None:
+    if installations:
+        redis.delete(*map(keys.listing, installations))
+
+
+def installations_read_at(redis: Redis) -> float:
+    return float(redis.hget(keys.APP_PROGRESS, "installations_read_at") or 0)
+
+
+def note_installations_read(redis: Redis, now: float) -> None:
+    redis.hset(keys.APP_PROGRESS, "installations_read_at", now)
 
 
 def note_listed(redis: Redis, installation: int, now: float) -> None:

@@ -7,6 +7,7 @@ from redis import Redis
 
 from bot.core.model.events import HostTime, Repo
 from bot.store import formats, keys
+from bot.store.clock import Clock
 from bot.store.records.deployment import read_repos
 
 
@@ -32,13 +33,21 @@ def update(redis: Redis, repo: Repo) -> None:
     redis.hset(keys.repo(repo.id), "repo", formats.dump(repo))
 
 
-def learn(redis: Redis, repo: Repo, since: HostTime, now: HostTime) -> None:
+def learn(redis: Redis, repo: Repo, since: HostTime, clock: Clock) -> None:
     """Add a repository that has sent no webhook yet. `since` is a time from which it has surely been ours to serve."""
     with redis.pipeline() as pipeline:
         pipeline.hsetnx(keys.repo(repo.id), "repo", formats.dump(repo))
         pipeline.hsetnx(keys.repo(repo.id), "first_seen", since)
+        pipeline.hsetnx(keys.repo(repo.id), "offset", clock.offset)
         pipeline.execute()
-    renew(redis, [repo.id], now)
+    renew(redis, [repo.id], clock.host())
+
+
+def backdate(redis: Redis, repo_id: int, since: HostTime) -> None:
+    """Move a known repository's `first_seen` back to `since`, unless it is or was read-only."""
+    first_seen, read_only, live_since = redis.hmget(keys.repo(repo_id), ["first_seen", "read_only", "live_since"])
+    if since < float(first_seen or 0) and not (read_only or live_since):
+        redis.hset(keys.repo(repo_id), "first_seen", since)
 
 
 def renew(redis: Redis, repo_ids: Iterable[int], now: HostTime) -> None:

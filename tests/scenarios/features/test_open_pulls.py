@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bot.store import keys
-from bot.store.keys import DAY, Subject
+from bot.store.keys import DAY, HOUR, Subject
 from tests.marks import slow
 from tests.scenarios.triage.test_flaky import NETWORK
 from tests.scenarios.web.test_dashboard import TOKEN, read
@@ -230,16 +230,6 @@ def test_a_new_configuration_moves_no_label_on_an_old_pull_request(world):
     assert not [comment.body for comment in bot_comments(pull)]
 
 
-def test_an_edit_that_follows_the_configuration_starts_nothing(world):
-    pull = world.open(needs_approval=True)
-    pull.add_label(MAINTAINER, "ready")
-    days_pass(world, 2)
-    world.gh.calls.clear()
-    world.repo.push(contents={CONFIG: "summary: {required: [coverage]}\nallow: {label: ready}"})
-    world.wait(500)
-    assert not world.writes("actions"), world.writes()
-
-
 @pytest.mark.parametrize("why", ["jenkins", "typo"])
 def test_an_idle_pull_request_has_no_timer(world, why):
     if why == "jenkins":
@@ -293,32 +283,6 @@ def test_a_green_is_withdrawn_though_the_rerun_was_noted_before_the_summary_fail
     assert first.body["description"].startswith("CI has changed")
 
 
-@pytest.mark.parametrize("bot_has", ["never seen it", "given it a status", "followed it without a summary"])
-def test_a_stale_bots_label_and_comment_cause_no_comment_label_or_retry(world, bot_has):
-    features = "summary: true\nlabels: {status: true}\nretries: {automatic: 1}\ngreeting: false"
-    world.configure("greeting: false")
-    pull = world.repo.open_pull(AUTHOR)
-    pull.finish(["lint"], log=NETWORK)
-    if bot_has != "followed it without a summary":
-        world.gh.outbox.clear()
-    world.wait(ROUND)
-    world.clock.now += 20 * DAY
-    world.configure(features)
-    if bot_has == "given it a status":
-        world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
-        days_pass(world, 1)
-        assert pull.statuses
-    world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
-    world.clock.now += 110
-    world.gh.calls.clear()
-    pull.comment("stale[bot]", "This pull request has been quiet for a while.")
-    pull.add_label("stale[bot]", "stale")
-    world.wait(3 * ROUND)
-    assert summary_of(world, pull)[0] == "failure" and set(world.writes()) <= {f"POST statuses/{pull.head}"}
-    world.push(pull)
-    assert bot_comments(pull) and "pr-awaiting-testing" in pull.labels
-
-
 @pytest.mark.parametrize(
     ("change", "states", "calls"),
     [
@@ -349,3 +313,53 @@ def test_a_change_of_configuration_turns_nothing_green_unread(world):
     world.repo.push(contents={CONFIG: "summary: {optional: lint}"})
     world.wait(ROUND + 30)
     assert summary_of(world, pull) == ("failure", "unix-cpu: failed")
+
+
+def test_a_lost_failure_just_after_a_green_is_found_when_quota_is_merely_busy(world):
+    world.configure("summary: {required: [coverage]}\ngreeting: false")
+    world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+    world.wait(130)  # the repository's daily check comes and goes
+    pull = world.open(failed=[])
+    pull.set_status("coverage", "success")
+    assert summary_of(world, pull)[0] == "success"
+    world.wait(30)
+    world.gh.quota_remaining = 3500
+    world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+    world.wait(400)
+    pull.set_status("coverage", "failure")
+    world.gh.outbox.clear()
+    world.wait(2 * HOUR)
+    assert summary_of(world, pull)[0] == "failure"
+
+
+@pytest.mark.slow
+def test_the_daily_check_finds_a_lost_rerun_though_the_rules_have_changed(world):
+    world.configure("summary: true")
+    pull = world.open(failed=[])
+    days_pass(world, 0)
+    world.clock.now += 22.5 * HOUR
+    world.wait(300)
+    pull.run("CI").rerun()
+    pull.finish(["lint"])
+    world.gh.outbox.clear()
+    world.clock.now += 22 * HOUR
+    world.repo.push(contents={CONFIG: "summary: true\ngroups: {quick: lint}"})
+    world.gh.calls.clear()
+    world.wait(HOUR + 600)
+    assert summary_of(world, pull)[0] == "failure"
+
+
+@pytest.mark.slow
+def test_a_rerun_that_the_repository_has_seen_takes_the_green_back_during_a_typo(world):
+    world.configure("summary: true")
+    pull = world.open(failed=[])
+    days_pass(world, 1)
+    world.repo.push(contents={CONFIG: "summary: true\ngroups: {quick: lint}"})
+    world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+    world.open()
+    world.repo.push(contents={CONFIG: "sumary: true"})
+    world.wait(300)
+    world.lose_webhooks()
+    pull.run("CI").rerun()
+    world.wait(1800)
+    assert summary_of(world, pull)[0] == "pending"

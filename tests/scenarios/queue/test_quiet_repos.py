@@ -7,16 +7,17 @@ from bot.services.github.app.activity import MAX_DELIVERY_PAGES
 from bot.store.keys import DAY, HOUR
 from tests import busy
 from tests.marks import slow
-from tests.world import AUTHOR, bot_comments, reply_to
+from tests.systems import OUR_INPUTS
+from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to
 
 ROUND = 121
 REPOS = 70  # enough that each is polled only every three hours, with the App's deliveries
 
 
-def failed_pull(world, name):
+def failed_pull(world, name, author=AUTHOR):
     repo = world.gh.repo(name)
     repo.workflow("CI", "ci.yml", ["lint"])
-    pull = repo.open_pull(AUTHOR)
+    pull = repo.open_pull(author)
     pull.finish(failed=["lint"])
     world.gh.outbox.clear()
     return pull
@@ -155,3 +156,77 @@ def test_a_change_of_the_owners_defaults_reaches_quiet_repositories_within_an_ho
     world.wait(HOUR + 3 * ROUND)
     assert len(polled(world)) == REPOS + 2
     assert pull.statuses["runci/summary"].state == "failure" and not bot_comments(pull)
+
+
+def test_a_newly_served_owners_past_is_left_alone(new_world):
+    world = new_world(app=True, owners="acme")
+    world.wait(ROUND)
+    repo = world.gh.repo("globex/gadget")
+    repo.grant(MAINTAINER, "write")
+    repo.workflow("Bench", "bench.yml", ["b"], on=["workflow_dispatch"], inputs=OUR_INPUTS)
+    repo.write_file(".github/runci.yml", "jobs: {bench: {dispatch: bench.yml, on_push: true}}")
+    world.clock.now += DAY
+    old = failed_pull(world, "globex/gadget")
+    world.write(old, AUTHOR, "@bot run ci")
+    world.wait(ROUND)
+    world.clock.now += 5 * DAY
+    new = failed_pull(world, "globex/gadget", MAINTAINER)
+    world.write(new, MAINTAINER, "@bot retry")
+    world.wait(600)
+    assert world.writes() == []
+    world.restart(owners=("acme", "globex"))
+    world.wait(3 * ROUND)
+    assert world.writes() == []
+
+
+def test_a_first_command_is_found_though_a_later_webhook_gets_through(new_world):
+    world = new_world(app=True)
+    world.wait(ROUND)
+    pull = failed_pull(world, "acme/new")
+    comment = world.write(pull, AUTHOR, "@bot run ci")
+    world.gh.record_attempt(world.gh.outbox.pop())
+    world.clock.now += 10
+    pull.repo.open_pull(AUTHOR)
+    world.wait(4 * ROUND)
+    assert reply_to(comment)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("what", ["merge queue", "issue"])
+def test_a_quiet_repository_is_fully_polled_without_the_deliveries(new_world, what):
+    world = new_world(app=True)
+    world.configure("summary: true")
+    world.repo.workflow("CI", "ci.yml", ["lint"], on=["pull_request", "merge_group"])
+    pull = world.open(failed=[])
+    world.gh.fail("GET", "deliveries", 502, times=None)
+    world.wait(400)
+    world.clock.now += 2 * HOUR
+    world.wait(ROUND)
+    world.lose_webhooks()
+    if what == "issue":
+        comment = world.write(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+        world.wait(10 * ROUND)
+        assert reply_to(comment)
+    else:
+        group = pull.enqueue()
+        world.wait(10 * ROUND)
+        assert "runci/summary" in world.repo.checks.statuses.get(group, {})
+
+
+@pytest.mark.slow
+def test_a_clock_step_does_not_move_a_learned_repositorys_beginning(new_world):
+    world = new_world(app=True)
+    pull = failed_pull(world, "acme/widget")
+    for nth in range(70):
+        world.gh.repo(f"acme/quiet-{nth}")
+    world.write(pull, AUTHOR, "@bot run ci")
+    world.gh.outbox.clear()
+    world.clock.now += 600
+    world.fast = -1200
+    world.redis.flushall()
+    world.wait(2)
+    world.fast = 0
+    world.wait(ROUND)
+    world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+    world.wait(3 * ROUND)
+    assert not world.writes("rerun")

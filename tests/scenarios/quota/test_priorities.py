@@ -5,7 +5,8 @@ import re
 import pytest
 import requests
 
-from bot.store.keys import Subject
+from bot.store import keys
+from bot.store.keys import HOUR, Subject
 from bot.store.limits.rate_limits import Limits, Quota
 from bot.store.limits.shares import SHARES, CallKind, Priority
 from tests.checkup import doctor
@@ -289,3 +290,52 @@ def test_the_guard_does_not_wait_for_a_label(world):
     world.push(pull)
     world.wait(61)
     assert old.conclusion == "cancelled"
+
+
+def test_a_pull_request_whose_table_waits_is_not_read_meanwhile(world):
+    world.configure("summary: true")
+    pull = world.open()
+    world.wait(400)
+    world.gh.quota_remaining = 2000
+    world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+    pull.finish()
+    world.wait(130)
+    world.gh.calls.clear()
+    world.wait(900)
+    assert len([call for call in world.gh.calls if call.path.endswith(f"/pulls/{pull.number}")]) == 0
+
+
+@pytest.mark.slow
+def test_a_label_that_lags_outlasts_a_change_of_configuration(world):
+    world.configure("greeting: false\nlabels: {status: true}")
+    pull = world.open()
+    world.wait(400)
+    assert pull.labels == ["pr-awaiting-testing"]
+    world.gh.quota_remaining = 2500
+    world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+    pull.finish()
+    world.wait(400)
+    assert pull.labels == ["pr-awaiting-testing"]
+    world.repo.push(contents={".github/runci.yml": "greeting: false\nlabels: {status: true}\ngroups: {quick: lint}"})
+    world.wait(2 * HOUR)
+    assert pull.labels == ["pr-awaiting-review"]
+
+
+def test_finished_runs_are_recorded_without_spare_quota(world):
+    world.configure("summary: true")
+    pull = world.open(failed=["lint"])
+    world.wait(61)
+    world.gh.quota_remaining = 2500
+    world.say(world.repo.issue(AUTHOR), AUTHOR, "@bot help")
+    world.repo.workflow("Main", "main.yml", ["a"], on=["push"])
+    world.repo.push()
+    run = world.repo.runs_by_sha[world.repo.branches["main"]][-1]
+    run.finish(["a"])
+    run.rerun()
+    run.finish()
+    world.wait(60)
+    for _ in range(5):
+        world.push(pull)
+        pull.finish()
+        world.wait(60)
+    assert world.redis.llen(keys.inbox(Subject(world.repo.id, 0))) <= 1

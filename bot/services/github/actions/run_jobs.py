@@ -42,7 +42,7 @@ def with_time_limit(api: Api, build: Build) -> Build:
 def _cancelled(listing: Iterable[Listed]) -> list[Build]:
     """Return the cancelled builds, longest first, since the longest is the likeliest to have timed out."""
     builds = (line.build for line in listing if line.build.result is Result.CANCELLED)
-    return sorted(builds, key=lambda build: (-(build.seconds or 0), -build.attempt))
+    return sorted(builds, key=lambda build: (-(build.seconds or 0), -build.attempt, build.ref))
 
 
 def _with_time_limits(api: Api, listing: Sequence[Listed]) -> list[Listed]:

@@ -15,7 +15,7 @@ from bot.services.github.transport import PAGE_SIZE, Answer
 
 Get = Callable[[str, Params], Answer]
 
-MAX_DELIVERY_PAGES = 40  # so that the App's own rate limit is left for minting tokens
+MAX_DELIVERY_PAGES = 60  # so that the App's own rate limit is left for minting tokens
 
 
 class Delivery(BaseModel):

@@ -1,6 +1,6 @@
 """A commit's Actions runs, from GitHub or, where `api.cache_policy` allows it, from the webhooks since."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.core.model.jobs import Run
@@ -31,6 +31,11 @@ def commit_runs(api: Api, sha: str) -> list[Run]:
         ).runs
 
     return api.memo(f"runs {sha}", find)
+
+
+def forget(api: Api, shas: Iterable[str]) -> None:
+    """Make the next read of these commits' runs ask GitHub."""
+    api.cache.forget(*(f"runs {sha}" for sha in shas))
 
 
 def _runs_from_webhooks(api: Api, sha: str, cached: _Runs) -> list[Run] | None:
