@@ -136,9 +136,10 @@ def _opening(window: _Window, ahead: list[_Place], now: float) -> float:
     free = window.most - len(window.counted)
     if free > sum(place.due_at <= now for place in ahead):
         return 0
-    # Each delayed write gets a slot as an earlier write leaves the window.
-    ends = [at + window.seconds for _, at in window.counted]
-    opening = ends[min(len(ahead) - free, len(ends) - 1)] if ends else now + window.seconds
+    # Each delayed write gets a slot as an earlier write leaves the window. A long line uses each slot several times.
+    ends = [at + window.seconds for _, at in window.counted] or [now + window.seconds]
+    laps, nth = divmod(len(ahead) - free, len(ends))
+    opening = ends[nth] + laps * window.seconds
     # A slot that is free is being kept for a write that may no longer be wanted.
     return min(opening, now + (TURN_SECONDS if free > 0 else window.recheck_seconds))
 

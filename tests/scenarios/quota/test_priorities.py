@@ -339,3 +339,11 @@ def test_finished_runs_are_recorded_without_spare_quota(world):
         pull.finish()
         world.wait(60)
     assert world.redis.llen(keys.inbox(Subject(world.repo.id, 0))) <= 1
+
+
+def test_a_long_line_of_writes_does_not_ask_again_every_minute(world):
+    most = SHARES[Priority.LABEL].writes_a_minute
+    spend_writes(world, most, ago=0, kind=CallKind.STATUS)
+    now, line = world.clock() - 0.5, [Limits(world.redis, 0, True, Subject(1, 100 + nth)) for nth in range(3 * most)]
+    waits = [limits.wait_until(Priority.LABEL, CallKind.EDIT, now) - now for limits in line]
+    assert [int(wait // 60) for wait in waits] == [0] * most + [1] * most + [2] * most
