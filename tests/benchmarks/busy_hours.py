@@ -128,6 +128,7 @@ def measure(load, hours):
         played.play(hours + learning)
         calls = [call for call in busy.installation_calls(crew.gh.calls) if call.at >= played.began]
         note_calls(calls)
+        redis_mb = crew.redis.info()["used_memory"] / 1e6
         if not learning:
             rows = [_row(f"{load}, for {hours} h", played, calls, 0, hours)]
         else:
@@ -136,7 +137,8 @@ def measure(load, hours):
     sizes = ", ".join(f"{size:.0f}" for size in played.sizes)
     is_flat = played.sizes[-1] <= 1.05 * played.sizes[0]
     met = max(played.sizes) < MOST_MB and is_flat
-    return [*rows, Row("The largest worker after each hour", f"under {MOST_MB} MB, and flat", f"{sizes} MB", met)]
+    memory = f"{sizes} MB; Redis ends at {redis_mb:.0f} MB"
+    return [*rows, Row("The largest worker after each hour", f"under {MOST_MB} MB, and flat", memory, met)]
 
 
 def _row(title, played, calls, first_hour, last_hour):

@@ -49,16 +49,24 @@ def _open(crew, count):
     crew.clock.now += HOUR
     crew.runtime.schedule_app()
     crew.wait(600)
-    while _unchecked(crew):
+    while _unchecked(crew) or _has_lagging(crew):
         crew.wait(600)
-    crew.wait(HOUR)
     crew.gh.quota_remaining = HOURLY_QUOTA
-    crew.wait(crew.gh.quota_reset + HOUR / 2 - crew.clock())
+    _wait_for_half_past(crew)
     return pulls, (crew.redis.info()["used_memory"] - before) / 1e6
+
+
+def _wait_for_half_past(crew):
+    """Wait until half an hour after the quota next renews."""
+    crew.wait(crew.gh.quota_reset + HOUR / 2 - crew.clock())
 
 
 def _unchecked(crew):
     return read_state(crew.redis, keys.Subject(crew.repo.id, 0)).repo.open_pulls.unchecked
+
+
+def _has_lagging(crew):
+    return crew.redis.exists(keys.lagging(crew.repo.id))
 
 
 def _change(crew, pulls, title, summary, state):
@@ -76,12 +84,16 @@ def _change(crew, pulls, title, summary, state):
         if not _unchecked(crew) and all(pull.statuses["runci/summary"].state == state for pull in pulls):
             hours = (crew.clock() - began) / HOUR
     calls = busy.installation_calls(crew.gh.calls)
-    note(f"  a change {title}: {busy.cost(calls)}")
+    note(f"  a change {title}: {hours:.1f} h, {busy.cost(calls)}")
     note_calls(calls)
-    crew.wait(crew.gh.quota_reset + HOUR / 2 - crew.clock())
+    while _has_lagging(crew):
+        crew.wait(600)
+    tables_hours = (crew.clock() - began) / HOUR
+    _wait_for_half_past(crew)
     return Row(
         f"Time for a change to reach {len(pulls):,} open pull requests: one {title}",
         "2 h or less; no command is delayed",
-        f"{hours:.1f} h and {busy.cost(calls).charged:,} calls; {sum(prompt)} of {len(prompt)} commands at once",
+        f"{hours:.1f} h and {busy.cost(calls).charged:,} calls, and {tables_hours:.1f} h for the tables too; "
+        f"{sum(prompt)} of {len(prompt)} commands at once",
         hours <= 2 and all(prompt),
     )
