@@ -334,7 +334,6 @@ def test_a_lost_failure_just_after_a_green_is_found_when_quota_is_merely_busy(wo
 
 @pytest.mark.slow
 def test_the_daily_check_finds_a_lost_rerun_though_the_rules_have_changed(world):
-    world.configure("summary: true")
     pull = world.open(failed=[])
     days_pass(world, 0)
     world.clock.now += 22.5 * HOUR
@@ -344,14 +343,12 @@ def test_the_daily_check_finds_a_lost_rerun_though_the_rules_have_changed(world)
     world.gh.outbox.clear()
     world.clock.now += 22 * HOUR
     world.repo.push(contents={CONFIG: "summary: true\ngroups: {quick: lint}"})
-    world.gh.calls.clear()
     world.wait(HOUR + 600)
     assert summary_of(world, pull)[0] == "failure"
 
 
 @pytest.mark.slow
 def test_a_rerun_that_the_repository_has_seen_takes_the_green_back_during_a_typo(world):
-    world.configure("summary: true")
     pull = world.open(failed=[])
     days_pass(world, 1)
     world.repo.push(contents={CONFIG: "summary: true\ngroups: {quick: lint}"})
