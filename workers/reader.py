@@ -33,11 +33,11 @@ from bot.services.github.webhook_cache.commit_cache import CommitCache
 from bot.services.github.webhook_cache.policy import CachePolicy
 from bot.services.request_cache import RequestCache
 from bot.services.write_guard import WriteGuard
+from bot.store.cache import failures
 from bot.store.limits import daily_starts
 from bot.store.limits.rate_limits import Limits
 from bot.store.limits.shares import Priority
 from bot.store.queue.lease import KnownRepo, Lease
-from bot.store.records.build_records import Record, log_id
 from workers.runtime import Runtime
 
 
@@ -246,9 +246,9 @@ class Reader:
         """Return the jobs with their fast-fails marked, going by the logs that have been read. This reads no log."""
         if not (suspects := fast_fail.suspects(jobs)):
             return tuple(jobs)
-        patterns, record = configs.retry_patterns(self.api), Record(self.runtime.redis, self.api.repo.id)
-        failures = record.failures([log_id(job, build, patterns) for job, build in suspects])
-        blames = {build.ref: found.blames for (_, build), found in zip(suspects, failures, strict=True) if found}
+        log_ids = [failures.log_id(job, build, configs.retry_patterns(self.api)) for job, build in suspects]
+        read = failures.read_all(self.runtime.redis, self.api.repo.id, log_ids)
+        blames = {build.ref: found.blames for (_, build), found in zip(suspects, read, strict=True) if found}
         return fast_fail.marked(jobs, {ref: message for ref, message in blames.items() if message})
 
     def checks(self) -> tuple[Check, ...]:

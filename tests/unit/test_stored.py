@@ -18,7 +18,7 @@ from bot.core.model.state import FORMAT_VERSION, Guard, OurRun
 from bot.core.replies import reply
 from bot.core.tasks.task import Following, Retry, awaits_approval
 from bot.store import formats, keys
-from bot.store.cache import cached_defaults, comment_filters
+from bot.store.cache import cached_defaults, comment_filters, failures
 from bot.store.clock import Clock
 from bot.store.queue import dead_letters
 from bot.store.queue.lease import Lease, read_state
@@ -76,7 +76,7 @@ def opened(redis, name, sample):
             return record.flake_evidence("signature")[0]
         case "failure":
             redis.set(keys.failure(SUBJECT.repo_id, "log"), stored)
-            return record.failure("log")
+            return failures.read(redis, SUBJECT.repo_id, "log")
         case "cues":
             redis.hset(keys.repo(SUBJECT.repo_id), "cues", stored)
             return comment_filters.last_known(redis, SUBJECT.repo_id)

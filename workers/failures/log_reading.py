@@ -15,11 +15,10 @@ from bot.services.ci.driver import Context
 from bot.services.ci.drivers import driver_for
 from bot.services.errors import Halted, NotNow, Refused, ServiceError, Unavailable
 from bot.services.github import configs
-from bot.store.cache import log_errors
+from bot.store.cache import failures, log_errors
 from bot.store.cache.log_errors import LogError
 from bot.store.keys import Subject
 from bot.store.limits.locks import one_at_a_time
-from bot.store.records.build_records import Record, log_id
 from workers.reader import Reader
 from workers.visit import Visit
 
@@ -40,8 +39,8 @@ def failure_of(reader: Reader, job: Job, build: Build) -> Failure:
     """
     redis, subject, api = reader.runtime.redis, reader.lease.subject, reader.api
     patterns = configs.retry_patterns(api)
-    log_key = log_id(job, build, patterns)
-    if failure := Record(redis, subject.repo_id).failure(log_key):
+    log_key = failures.log_id(job, build, patterns)
+    if failure := failures.read(redis, subject.repo_id, log_key):
         return failure
     if error := log_errors.read(redis, subject, log_key):
         reader.logs.errors.add(log_key)
@@ -75,12 +74,12 @@ def end_visit(visit: Visit, reader: Reader) -> None:
 
 def _read(context: Context, job: Job, build: Build, patterns: tuple[str, ...], log_key: str) -> float:
     redis, subject = context.redis, Subject(context.api.repo.id, context.number)
-    record = Record(redis, subject.repo_id)
     try:
         with one_at_a_time(redis, log_key):
-            if record.failure(log_key) is None:
+            if failures.read(redis, subject.repo_id, log_key) is None:
                 chunks = _with_cause(context, job, build)
-                record.keep_failure(log_key, diagnose(chunks, patterns, credentials.spellings(context.settings)))
+                failure = diagnose(chunks, patterns, credentials.spellings(context.settings))
+                failures.write(redis, subject.repo_id, log_key, failure)
     except NotNow as limit:
         return limit.until
     except Halted:

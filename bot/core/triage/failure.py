@@ -4,6 +4,11 @@ import hashlib
 from dataclasses import dataclass
 
 
+def digest(signature: str) -> str:
+    """Return a short id, since one is stored for each fault of each failed build."""
+    return hashlib.sha256(signature.encode()).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Fault:
     signature: str  # the signature that the job's failure would have if this were its only fault
@@ -12,11 +17,15 @@ class Fault:
     file: str = ""  # the file that a compile or lint error is in, as the log spells it
     infrastructure: str = ""
     lines: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()  # its other signatures: a log and a report word one failure differently
 
     @property
     def id(self) -> str:
-        """A digest of the signature. It is short, since one is stored for each fault of each failed build."""
-        return hashlib.sha256(self.signature.encode()).hexdigest()[:16]
+        return digest(self.signature)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(map(digest, (self.signature, *self.aliases)))
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,9 @@ class Failure:
     infrastructure: str = ""  # completes "The cause is …"; set only if infrastructure caused every fault
     faults: tuple[Fault, ...] = ()
     blames: str = ""  # the message of a job that gave up because other jobs had failed
+    fingerprint: str = ""  # a digest of the normalized excerpt: a weaker match, for a failure with no signature
+    recovered: tuple[Fault, ...] = ()  # the tests that failed, and then passed when their runner tried them again
+    left_out: tuple[str, ...] = ()  # for each test report that wasn't read whole, a sentence in plain text on why
 
 
 @dataclass(frozen=True)

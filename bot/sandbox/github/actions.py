@@ -46,7 +46,7 @@ class Job(Check):
         super().__init__(run.gh.next_id(), name, "github-actions", run.head_sha, run.suite_id, started_at, "queued")
         self.gh, self.run, self.attempt = run.gh, run, run.attempt
         self.created_at = run.gh.now()
-        self.log: Log = ""
+        self.log: Log | None = ""  # None if no runner took the job
         self.annotations: list[str] = []
         self.stuck = False
         self.executed = False  # stays False if it is copied, skipped, or cancelled before its turn
@@ -75,6 +75,15 @@ class Job(Check):
         """End the job as `timeout-minutes` does: it is cancelled, and only an annotation says why."""
         self.annotations.append(f"The job has exceeded the maximum execution time of {minutes}m0s")
         self.finish("cancelled", minutes * 60, f"{log}##[error]The operation was canceled.\n")
+
+    @atomic
+    def never_start(self, annotation: str, conclusion: str = "failure", seconds: int = 2) -> None:
+        """End the job with no runner having taken it. It has no log, and only an annotation says why."""
+        self.log, self.executed = None, False
+        self.annotations.append(annotation)
+        self.end(conclusion, self.started_at + seconds)
+        self.run.fail_fast(self)
+        self.run.advance()
 
     @atomic
     def get_stuck(self, conclusion: str = "failure") -> None:

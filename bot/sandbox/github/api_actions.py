@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import secrets
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import yaml
@@ -57,7 +59,9 @@ def _workflow_shape(workflow: Workflow) -> Json:
 @routes.on("GET", ACTIONS + "/workflows/{workflow_id}/runs")
 def list_runs(c: Context) -> Response:
     workflow_id = _workflow(c).id if "workflow_id" in c.params else None
-    sha, branch, event, status = filters = [c.query.get(name) for name in ("head_sha", "branch", "event", "status")]
+    filters = [c.query.get(name) for name in ("head_sha", "branch", "event", "status", "created")]
+    sha, branch, event, status, created = filters
+    earliest, _, latest = (created or "*..*").partition("..")
     runs = [
         run
         for run in reversed(c.repo.runs_by_sha.get(sha, []) if sha else c.repo.runs)
@@ -65,8 +69,14 @@ def list_runs(c: Context) -> Response:
         and branch in (None, run.trigger.branch)
         and event in (None, run.event)
         and status in (None, run.status, run.conclusion)
+        and _seconds(earliest, 0) <= run.created_at <= _seconds(latest, math.inf)
     ]
     return c.page(runs[:MAX_FILTERED] if any(filters) else runs, shapes.run, "workflow_runs", total_count=len(runs))
+
+
+def _seconds(bound: str, if_open: float) -> float:
+    """Read one end of a `created` range, which includes both its ends."""
+    return if_open if bound == "*" else datetime.fromisoformat(bound).timestamp()
 
 
 @routes.on("GET", ACTIONS + "/runs/{run_id}")
@@ -172,7 +182,7 @@ def _declared_inputs(file: bytes) -> dict[str, Json]:
 @routes.on("GET", ACTIONS + "/jobs/{job_id}/logs")
 def link_to_log(c: Context) -> Response:
     job, link = _job(c), LOG_STORE + secrets.token_hex(16)
-    if job.status != "completed" or job.conclusion == "skipped":
+    if job.status != "completed" or job.conclusion == "skipped" or job.log is None:
         raise Refusal(404, "Not Found")
     c.gh.log_links[link] = job, c.gh.now() + 60
     return Response(302, headers={"location": c.gh.origin + link})
@@ -184,5 +194,5 @@ def download_log(gh: GitHub, request: Request) -> Response:
         raise Refusal(401, "Server failed to authenticate the request.")
     if gh.now() > expires_at:
         raise Refusal(403, "Signature not valid in the specified time frame")
-    log = job.log.encode() if isinstance(job.log, str) else job.log
+    log = job.log.encode() if isinstance(job.log, str) else job.log or b""
     return Response(200, log() if callable(log) else log, {"content-type": "text/plain"})

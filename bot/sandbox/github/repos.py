@@ -117,6 +117,12 @@ class Repo:
         return sha
 
     @atomic
+    def run_schedule(self) -> None:
+        """Start the scheduled workflows, which run on the default branch's latest commit."""
+        branch = self.default_branch
+        self.start_workflows("schedule", Trigger("schedule", "maintainer", self, branch, self.branches[branch], ""))
+
+    @atomic
     def issue(self, author: str) -> Issue:
         return Issue(self, author, "Something is wrong", "")
 

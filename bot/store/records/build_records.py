@@ -1,13 +1,11 @@
-"""Each job's recent outcomes, each failure's flake evidence, and what was read from each log."""
+"""Each job's recent outcomes, and each failure's flake evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
 from redis import Redis
 
-from bot.core.model.jobs import Build, Job
-from bot.core.model.state import FORMAT_VERSION
 from bot.core.triage import Failure
 from bot.core.triage.flaky.history import FlakeEvidence, Outcome
 from bot.store import formats, keys
@@ -44,32 +42,18 @@ class Record:
 
         Signatures are looked up too, since the first release stored evidence only under a whole log's signature.
         """
+        names = {fault.id: (failure.signature, fault.signature, *fault.ids) for fault in failure.faults}
+        wanted = list(dict.fromkeys(name for group in names.values() for name in group))
         with self.redis.pipeline(transaction=False) as pipeline:
-            for name in (
-                failure.signature,
-                *(name for fault in failure.faults for name in (fault.id, fault.signature)),
-            ):
+            for name in wanted:
                 pipeline.hvals(keys.flake_evidence(self.repo_id, name))
-            for_log, *for_faults = (formats.load_all(FlakeEvidence, stored) for stored in pipeline.execute())
-        return {
-            fault.id: for_log + by_id + by_signature
-            for fault, by_id, by_signature in zip(failure.faults, for_faults[::2], for_faults[1::2], strict=True)
-        }
+            found = dict(zip(wanted, (formats.load_all(FlakeEvidence, raw) for raw in pipeline.execute()), strict=True))
+        return {fault: [flake for name in group for flake in found[name]] for fault, group in names.items()}
 
     def add_evidence(self, signature: str, evidence: FlakeEvidence) -> None:
         # Each outsider has one entry, so that no outsider can crowd out the other evidence.
         name = evidence.sha if evidence.trusted else evidence.origin.fork_owner
         self._add(keys.flake_evidence(self.repo_id, signature), FlakeEvidence, {name: evidence}, keys.EVIDENCE_LIMIT)
-
-    def failure(self, log_id: str) -> Failure | None:
-        return formats.load_if_readable(Failure, self.redis.get(keys.failure(self.repo_id, log_id)))
-
-    def failures(self, log_ids: Sequence[str]) -> list[Failure | None]:
-        stored = self.redis.mget([keys.failure(self.repo_id, log_id) for log_id in log_ids]) if log_ids else []
-        return [formats.load_if_readable(Failure, value) for value in stored]
-
-    def keep_failure(self, log_id: str, failure: Failure) -> None:
-        self.redis.set(keys.failure(self.repo_id, log_id), formats.dump(failure), ex=keys.FAILURE_SECONDS)
 
     def _add(self, key: str, shape: type[Dated], new: Mapping[str, Dated], limit: int) -> None:
         """Add entries to a hash, and drop the oldest entries if it grows past the limit."""
@@ -85,8 +69,3 @@ class Record:
             }
             ages = {name: entry.at if entry else 0 for name, entry in entries.items()}
             self.redis.hdel(key, *sorted(ages, key=ages.__getitem__)[: max(1, len(ages) - limit)])
-
-
-def log_id(job: Job, build: Build, patterns: tuple[str, ...]) -> str:
-    # This includes the format version, since an earlier release read and masked logs less well.
-    return repr((FORMAT_VERSION, job.target.server, job.target.project, build.ref, build.url, patterns))
