@@ -9,6 +9,8 @@ from bot.core.triage.logs.clues import TESTS, Clue
 from bot.core.triage.logs.rules.base import Kind, Rule
 
 _WORD = re.compile(r"\w+")
+_XCTEST_TOTAL = re.compile(r"Executed \d+ tests?, with (?:\d+ tests? skipped and )?(\d{1,9}) failure")
+_XCODE_ROW = re.compile(r" ++(-\[[\w.]+ \w+\]|\w+(?:\.\w+)+)(?:\(\))?")
 _NEARBY = 10  # lines
 _MOST_SHARDS = 100
 
@@ -35,7 +37,30 @@ def counted(clues: list[Clue]) -> tuple[list[Clue], bool]:
             surplus[total.rule] += _count_tests(known) - total.count
             complete &= surplus[total.rule] >= 0
             totals[total.rule].append(last := total)
-    return tests, complete
+    return tests + _only_in_xcodes_list(clues, tests), complete and _has_all_xctest_failures(clues)
+
+
+def _has_all_xctest_failures(clues: list[Clue]) -> bool:
+    """XCTest's total counts failed assertions, of which each has a line. xcpretty's summary repeats those lines."""
+    totals = (_XCTEST_TOTAL.search(clue.line) for clue in clues if clue.kind is Kind.NOISE)
+    reports = Counter(clue.rule for clue in clues if clue.kind is Kind.REPORT)
+    return max((int(total[1]) for total in totals if total), default=0) <= max(reports.values(), default=0)
+
+
+def _only_in_xcodes_list(clues: list[Clue], tests: list[Clue]) -> list[Clue]:
+    """Return the tests that only xcodebuild's closing list names, as it does those that crashed."""
+    rows = [(clue.at, line) for clue in clues if clue.line == "Failing tests:" for line in clue.more]
+    known = {_last_words(f"{clue.heading} {clue.name}") for clue in tests} if rows else set()
+    names = ((at, line, _XCODE_ROW.fullmatch(line)) for at, line in rows)
+    return [
+        Clue(Kind.TEST, at, line, groups={"name": found[1]})
+        for at, line, found in names
+        if found and _last_words(found[1]) not in known
+    ]
+
+
+def _last_words(name: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(name)[-2:])
 
 
 def _extra_marks(marks: list[Clue], known: list[Clue]) -> list[Clue]:

@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from bot.core.triage.failure import Cause, Fault
-from bot.core.triage.logs.clues import ERRORS, Clue
+from bot.core.triage.logs.clues import ERRORS, FINDINGS, Clue, clues_in
+from bot.core.triage.logs.code_errors import sanitizer_reports
 from bot.core.triage.logs.counts import counted
 from bot.core.triage.logs.fence import MAX_LINES
 from bot.core.triage.logs.infrastructure import infrastructure_cause
@@ -24,12 +25,14 @@ _FILLER = re.compile(
     r"|(?:duration_ms|location|failureType): |#\d+ 0x)"
 )
 _PLACE = re.compile(
-    r" *+Error Trace: |.*: Failure$|thread '.*panicked at \S+$|.*: note: | *+\S+\.\w+:\d+(?:: FAILED:)?$"
+    r" *+Error Trace: |.*: Failure$|(?:    )?thread '.*panicked at \S+$|.*: note: | *+\S+\.\w+:\d+(?:: FAILED:)?$"
 )
 _PYTEST_PHASE = re.compile(r"ERROR (?:collecting|at \w+ of) ")
 _GO_TEST = re.compile(r"(?:\.|^ ++)(Test[A-Z_]\w*+)(?:[.(]| \(\d)")
 _GO_ENTRY = re.compile(r" ++\S+\.go:\d+:")
+_NEXTEST_OUTPUT = re.compile(r"  (?:stdout|stderr|output) ─+$")
 _MOST_REASONS = 3
+_TAIL_LINES = 10
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class _Test:
     details: list[str]
     suite: str = ""
     output: tuple[str, ...] = ()  # the output of a test program in which no rule recognizes the failed tests
+    mentions: tuple[str, ...] = ()  # earlier lines about a test that only a summary lists; shown, but in no signature
+    aliases: tuple[str, ...] = ()
 
     @cached_property
     def reason(self) -> str:
@@ -55,7 +60,7 @@ class _Test:
             for index, line in enumerate(output)
             if any(map(_looks_like_error, output[max(0, index - 2) : index + 1]))
         ]
-        return [*self.heading, *self.details, *(trouble or output[-5:])]
+        return [*self.heading, *self.details, *(trouble or output[-5:]), *self.mentions]
 
 
 def _without_noise(output: Sequence[str]) -> list[str]:
@@ -77,6 +82,7 @@ def failed_tests(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -
     tests += _suites_without_tests(suites, explained - died, clues, lines)
     if not tests:
         return None if complete else Cause([], complete=False)
+    tests[:MAX_LINES] = [_with_mentions(test, lines, found) for test in tests[:MAX_LINES]]
     names = sorted({test.name for test in tests})
     reasons = sorted({test.reason for test in tests} - {""})
     headline = f"{names[0]} and {len(names) - 1} more" if names[1:] else ": ".join([names[0], *reasons[:1]])
@@ -86,7 +92,41 @@ def failed_tests(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -
     faults = (_fault(test, patterns) for test in tests if test.details or test.name not in parents)
     marked = [index for clue in found if clue.kind is Kind.MARK for index in range(clue.at, clue.end)[:3]]
     shown = tail(lines, clues, marked) if all(clue.kind is Kind.MARK for clue in found) else _excerpt(tests, suites)
+    if not any(test.lines[len(test.heading) :] for test in tests) and not marked:
+        # A summary's rows give no reason, so show what the plain tail would have.
+        shown += [line for line in tail(lines, clues) if line not in shown][-_TAIL_LINES:]
     return Cause(shown, headline, parts, tuple(faults), complete)
+
+
+def _with_mentions(test: _Test, lines: list[str], found: list[Clue]) -> _Test:
+    if test.lines[len(test.heading) :]:
+        return test
+    rows, start = {clue.at for clue in found}, f"{test.name} "
+    at = next((index for index in range(test.at) if lines[index].startswith(start) and index not in rows), None)
+    if at is None:
+        return test
+    # A program's own error may come out just before the runner's line about it.
+    nearby = lines[max(0, at - 1) : min(at + 3, test.at)]
+    return replace(test, mentions=tuple(line for line in nearby if not (PASSED.match(line) or line.endswith(". ok"))))
+
+
+def reported_fault(name: str, suite: str, body: list[str], patterns: Sequence[str]) -> Fault:
+    """Return the fault that a log would give for this test, if it printed `body` as the reason."""
+    details = _details(Clue(Kind.REPORT, 0, name, more=tuple(body)))
+    return _fault(_Test(normalized_name(name), 0, [name], details, normalized_name(suite)), patterns)
+
+
+def program_faults(name: str, output: list[str], crashed: bool, patterns: Sequence[str]) -> Cause:
+    """Return the faults that a log would give for a failed test program: the tests in its output, or else itself."""
+    clues, program = clues_in(output), normalized_name(name)
+    found, complete = counted(clues)
+    tests = [replace(test, suite=program) for test in _named_tests(found)]
+    if crashed or not tests:
+        end = next((clue.start for clue in clues if clue.kind in FINDINGS), None)
+        tests.append(_Test(program, 0, [name], [], output=tuple(output[:end])))
+    others = sanitizer_reports(clues)
+    faults = (*(_fault(test, patterns) for test in tests), *(others.faults if others else ()))
+    return Cause([], faults=faults, complete=complete)
 
 
 def _fault(test: _Test, patterns: Sequence[str]) -> Fault:
@@ -100,6 +140,7 @@ def _fault(test: _Test, patterns: Sequence[str]) -> Fault:
         "",
         _infrastructure_cause(test.details, patterns),
         tuple(test.lines[: len(test.heading) + 3]),
+        test.aliases,
     )
 
 
@@ -117,7 +158,7 @@ def _named_tests(found: list[Clue]) -> list[_Test]:
     unclaimed: dict[str, list[str]] = {}
     for name in listed:
         unclaimed.setdefault(name.partition("::")[2].replace("::", ".") or name, []).append(name)
-    tests = []
+    tests, aliases = [], _nextest_aliases(found)
     for clue in (clue for clue in found if clue.kind in (Kind.REPORT, Kind.MARK)):
         name, details = (
             " ".join(dict.fromkeys(filter(None, map(normalized_name, (clue.heading, clue.name))))),
@@ -130,14 +171,27 @@ def _named_tests(found: list[Clue]) -> list[_Test]:
             if not names and not any(line.startswith(("E  ", '  File "')) for line in clue.more):
                 continue
             name = (names.pop(0) if names[1:] else names[0]) if names else short
-        heading = [line for line in (clue.line, *clue.title) if line.strip("-.") and not _FILLER.match(line)]
-        tests.append(_Test(name, clue.at, [*filter(None, [clue.heading]), *heading], details))
+        title = [line for line in clue.title if not _NEXTEST_OUTPUT.match(line)]
+        heading = [line for line in (clue.line, *title) if line.strip("-.") and not _FILLER.match(line)]
+        tests.append(
+            _Test(name, clue.at, [*filter(None, [clue.heading]), *heading], details, aliases=aliases.get(name, ()))
+        )
     reported = {test.name for test in tests}
     for name, clue in listed.items():
         if name not in reported:
             why = [clue.groups["why"]] if "why" in clue.groups else []
             tests.append(_Test(name, clue.at, [clue.line], why, output=with_output.get(name, clue).output))
     return tests
+
+
+def _nextest_aliases(found: list[Clue]) -> dict[str, tuple[str, ...]]:
+    """Return the signatures that release 0.2 gave nextest's tests, from the line in their output: `test NAME`."""
+    names: dict[str, set[str]] = {}
+    for clue in (clue for clue in found if clue.title and _NEXTEST_OUTPUT.match(clue.title[0])):
+        former = f"test {clue.name.partition(' ')[2]}"
+        if f"    {former} ... FAILED" in clue.more:
+            names.setdefault(signature_of(normalized_name(former), ()), set()).add(normalized_name(clue.name))
+    return {min(tests): (signature,) for signature, tests in names.items() if len(tests) == 1}
 
 
 def _with_suites(tests: list[_Test], suites: list[Clue]) -> Iterator[_Test]:
@@ -196,6 +250,8 @@ def _details(report: Clue) -> list[str]:
         body = body[frames[-1] :]
     elif failures := [index for index, line in enumerate(body) if line.endswith(": Failure")]:
         body = body[failures[0] :]
+    elif report.title and _NEXTEST_OUTPUT.match(report.title[0]):
+        body = body[next((index for index, line in enumerate(body) if " panicked at " in line), -1) :]
     elif entries := [index for index, line in enumerate(body) if _GO_ENTRY.match(line)]:
         # go prints a test's log lines and its failure in the same form. The failure tends to come last.
         spans = [body[start:end] for start, end in pairwise([*entries, len(body)])]

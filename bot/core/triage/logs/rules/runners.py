@@ -26,6 +26,11 @@ _PYTHON = (
 
 _CTEST = r" *+\d+/\d+ Test ++#\d+: (?P<name>\S+) \.*+ *+"
 _CTEST_OUTPUT = r"(?! *+(?:Start +\d+: |\d+/\d+ Test )|\d+% tests passed)"
+_NEXTEST = r" \[ *+[\d.]+s\] (?:\([ \d/─]+\) )?(?P<name>\S+ \S+)$"
+_NEXTEST_DIED = r"SIG[A-Z]+|ABRT|SEGV|ABORT|TIMEOUT|TMT"
+_FASTLANE = r"(?:\[[\d:]{8}\]: ▸ )?"
+# Quick, Specta and Kiwi make a test's name from its description.
+_XCPRETTY = r"(?P<name>test\w*+|(?=\w*_)\w++|\w[^,]*+(?=, (?:failed|XCT|expected to |\(\())), (?P<why>.*)"
 _NATIVE = (
     # GoogleTest
     rule(
@@ -73,6 +78,15 @@ _NATIVE = (
     rule(Kind.TEST, r"test (?P<name>.+?)(?: \(line \d+\))? \.\.\. FAILED$"),
     rule(Kind.REPORT, r"---- (?P<name>.+?)(?: \(line \d+\))? stdout ----$", more=r"(?!---- |failures:|note: |stack b)"),
     rule(Kind.COUNT, r"test result: \w+\. \d+ passed; (\d+) failed"),
+    # nextest. Older versions don't indent a test's output, so cargo's rules read it.
+    rule(
+        Kind.REPORT,
+        rf" *+(?:TRY \d+ )?(?:FAIL|{_NEXTEST_DIED}){_NEXTEST}",
+        then=r"  (?:stdout|stderr|output) ─+$",
+        more=r"  stderr ─|    (?! *+[A-Z][A-Za-z\d /+-]* \[[ >]*+[\d.]+s\] )",
+    ),
+    rule(Kind.RECOVERED, rf" *+(?:TRY \d+ PASS|FLAKY \d+/\d+){_NEXTEST}"),
+    rule(Kind.TEST, rf" *+(?:TRY \d+ )?(?:{_NEXTEST_DIED}|FAIL(?= \[.*?\] \()){_NEXTEST}"),
     # go, and gotestsum
     rule(
         Kind.REPORT,
@@ -86,11 +100,22 @@ _NATIVE = (
         more=r" ++(?!--- )|panic: .*\[recovered",
     ),
     rule(Kind.SUITE, r"FAIL {4}(?P<name>\S+) ", lead=r"FAIL$|exit status |coverage: ", late=True),
-    # XCTest, also through xcpretty. Its total counts assertions, and not tests.
+    # XCTest, also through xcpretty. Its total counts assertions, and not tests, so `counts.py` reads it apart.
     rule(Kind.REPORT, r"\S.*?:\d+: error: (?P<name>-\[[\w.]+ \w+\]|\w+\.test\w*+) : (?P<why>.*)"),
-    rule(Kind.REPORT, r" ++✗ (?P<name>test\w*+), (?P<why>.*)", under=r"([A-Z]\w+)$"),
+    rule(Kind.REPORT, rf"{_FASTLANE} ++[✗✖x] {_XCPRETTY}", under=rf"{_FASTLANE}([A-Z]\w+)$"),
+    rule(
+        Kind.REPORT,
+        rf"{_FASTLANE}  {_XCPRETTY}",
+        then=rf"(?={_FASTLANE}  \S.*:\d+$)",
+        under=rf"{_FASTLANE}(?:\w+\.)?([A-Z]\w+)$",
+    ),
     rule(Kind.TEST, r"Test [Cc]ase '(?P<name>[^']+)' failed "),
-    rule(Kind.NOISE, r" *+Executed \d+ tests?, with ", r"Test Suite '.*' failed at ", r"\*\* TEST FAILED \*\*"),
+    rule(
+        Kind.NOISE,
+        rf"{_FASTLANE} *+Executed \d+ tests?, with ",
+        r"Test Suite '.*' failed at ",
+        r"\*\* TEST FAILED \*\*",
+    ),
     rule(Kind.NOISE, r"Failing tests:$", more=r" "),
 )
 
