@@ -1,0 +1,111 @@
+"""Turn a report's cases into faults, named and signed as their runner's log would have them where that is possible."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.core.triage.failure import Cause, Fault
+from bot.core.triage.logs.cleaning import lines_of
+from bot.core.triage.logs.failed_tests import program_faults, reported_fault
+from bot.core.triage.logs.fence import capped
+from bot.core.triage.logs.masking import masked
+from bot.core.triage.logs.signature import MAX_SIGNATURE, normalized_name
+from bot.core.triage.reports.report import Case, Problem
+
+# All that CTest and Bazel say of a failed program. The cause is in its output.
+_EXITED = re.compile(r"|Failed|exited with error code \d+")
+_CRASHED = re.compile(r"SEGFAULT|Timeout|ILLEGAL|NUMERICAL|INTERRUPT|OTHER_FAULT|\w+ aborted|Unable to find executable")
+_PYTEST_ERROR = re.compile(r"^ *+E {3}", re.M)
+_DOTTED = re.compile(r"[\w.-]+")
+_GO_MARK = re.compile(r"^ *+(?:=== (?:RUN|PAUSE|CONT|NAME) |--- FAIL: ).*\n?", re.M)
+_SCRIPT_TEST = re.compile(r"[\s(]([^\s(]{1,500}\.(?:test|spec)\.[cm]?[jt]sx?):\d")
+
+
+@dataclass(frozen=True)
+class Reported:
+    """A report's fault, with what it takes to find the same test under another spelling in a log."""
+
+    fault: Fault
+    name: str  # without its class, package or file
+    places: tuple[str, ...]  # each name that a log may give for where the test is
+    text: tuple[str, ...]  # all that the report says of why it failed
+    complete: bool  # false if it may stand for several tests: it has no name, or its output counts more than it names
+
+
+def faults_of(cases: Sequence[Case], patterns: Sequence[str], secrets: Sequence[str]) -> list[Reported]:
+    # go also fails each test whose subtest has failed.
+    parents = {(case.classname, case.name.rpartition("/")[0]) for case in cases if "/" in case.name}
+    found = (
+        reported
+        for case in cases
+        for problem in case.problems or (Problem(),)
+        if (case.classname, case.name) not in parents or _GO_MARK.sub("", problem.text).strip() or not problem.text
+        for reported in _of_problem(case, problem, patterns, secrets)
+    )
+    return list({reported.fault.signature: reported for reported in found}.values())
+
+
+def _of_problem(case: Case, problem: Problem, patterns: Sequence[str], secrets: Sequence[str]) -> list[Reported]:
+    def cleaned(text: str) -> list[str]:
+        return lines_of(text.encode(errors="replace"), secrets)
+
+    file = case.file or next(iter(_SCRIPT_TEST.findall(problem.text)), "")
+    title, suite, name, *places = (
+        " ".join(" ".join(cleaned(part)).split())
+        for part in (*_title(case, problem, file), case.name, case.classname, case.suite, file)
+    )
+    crashed = bool(_CRASHED.fullmatch(problem.message))
+    if case.output and not problem.text.strip() and (crashed or _EXITED.fullmatch(problem.message)):
+        text = cleaned(case.output)
+        cause = program_faults(title, text, crashed, patterns)
+    else:
+        text = cleaned(_body(problem))
+        cause = Cause([], faults=(reported_fault(title, suite, text, patterns),))
+    where, complete = tuple(filter(None, places)), cause.complete and bool(name)
+    inner = f" ({normalized_name(title)})"  # ends the title of a test within a program
+    names = (each.title.removesuffix(inner) if each.title.endswith(inner) else name for each in cause.faults)
+    return [
+        Reported(_safe(fault), normalized_name(own_name), where, tuple(text), complete)
+        for fault, own_name in zip(cause.faults, names, strict=True)
+    ]
+
+
+def _body(problem: Problem) -> str:
+    if _PYTEST_ERROR.search(problem.text):
+        return "\n".join(map(str.lstrip, problem.text.split("\n")))  # a formatter may have indented the XML
+    text = _GO_MARK.sub("", problem.text)
+    headline = problem.message.strip().partition("\n")[0]
+    return text if headline in text or (headline == "Failed" and problem.text) else f"{problem.message}\n{text}"
+
+
+def _title(case: Case, problem: Problem, file: str) -> tuple[str, str]:
+    """Return the test's name, and the suite that a log would put after it."""
+    name, owner = case.name.strip(), case.classname.strip()
+    if (case.suite == "pytest" or _PYTEST_ERROR.search(problem.text)) and _DOTTED.fullmatch(owner or name):
+        return _node_id(case), ""
+    if _GO_MARK.search(problem.text) and owner:
+        return name, owner
+    if not owner and problem.message.startswith("exited with error code"):
+        package, _, target = name.rpartition("/")
+        return f"//{package}:{target}", ""
+    if owner in ("", name) or name.startswith(f"{owner}.") or name.endswith(f" {owner}"):
+        # With no class, only the file or the suite tells apart two tests of one name.
+        suite = "" if owner or "." in name else case.suite
+        return name or "a test with no name", re.split(r"[/\\]", file)[-1] or suite
+    if "::" in owner + name or problem.message.startswith("thread '") or " " in owner:  # as nextest writes it
+        return f"{owner} {name}", ""
+    return f"{owner}{' > ' if re.search(r'[.][cm]?[jt]sx?$', owner) else '.'}{name}", ""
+
+
+def _node_id(case: Case) -> str:
+    """Undo pytest's `tests.a.T` for `tests/a.py::T`. A wrong guess at where the classes start keeps the identity."""
+    dotted, name = (case.classname, [case.name]) if case.classname else (case.name, [])  # a file that didn't import
+    path = dotted.split(".")
+    while path[1:] and path[-1][:1].isupper():
+        name.insert(0, path.pop())
+    return "::".join(["/".join(path) + ".py", *name])
+
+
+def _safe(fault: Fault) -> Fault:
+    lines = tuple(map(capped, map(masked, fault.lines)))
+    return replace(fault, title=capped(masked(fault.title), MAX_SIGNATURE), lines=lines)
