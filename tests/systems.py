@@ -42,6 +42,10 @@ class _OnGitHub(System):
         for run in self.runs(pull):
             run.finish(["unit", "part"] if log else [], log=log or "")
 
+    def upload(self, pull, report):
+        for job in (job for job in self.runs(pull)[-1].jobs if job.name in ("unit", "part")):
+            job.upload("junit-unit", {"out/report.xml": report})
+
 
 class Actions(_OnGitHub):
     takes_arguments = False
@@ -101,6 +105,10 @@ class _OnJenkins(System):
             build = item.job.start(item=item) if item.left_at is None else item.build
             if build and build.building:
                 build.finish("FAILURE" if log else "SUCCESS", log=log or "")
+
+    def upload(self, pull, report):
+        item = self.items(pull)[-1]
+        (item.build or item.job.start(item=item)).publish(report)
 
 
 class Multibranch(_OnJenkins):
@@ -169,6 +177,9 @@ class Buildkite(_Pipeline):
     def notes(self, pull):
         return [build.env.get("note", "") for build in self.builds(pull)]
 
+    def upload(self, pull, report):
+        self.builds(pull)[-1].job(self.step).upload("out/junit-unit.xml", report)
+
 
 class BuildkiteStep(Buildkite):
     name, step, takes_arguments = "kite", "unit", False
@@ -209,7 +220,7 @@ SYSTEMS = [
 ]
 
 
-def failed_once(system, log=LOG, **pull):
+def failed_once(system, log=LOG, report=None, **pull):
     """Open a pull request from a fork on which `unit` has run once, and failed."""
     world = system.world
     pull = world.repo.open_pull("author", **pull)
@@ -218,6 +229,8 @@ def failed_once(system, log=LOG, **pull):
     if not system.begins_itself:
         world.say(pull, "maintainer", "@bot run ci [unit]")
     world.clock.now += 2
+    if report:
+        system.upload(pull, report)
     system.finish(pull, log)
     world.wait(31)
     return pull

@@ -246,7 +246,7 @@ class Reader:
         """Return the jobs with their fast-fails marked, going by the logs that have been read. This reads no log."""
         if not (suspects := fast_fail.suspects(jobs)):
             return tuple(jobs)
-        log_ids = [failures.log_id(job, build, configs.retry_patterns(self.api)) for job, build in suspects]
+        log_ids = [failures.log_id(job, build, configs.triage_keys(self.api)) for job, build in suspects]
         read = failures.read_all(self.runtime.redis, self.api.repo.id, log_ids)
         blames = {build.ref: found.blames for (_, build), found in zip(suspects, read, strict=True) if found}
         return fast_fail.marked(jobs, {ref: message for ref, message in blames.items() if message})

@@ -41,10 +41,12 @@ def test_labels_statuses_dispatch_approval_logs_and_catch_up(new_world, checker)
         jobs: {gpu: {label: ci/gpu, workflow: gpu.yml}, bench: {dispatch: bench.yml, paths: src/**}}
         labels: {status: true}
         summary: true
+        reports: junit
     """)
     pull = world.open(needs_approval=True)
     world.say(pull, MAINTAINER, "@bot run ci [all]")
     world.say(pull, MAINTAINER, "@bot run ci [gpu, bench]")
+    pull.run("CI").job("lint").upload("junit", {"junit.xml": "<testsuites/>"})
     pull.finish(failed=["lint"])
     world.wait(60)
     world.lose_webhooks()
@@ -57,6 +59,7 @@ def test_labels_statuses_dispatch_approval_logs_and_catch_up(new_world, checker)
         "POST actions/workflows/{workflow_id}/dispatches",
         "POST actions/runs/{run_id}/approve",
         "GET actions/jobs/{job_id}/logs",
+        "GET actions/artifacts/{artifact_id}/{archive_format}",
         "GET issues/comments",
         "GET pulls/comments",
         "GET pulls",

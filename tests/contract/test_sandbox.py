@@ -165,8 +165,12 @@ def visit_actions(t):
     at = f"{R}/actions/runs/{run.id}"
     t.get(f"{at}/jobs")
     t.call("POST", f"{at}/rerun", 403)
+    artifact = run.job("build").upload("junit", {"junit.xml": "<testsuites/>"})
     pull.finish(failed=["test"])
     t.get(f"{R}/actions/jobs/{run.job('test').id}/logs", 302)
+    t.get(f"{R}/actions/artifacts/{artifact.id}/zip", 302)
+    artifact.expired = True
+    t.get(f"{R}/actions/artifacts/{artifact.id}/zip", 410)
     t.call("POST", f"{at}/cancel", 409)
     t.call("POST", f"{at}/rerun-failed-jobs", 201)
     run.finish()

@@ -1,6 +1,6 @@
-"""Read builds' logs to find what broke. They are read in the background, so that a slow log holds up no command."""
+"""Read builds' logs and test reports in the background, so that a slow download holds up no command."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -8,12 +8,12 @@ from typing import TypeVar
 import structlog
 from redis import RedisError
 
-from bot import credentials
+from bot.core.config.schema import TriageKeys
 from bot.core.model.jobs import Build, Job
-from bot.core.triage import Failure, diagnose
+from bot.core.triage import Failure
 from bot.services.ci.driver import Context
-from bot.services.ci.drivers import driver_for
 from bot.services.errors import Halted, NotNow, Refused, ServiceError, Unavailable
+from bot.services.failure_reading import read_failure
 from bot.services.github import configs
 from bot.store.cache import failures, log_errors
 from bot.store.cache.log_errors import LogError
@@ -38,15 +38,15 @@ def failure_of(reader: Reader, job: Job, build: Build) -> Failure:
     The result is kept in Redis, so that each log is downloaded once.
     """
     redis, subject, api = reader.runtime.redis, reader.lease.subject, reader.api
-    patterns = configs.retry_patterns(api)
-    log_key = failures.log_id(job, build, patterns)
+    triage_keys = configs.triage_keys(api)
+    log_key = failures.log_id(job, build, triage_keys)
     if failure := failures.read(redis, subject.repo_id, log_key):
         return failure
     if error := log_errors.read(redis, subject, log_key):
         reader.logs.errors.add(log_key)
         raise (Refused if error.final else Unavailable)(error.message)
     context = replace(reader.context, api=api.detached())
-    reader.runtime.background.submit(subject, log_key, partial(_read, context, job, build, patterns, log_key))
+    reader.runtime.background.submit(subject, log_key, partial(_read, context, job, build, triage_keys, log_key))
     reader.logs.pending = True
     raise StillReading
 
@@ -72,14 +72,13 @@ def end_visit(visit: Visit, reader: Reader) -> None:
         log_errors.forget(visit.runtime.redis, visit.lease.subject, reader.logs.errors)
 
 
-def _read(context: Context, job: Job, build: Build, patterns: tuple[str, ...], log_key: str) -> float:
+def _read(context: Context, job: Job, build: Build, triage_keys: TriageKeys, log_key: str) -> float:
     redis, subject = context.redis, Subject(context.api.repo.id, context.number)
     try:
         with one_at_a_time(redis, log_key):
             if failures.read(redis, subject.repo_id, log_key) is None:
-                chunks = _with_cause(context, job, build)
-                failure = diagnose(chunks, patterns, credentials.spellings(context.settings))
-                failures.write(redis, subject.repo_id, log_key, failure)
+                failure, is_final = read_failure(context, job, build, triage_keys)
+                failures.write(redis, subject.repo_id, log_key, failure, is_final)
     except NotNow as limit:
         return limit.until
     except Halted:
@@ -93,14 +92,3 @@ def _read(context: Context, job: Job, build: Build, patterns: tuple[str, ...], l
         log_errors.write(redis, subject, log_key, LogError(message, not isinstance(error, Unavailable)))
     context.api.save()
     return context.now()
-
-
-def _with_cause(context: Context, job: Job, build: Build) -> Iterator[bytes]:
-    """Yield the log, and then the CI system's own words on why the build ended. A lost machine may leave no log."""
-    try:
-        yield from driver_for(job.target).log(context, job.target, build)
-    except Refused:
-        if not build.cause:
-            raise
-    if build.cause:
-        yield f"\n{build.cause}\n".encode(errors="replace")

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import (
     AfterValidator,
@@ -171,6 +171,13 @@ class Summary(Section):
     )
 
 
+class TriageKeys(NamedTuple):
+    """The keys that decide what is read from a failed job."""
+
+    patterns: tuple[str, ...]
+    reports: tuple[str, ...]
+
+
 class Config(Section):
     """A repository's `.github/runci.yml`. `Config()` is a repository without one."""
 
@@ -187,6 +194,9 @@ class Config(Section):
     )
     allow: Allow = Field(default_factory=Allow, description="Who may start and cancel jobs.")
     retries: Retries = Field(default_factory=Retries, description="How often one job may run again on one commit.")
+    reports: Annotated[Many[Name], Field(max_length=100)] = Field(
+        default=(), description="Globs of the artifacts that hold JUnit XML, on Actions and Buildkite."
+    )
     notify: Annotated[Literal["never", "failure", "always"], one_of("never", "failure", "always")] = Field(
         default="never", description="When to post the finished reply anew, so that GitHub notifies."
     )
@@ -229,6 +239,10 @@ class Config(Section):
 
     def only(self, job: Job) -> People | None:
         return spec.only if (spec := self.spec_of(job)) else None
+
+    @property
+    def triage_keys(self) -> TriageKeys:
+        return TriageKeys(self.retries.patterns, self.reports)
 
     @property
     def teams(self) -> list[str]:

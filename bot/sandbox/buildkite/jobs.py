@@ -32,6 +32,14 @@ class Step:
     triggers: str = ""  # for a trigger step, the other pipeline's slug
 
 
+@dataclass
+class Artifact:
+    id: str
+    path: str
+    content: bytes
+    state: str = "finished"  # or new, error, deleted or expired
+
+
 class Job:
     def __init__(self, build: Build, step: Step, step_id: str, index: int, source: Job | None = None) -> None:
         self.buildkite, self.build, self.step, self.step_id = build.buildkite, build, step, step_id
@@ -48,6 +56,7 @@ class Job:
         self.started_at: float | None = None
         self.finished_at: float | None = None
         self.log: Log = ""
+        self.artifacts: list[Artifact] = []
         self.unblockable = False
         self.triggered: Build | None = None
 
@@ -89,6 +98,10 @@ class Job:
                 raise ValueError(f"{self.name} cannot start: it is {self.state}")
             self.state, self.started_at = "running", self.buildkite.clock()
             self.build.begin()
+
+    def upload(self, path: str, content: str | bytes) -> Artifact:
+        self.artifacts.append(Artifact(str(uuid4()), path, content.encode() if isinstance(content, str) else content))
+        return self.artifacts[-1]
 
     def finish(self, state: str = "passed", seconds: float = 60, log: Log = "") -> None:
         with self.buildkite.lock:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from urllib.parse import unquote
 from uuid import uuid4
 
-from bot.sandbox.buildkite import listing, logs, shapes
+from bot.sandbox.buildkite import artifacts, listing, logs, shapes
 from bot.sandbox.buildkite.builds import Build, Order
 from bot.sandbox.buildkite.jobs import FAILED, Step
 from bot.sandbox.buildkite.pipelines import Pipeline
@@ -19,11 +19,12 @@ from bot.sandbox.server import Request, Response, Server, json_response
 class Buildkite(Server):
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self.org, self.token = "acme", "bkua_" + secrets.token_hex(20)
-        self.scopes = {"read_builds", "write_builds", "read_build_logs", "read_pipelines"}
+        self.scopes = {"read_builds", "write_builds", "read_build_logs", "read_pipelines", "read_artifacts"}
         self.expires_at: float | None = None
         self.limit: int | None = USER_LIMIT
         self.pipelines: dict[str, Pipeline] = {}
         self.builds: list[Build] = []  # of every pipeline, oldest first
+        self.links: dict[str, tuple[bytes, float]] = {}  # the storage host's signed addresses
         self._token_id, self._quota = str(uuid4()), Quota()
         super().__init__(clock, "/v2")
 
@@ -36,6 +37,8 @@ class Buildkite(Server):
 
     def answer(self, request: Request) -> Response:
         now = self.clock()
+        if request.path.startswith(artifacts.STORE):
+            return artifacts.download(self, request)
         try:
             self._quota.spend(now, self.limit)
             response = self._route(request)
@@ -98,6 +101,9 @@ class Buildkite(Server):
             case "GET", ["jobs", id, "log" | "log.txt"] if id in jobs and jobs[id].step.kind == "script":
                 self._need("read_build_logs")
                 return logs.answer(request, jobs[id])
+            case "GET", ["jobs", id, "artifacts", *rest] if id in jobs:
+                self._need("read_artifacts")
+                return artifacts.answer(request, jobs[id], rest)
         raise Refusal(404, "Not Found")
 
     def _need(self, scope: str) -> None:

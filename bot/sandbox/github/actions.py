@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from bot.sandbox.github import shapes
+from bot.sandbox.github.artifacts import Artifact
 from bot.sandbox.github.base import Refusal, atomic
 from bot.sandbox.github.checks import Check
 from bot.sandbox.github.workflows import Workflow
@@ -48,6 +50,7 @@ class Job(Check):
         self.created_at = run.gh.now()
         self.log: Log | None = ""  # None if no runner took the job
         self.annotations: list[str] = []
+        self.artifacts: list[Artifact] = []
         self.stuck = False
         self.executed = False  # stays False if it is copied, skipped, or cancelled before its turn
         self.attempt_began = run.started_at
@@ -60,11 +63,19 @@ class Job(Check):
             self.announce()
 
     @atomic
+    def upload(self, name: str, files: Mapping[str, str | bytes] | bytes) -> Artifact:
+        """Upload files as a zip archive, or bytes as they are, before `finish`. The log will tell of it."""
+        artifact = Artifact(self.gh.next_id(), name, files)
+        self.artifacts.append(artifact)
+        self.run.repo.artifacts[artifact.id] = artifact
+        return artifact
+
+    @atomic
     def finish(self, conclusion: str = "success", seconds: int = 60, log: Log = "") -> None:
         if self.status == "completed":
             raise ValueError(f"{self.name!r} has already finished")
         self.start()
-        self.log = log
+        self.log = _with_uploads(log, "".join(artifact.log for artifact in self.artifacts), conclusion in FAILED)
         self.end(conclusion, self.started_at + int(seconds))
         if conclusion in (*FAILED, "cancelled"):
             self.run.fail_fast(self)
@@ -106,6 +117,17 @@ class Job(Check):
         self.gh.emit("workflow_job", repo, sender, lambda: {"action": self.status, "workflow_job": shapes.job(self)})
         if self.status != "in_progress":
             repo.checks.announce("created" if self.status == "queued" else "completed", self)
+
+
+def _with_uploads(log: Log, uploads: str, failed: bool) -> Log:
+    if not uploads:
+        return log
+    if isinstance(log, str) and "##[" not in log:  # bare output becomes a step, now that another follows it
+        ending = "\n##[error]Process completed with exit code 1." if failed else ""
+        log = f"##[group]Run ./test\nshell: sh\n##[endgroup]\n{log}{ending}"
+    if callable(log):
+        return lambda: chain(log(), [uploads.encode()])
+    return log + uploads if isinstance(log, str) else log + uploads.encode()
 
 
 class Run:
@@ -234,6 +256,9 @@ class Run:
         if not again:
             raise Refusal(403, "This workflow run cannot be retried")
         untouched = [job for job in self.jobs if job.name not in again]
+        if jobs is None:  # a full re-run makes the earlier artifacts unreachable
+            for artifact in (artifact for job in self.all_jobs for artifact in job.artifacts):
+                self.repo.artifacts.pop(artifact.id, None)
         self.attempt += 1
         self.status, self.conclusion, self.cancel_requested_by, self._current = "queued", None, None, {}
         self.triggering_actor = self.gh.account(by).login

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import yaml
 
 from bot.sandbox.github import shapes
-from bot.sandbox.github.actions import FAILED, Job, Run, Trigger
+from bot.sandbox.github.actions import FAILED, Job, Log, Run, Trigger
 from bot.sandbox.github.base import Json, Refusal, found
 from bot.sandbox.github.routing import REPO, Context, Routes
 from bot.sandbox.github.workflows import Workflow
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 routes = Routes()
 ACTIONS = REPO + "/actions"
-LOG_STORE = "/_logs/"  # stands for the storage host that logs redirect to; not part of the API
+LOG_STORE = "/_logs/"  # stands for the storage host that logs and artifacts redirect to; not part of the API
 MAX_FILTERED = 1000
 
 
@@ -181,18 +181,31 @@ def _declared_inputs(file: bytes) -> dict[str, Json]:
 
 @routes.on("GET", ACTIONS + "/jobs/{job_id}/logs")
 def link_to_log(c: Context) -> Response:
-    job, link = _job(c), LOG_STORE + secrets.token_hex(16)
+    job = _job(c)
     if job.status != "completed" or job.conclusion == "skipped" or job.log is None:
         raise Refusal(404, "Not Found")
-    c.gh.log_links[link] = job, c.gh.now() + 60
+    return _link(c, job.log, "text/plain")
+
+
+@routes.on("GET", ACTIONS + "/artifacts/{artifact_id}/{archive_format}")
+def link_to_artifact(c: Context) -> Response:
+    artifact = found(c.repo.artifacts.get(c.number("artifact_id")) if c.params["archive_format"] == "zip" else None)
+    if artifact.expired:
+        raise Refusal(410, "Artifact has expired")
+    return _link(c, artifact.content, "application/zip" if artifact.is_zip else "application/octet-stream")
+
+
+def _link(c: Context, content: Log, content_type: str) -> Response:
+    link = LOG_STORE + secrets.token_hex(16)
+    c.gh.log_links[link] = content, content_type, c.gh.now() + 60
     return Response(302, headers={"location": c.gh.origin + link})
 
 
-def download_log(gh: GitHub, request: Request) -> Response:
-    job, expires_at = found(gh.log_links.get(request.path))
+def download(gh: GitHub, request: Request) -> Response:
+    content, content_type, expires_at = found(gh.log_links.get(request.path))
     if "authorization" in request.headers:
         raise Refusal(401, "Server failed to authenticate the request.")
     if gh.now() > expires_at:
         raise Refusal(403, "Signature not valid in the specified time frame")
-    log = job.log.encode() if isinstance(job.log, str) else job.log or b""
-    return Response(200, log() if callable(log) else log, {"content-type": "text/plain"})
+    body = content.encode() if isinstance(content, str) else content
+    return Response(200, body() if callable(body) else body, {"content-type": content_type})

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bot.sandbox.github import shapes
 from bot.sandbox.github.actions import Job, Run, Trigger
+from bot.sandbox.github.artifacts import Artifact
 from bot.sandbox.github.base import atomic
 from bot.sandbox.github.checks import Checks
 from bot.sandbox.github.pulls import Comment, Issue, Pull
@@ -49,6 +50,7 @@ class Repo:
         self.runs_by_id: dict[int, Run] = {}
         self.runs_by_sha: dict[str, list[Run]] = {}
         self.jobs: dict[int, Job] = {}
+        self.artifacts: dict[int, Artifact] = {}
         self.checks = Checks(self)
 
     @property

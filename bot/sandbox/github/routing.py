@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 REPO = "/repos/{owner}/{repo}"
 _NUMBERS = ("installation_id", "pull_number", "issue_number", "comment_id", "check_run_id", "run_id", "job_id")
-_PATTERNS = {"path": ".*", "basehead": ".+", "ref": ".+"} | dict.fromkeys((*_NUMBERS, "attempt_number"), "[0-9]{1,19}")
+_PATTERNS = {"path": ".*", "basehead": ".+", "ref": ".+"} | dict.fromkeys(
+    (*_NUMBERS, "attempt_number", "artifact_id"), "[0-9]{1,19}"
+)
 
 
 @dataclass

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from urllib.parse import urlencode
 
 from bot.sandbox.github import api_actions, api_apps, api_pulls, api_repos, auth, shapes
-from bot.sandbox.github.actions import Job
+from bot.sandbox.github.actions import Log
 from bot.sandbox.github.apps import NEW_APP_PAGE, App
 from bot.sandbox.github.base import Account, Json, Refusal, found
 from bot.sandbox.github.content_limit import ContentLimit
@@ -41,7 +41,7 @@ class GitHub(Server, Webhooks):
         self.teams: dict[str, set[str]] = {}
         self.installations: dict[str, int] = {}
         self.installed_at: dict[str, int] = {}
-        self.log_links: dict[str, tuple[Job, int]] = {}
+        self.log_links: dict[str, tuple[Log, str, int]] = {}
         self.quota_reset = self.now() + 3600
         self._quota = HOURLY_QUOTA
         self._ids = itertools.count(10_000_000_001)  # past 32 bits, like the real ones
@@ -132,7 +132,7 @@ class GitHub(Server, Webhooks):
     def answer(self, request: Request) -> Response:
         try:
             if request.path.startswith(api_actions.LOG_STORE):
-                return api_actions.download_log(self, request)
+                return api_actions.download(self, request)
             if request.method == "POST" and (page := NEW_APP_PAGE.fullmatch(request.path)):
                 return self.app.register(request, page["org"])
             if not request.path.startswith(self.prefix + "/"):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from bot.sandbox.github import Pull, Repo
+from bot.sandbox.jenkins import junit
 
 if TYPE_CHECKING:
     from bot.sandbox.jenkins.service import Jenkins
@@ -158,6 +159,7 @@ class QueueItem:
 class Build:
     def __init__(self, item: QueueItem, number: int) -> None:
         self.jenkins, self.job, self.item, self.number = item.job.jenkins, item.job, item, number
+        self.test_report: dict[str, Any] | None = None
         self.url = f"{self.job.url}{number}/"
         self.started_at = self.jenkins.clock()
         self.seconds = 0.0
@@ -185,6 +187,10 @@ class Build:
     def lose_agent(self, log: Log = "") -> None:
         self.interruption = "workflow.support.steps.ExecutorStepExecution$RemovedNodeCause", "Agent was removed"
         self.finish("ABORTED", 60, log)
+
+    def publish(self, *reports: str | bytes, matrix: bool = False, old_plugin: bool = False) -> None:
+        """Record JUnit XML, as the `junit` step does. In a matrix build, each file is one configuration's."""
+        self.test_report = junit.aggregated(reports, old_plugin) if matrix else junit.result(reports, old_plugin)
 
     def finish(self, result: str = "SUCCESS", seconds: float = 60, log: Log = "") -> None:
         """End the build. A result that was set while it ran can only get worse."""

@@ -125,6 +125,8 @@ class Jenkins(Server):
         match path:
             case ["api", "json"]:
                 return _api(request, shapes.build(build))
+            case ["testReport", "api", "json"] if build.test_report:
+                return _api(request, build.test_report)
             case ["consoleText"]:
                 log = build.log.encode() if isinstance(build.log, str) else build.log
                 chunks = [log] if isinstance(log, bytes) else log()

@@ -4,16 +4,19 @@ A call that fails raises an error from `bot.services.errors`, whose type decides
 """
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from redis import Redis
 
+from bot.core.globs import name_matches
 from bot.core.model.facts import Pull, PullFacts
 from bot.core.model.jobs import Build, Job, Target
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
+from bot.core.triage.reports import artifacts
+from bot.core.triage.reports.report import Report
 from bot.services.checkup import Checkup, Checkups
 from bot.services.github import pulls
 from bot.services.github.api import Api
@@ -54,6 +57,24 @@ def marked(context: Context, intent: Intent) -> Intent:
     """Return the intent with an id to tag a build with: unique across pull requests, and no substring of another."""
     digest = hashlib.sha256(f"{context.api.repo.id}:{context.number}:{intent.id}".encode()).hexdigest()
     return replace(intent, id=str(10**14 + int(digest, 16) % (9 * 10**14)))
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which of a job's artifacts hold its test reports."""
+
+    globs: Sequence[str]  # `reports` in runci.yml
+    uploads: Mapping[str, int]  # the id of each Actions artifact that the job's log says it uploaded, by name
+
+    def includes(self, *names: str) -> bool:
+        return any(name_matches(glob, name) for glob in self.globs for name in names)
+
+
+@dataclass(frozen=True)
+class ReportFile:
+    name: str  # empty if it may not be shown
+    download: Callable[[], Iterator[bytes]]
+    read: Callable[[bytes, Report], None] = artifacts.read
 
 
 class Driver(Protocol):
@@ -109,6 +130,9 @@ class Driver(Protocol):
 
     def log(self, context: Context, target: Target, build: Build) -> Iterator[bytes]:
         """Stream the log of a build that `parts` returned."""
+
+    def reports(self, context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
+        """Return the test reports of a build that `parts` returned, and never another job's or another attempt's."""
 
     def check_servers(self, settings: Settings) -> list[Checkup]:
         """Check, for `runci doctor`, that each of the operator's servers answers and accepts the bot."""

@@ -1,4 +1,4 @@
-"""Stream a build's log."""
+"""Stream a build's log, or one of its artifacts."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ DEADLINE_SECONDS = 60
 
 
 def from_link(url: str) -> Iterator[bytes]:
-    """Stream a log from a signed URL, which must be sent no credentials, not even those of a .netrc file."""
+    """Stream a file from a signed URL, which must be sent no credentials, not even those of a .netrc file."""
     with with_deadlines(requests.Session()) as session:
         try:
             timeout = CONNECT_SECONDS, DEADLINE_SECONDS

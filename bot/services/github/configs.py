@@ -10,7 +10,7 @@ import yaml
 
 from bot.core.config.loader import read_layers
 from bot.core.config.problems import ConfigError
-from bot.core.config.schema import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO, Config
+from bot.core.config.schema import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO, Config, TriageKeys
 from bot.core.model.jobs import Run
 from bot.core.parsing.phrases import CommentFilter
 from bot.core.replies import wording
@@ -62,9 +62,9 @@ def read_repo_config(api: Api, absent_seconds: int = 0) -> tuple[Config, str]:
     return config, ""
 
 
-def retry_patterns(api: Api) -> tuple[str, ...]:
-    """Return `retries.patterns`. Each log needs them, and each read of the configuration writes to Redis."""
-    return api.cache.memo("retry patterns", lambda: read_repo_config(api)[0].retries.patterns)
+def triage_keys(api: Api) -> TriageKeys:
+    """Return the keys that each log needs. They are memoized, since a read of the configuration writes to Redis."""
+    return api.cache.memo("triage keys", lambda: read_repo_config(api)[0].triage_keys)
 
 
 def reviews_since(api: Api, config: Config) -> float:

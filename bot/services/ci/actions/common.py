@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 
 from bot.core.model.jobs import Build, Job, Result, Run, Target
 from bot.core.tasks.task import Intent
 from bot.services.ci import log_download
-from bot.services.ci.driver import Context
+from bot.services.ci.driver import Context, ReportFile, Wanted
 from bot.services.errors import NotNow, Refused
 from bot.services.github.actions import run_calls
 from bot.services.github.actions.run_jobs import jobs_in
@@ -51,7 +52,7 @@ def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
     if build.run_id:
         raise Refused("the run failed before any job did")
     try:
-        yield from _download(context.api, build.ref)
+        yield from _download(context.api, f"actions/jobs/{build.ref}/logs")
     except Refused:
         # A runner that is lost uploads no log, and GitHub says why in an annotation.
         notes = run_calls.annotations(context.api, build.ref)
@@ -60,8 +61,17 @@ def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
         yield "".join(f"##[error]{note}\n" for note in notes).encode(errors="replace")
 
 
-def _download(api: Api, job_id: str) -> Iterator[bytes]:
-    answer = api.call("GET", f"actions/jobs/{job_id}/logs")
+def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
+    # A run's list of artifacts doesn't say which job or attempt made each. The log does, and may add ".zip" to a name.
+    return [
+        ReportFile(name, partial(_download, context.api, f"actions/artifacts/{artifact}/zip"))
+        for name, artifact in wanted.uploads.items()
+        if wanted.includes(name, name.removesuffix(".zip"))
+    ]
+
+
+def _download(api: Api, path: str) -> Iterator[bytes]:
+    answer = api.call("GET", path)
     if answer.status != 302:
         return iter([answer.text.encode(errors="replace")])
     return log_download.from_link(answer.headers["location"])

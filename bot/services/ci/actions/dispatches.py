@@ -12,7 +12,7 @@ from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
 from bot.core.text import code
 from bot.services.ci import parameters
-from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, runs_since
+from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, reports, runs_since
 from bot.services.ci.actions.doctor import check_dispatch as check_job
 from bot.services.ci.actions.doctor import check_servers
 from bot.services.ci.driver import Context, marked
@@ -22,7 +22,19 @@ from bot.services.github.actions.run_jobs import with_canceller
 from bot.store.records import dispatch_log
 from bot.store.records.dispatch_log import Dispatch
 
-__all__ = ["builds", "cancel", "check_job", "check_servers", "follow", "jobs", "log", "parts", "prepare", "start"]
+__all__ = [
+    "builds",
+    "cancel",
+    "check_job",
+    "check_servers",
+    "follow",
+    "jobs",
+    "log",
+    "parts",
+    "prepare",
+    "reports",
+    "start",
+]
 
 EARLY_SECONDS, LATE_SECONDS = 10, 120  # how long before or after its dispatch a run can seem to be created
 SETTLE_SECONDS = 60

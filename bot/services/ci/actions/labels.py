@@ -8,7 +8,7 @@ from bot.core.model.facts import PullFacts
 from bot.core.model.jobs import Build, Job, Result, Run
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
-from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, runs_since
+from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, reports, runs_since
 from bot.services.ci.actions.doctor import check_job, check_servers
 from bot.services.ci.driver import Context
 from bot.services.github import pulls
@@ -16,7 +16,19 @@ from bot.services.github.actions import run_calls
 from bot.services.github.actions.run_jobs import current_jobs, pull_runs, with_canceller
 from bot.services.github.api import Api
 
-__all__ = ["builds", "cancel", "check_job", "check_servers", "follow", "jobs", "log", "parts", "prepare", "start"]
+__all__ = [
+    "builds",
+    "cancel",
+    "check_job",
+    "check_servers",
+    "follow",
+    "jobs",
+    "log",
+    "parts",
+    "prepare",
+    "reports",
+    "start",
+]
 
 
 def jobs(context: Context, declared: Sequence[Job], facts: PullFacts, pushed_at: float) -> list[Job]:

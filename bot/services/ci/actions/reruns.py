@@ -8,7 +8,7 @@ from bot.core.model.facts import PullFacts
 from bot.core.model.jobs import Build, Job, Result, Run
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
-from bot.services.ci.actions.common import builds, cancel, log, parts
+from bot.services.ci.actions.common import builds, cancel, log, parts, reports
 from bot.services.ci.actions.doctor import check_job, check_servers
 from bot.services.ci.driver import Context
 from bot.services.github.actions import listing, run_calls
@@ -16,7 +16,19 @@ from bot.services.github.actions.run_jobs import current_jobs, pull_runs, with_c
 from bot.services.github.api import Api
 from bot.store.queue import inbox
 
-__all__ = ["builds", "cancel", "check_job", "check_servers", "follow", "jobs", "log", "parts", "prepare", "start"]
+__all__ = [
+    "builds",
+    "cancel",
+    "check_job",
+    "check_servers",
+    "follow",
+    "jobs",
+    "log",
+    "parts",
+    "prepare",
+    "reports",
+    "start",
+]
 
 BuildsByJob = dict[tuple[str, int], list[Build]]
 

@@ -1,6 +1,18 @@
 """The driver for Azure Pipelines: for a pipeline, and for its steps."""
 
 from bot.services.ci.azure.doctor import check_job, check_servers
-from bot.services.ci.azure.driver import builds, cancel, follow, jobs, log, parts, prepare, start
+from bot.services.ci.azure.driver import builds, cancel, follow, jobs, log, parts, prepare, reports, start
 
-__all__ = ["builds", "cancel", "check_job", "check_servers", "follow", "jobs", "log", "parts", "prepare", "start"]
+__all__ = [
+    "builds",
+    "cancel",
+    "check_job",
+    "check_servers",
+    "follow",
+    "jobs",
+    "log",
+    "parts",
+    "prepare",
+    "reports",
+    "start",
+]

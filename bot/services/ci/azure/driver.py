@@ -15,7 +15,7 @@ from bot.core.text import code
 from bot.services.ci import pipelines
 from bot.services.ci.azure import calls, pinning, shapes
 from bot.services.ci.azure.shapes import MARKER, UNNAMED, BuildJson, Timeline
-from bot.services.ci.driver import Context, marked
+from bot.services.ci.driver import Context, ReportFile, Wanted, marked
 from bot.services.ci.failed_reads import read_once, with_read_error
 from bot.services.ci.pipelines import PipelineBuild
 from bot.services.errors import Refused, ServiceError
@@ -243,6 +243,11 @@ def parts(context: Context, target: Target, builds: Sequence[Build]) -> list[Job
     return pipelines.parts(
         target, builds, [_with_steps(context, target, _read(context, target, number)) for number in numbers]
     )
+
+
+def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
+    """Return none: Azure's test results need another token scope."""
+    return []
 
 
 def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:

@@ -24,6 +24,7 @@ class Share(IntEnum):
     """The rate limit for each kind of call: it is made only if the last minute had fewer calls than this in all."""
 
     COMMAND = 48  # two under the limit, since a call reaches Buildkite a moment after it is counted
+    REPORT = 45  # more than LOG, so that a job whose log was read has calls left for its reports
     LOG = 34
     CHANGED = 30  # a branch's listing, or a poll of a build whose commit status has changed or that is long overdue
     OVERDUE = 22

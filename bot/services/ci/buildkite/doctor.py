@@ -40,7 +40,8 @@ def _server(name: str, server: BuildkiteServer) -> Checkup:
     if token.expires_at and token.expires_at < datetime.now(UTC) + EXPIRY_WARNING:
         expires = f"The token of the server {name} expires on {token.expires_at:%Y-%m-%d at %H:%M %Z}"
         return warn(expires, f"{_fix(name, 401)} Give it a longer life than Buildkite's default of seven days.")
-    return ok(f"The server {name} accepts its token, which has the scopes that the bot needs")
+    but = "" if "read_artifacts" in token.scopes else ", but for read_artifacts, which only `reports` takes"
+    return ok(f"The server {name} accepts its token, which has the scopes that the bot needs{but}")
 
 
 def check_job(settings: Settings, github: Inspector, repo: str, target: Target) -> Checkups:

@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from urllib.parse import quote, urljoin, urlsplit
 
 import requests
 
 from bot.core.model.jobs import Build, Result
+from bot.core.triage.reports import jenkins
+from bot.services.ci import log_download
 from bot.services.ci.connection import Connection
+from bot.services.ci.driver import ReportFile
 from bot.services.ci.jenkins import shapes
-from bot.services.ci.jenkins.shapes import PAGE_SIZE, BuildJson, JobJson, QueuedJson, QueueJson
+from bot.services.ci.jenkins.shapes import PAGE_SIZE, BuildJson, JobJson, QueuedJson, QueueJson, ReportJson
 from bot.services.errors import Refused
 
 
@@ -39,6 +44,17 @@ def read_build(connection: Connection, path: str, number: int) -> BuildJson:
     if listed is None:
         raise Refused("Jenkins has discarded the build", 404)
     return listed
+
+
+def reports(connection: Connection, path: str, number: int) -> list[ReportFile]:
+    """Return the build's test report, if it has one with failures. It lists every test, so ask for the count first."""
+    report = f"{path}/{number}/testReport/api/json"
+    # Jenkins may have to load the report from disk, which must not count as the server hanging.
+    patient = replace(connection, breaker=None, read_seconds=log_download.DEADLINE_SECONDS)
+    counts = patient.get(report, ReportJson, tree="failCount")
+    if not (counts and counts.failCount):
+        return []
+    return [ReportFile("", partial(connection.log, report, params={"tree": jenkins.TREE}), jenkins.read)]
 
 
 def read_item(connection: Connection, item: str) -> QueuedJson | None:

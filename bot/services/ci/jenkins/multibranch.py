@@ -11,7 +11,7 @@ from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
 from bot.core.text import code
 from bot.services.ci.connection import Connection, connect
-from bot.services.ci.driver import Context
+from bot.services.ci.driver import Context, ReportFile, Wanted
 from bot.services.ci.failed_reads import with_read_error
 from bot.services.ci.jenkins import calls, shapes
 from bot.services.ci.jenkins.doctor import check_multibranch as check_job
@@ -19,7 +19,19 @@ from bot.services.ci.jenkins.doctor import check_servers
 from bot.services.ci.jenkins.shapes import JobJson
 from bot.services.errors import NotDiscovered, Refused, ServiceError
 
-__all__ = ["builds", "cancel", "check_job", "check_servers", "follow", "jobs", "log", "parts", "prepare", "start"]
+__all__ = [
+    "builds",
+    "cancel",
+    "check_job",
+    "check_servers",
+    "follow",
+    "jobs",
+    "log",
+    "parts",
+    "prepare",
+    "reports",
+    "start",
+]
 
 
 @dataclass(frozen=True)
@@ -101,8 +113,17 @@ def parts(context: Context, target: Target, builds: Sequence[Build]) -> list[Job
 
 
 def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
-    found = _find(context, target)
-    return found.connection.log(f"{found.path}/{build.number}/consoleText")
+    connection, path = _locate(context, target)
+    return connection.log(f"{path}/{build.number}/consoleText")
+
+
+def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
+    return calls.reports(*_locate(context, target), build.number)
+
+
+def _locate(context: Context, target: Target) -> tuple[Connection, str]:
+    found = context.cache.memo(f"jenkins job of {target}", lambda: _find(context, target))
+    return found.connection, found.path
 
 
 def _find(context: Context, target: Target, since: float = math.inf) -> _BranchJob:

@@ -13,7 +13,7 @@ from bot.core.tasks.task import Intent
 from bot.core.text import code
 from bot.services.ci import parameters
 from bot.services.ci.connection import Connection, connect
-from bot.services.ci.driver import Context, marked
+from bot.services.ci.driver import Context, ReportFile, Wanted, marked
 from bot.services.ci.failed_reads import read_once, with_read_error
 from bot.services.ci.jenkins import calls, shapes
 from bot.services.ci.jenkins.doctor import check_plain as check_job
@@ -22,7 +22,19 @@ from bot.services.ci.jenkins.shapes import BuildJson, JobJson, QueuedJson
 from bot.services.errors import Refused, ServiceError
 from bot.services.github import configs
 
-__all__ = ["builds", "cancel", "check_job", "check_servers", "follow", "jobs", "log", "parts", "prepare", "start"]
+__all__ = [
+    "builds",
+    "cancel",
+    "check_job",
+    "check_servers",
+    "follow",
+    "jobs",
+    "log",
+    "parts",
+    "prepare",
+    "reports",
+    "start",
+]
 
 MARKER = "RUNCI_ID"
 MAX_SEARCHED = 300  # how many builds to search for ones that others began; the state keeps ours, and any found
@@ -186,6 +198,10 @@ def parts(context: Context, target: Target, builds: Sequence[Build]) -> list[Job
 
 def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
     return connect(context, target).log(f"{_path(target)}/{build.number}/consoleText")
+
+
+def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
+    return calls.reports(connect(context, target), _path(target), build.number)
 
 
 def _path(target: Target) -> str:

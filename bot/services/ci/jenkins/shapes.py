@@ -211,3 +211,7 @@ def as_build(listed: BuildJson, target: Target, our_user: str) -> Build:
         seconds=None if running else listed.duration / 1000,
         cancelled_by=next((abort for abort in aborts if not us.search(abort)), ""),
     )
+
+
+class ReportJson(BaseModel):
+    failCount: int = 0
