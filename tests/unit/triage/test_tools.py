@@ -20,6 +20,7 @@ ANSWERS = {
 }
 TWICE, WITH_MORE = ([name for name in ANSWERS if (LOGS / f"{name}.{kind}.txt").exists()] for kind in ("again", "more"))
 RELEASED = json.loads((Path(__file__).parents[1] / "stored/format-1-signatures.json").read_text(encoding="utf-8"))
+RECORDED = json.loads((Path(__file__).parents[1] / "stored/format-2-faults.json").read_text(encoding="utf-8"))
 
 
 def words(text):
@@ -55,6 +56,7 @@ def test_the_excerpt_shows_the_cause(name):
 @pytest.mark.parametrize("name", TWICE)
 def test_a_failure_is_the_same_in_another_run(name):
     assert read(log(name)).signature == read(log(f"{name}.again")).signature != ""
+    assert read(log(name)).fingerprint == read(log(f"{name}.again")).fingerprint != ""
     assert is_retried(log(f"{name}.again"), [log(name)])
 
 
@@ -62,6 +64,7 @@ def test_a_failure_is_the_same_in_another_run(name):
 def test_a_new_failure_beside_a_flake_is_not_retried(name):
     alone, more = read(log(name)), read(log(f"{name}.more"))
     assert "" != more.signature != alone.signature
+    assert more.fingerprint != alone.fingerprint
     assert {fault.id for fault in alone.faults} < {fault.id for fault in more.faults}
     assert not is_retried(log(f"{name}.more"), [log(name)])
     assert is_retried(log(name), [log(f"{name}.more")])
@@ -203,6 +206,12 @@ def test_a_name_loses_what_differs_from_run_to_run(name):
 def test_the_first_releases_signatures_still_hold(name):
     """The first release recorded flakes under these signatures, so they must not change."""
     assert read(log(name)).signature == RELEASED[name]
+
+
+def test_the_second_releases_faults_are_still_known():
+    """Release 0.2 recorded flakes under these ids."""
+    ids = {name: {id for fault in read(log(name)).faults for id in fault.ids} for name in RECORDED}
+    assert [name for name in RECORDED if not ids[name].issuperset(RECORDED[name])] == []
 
 
 FLAKE, GO_FLAKE = log("small/pytest-q"), "--- FAIL: TestA (0.00s)\n    a_test.go:3: too slow\n"

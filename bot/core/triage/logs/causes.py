@@ -12,6 +12,7 @@ from bot.core.triage.logs.failed_step import Step
 from bot.core.triage.logs.failed_tests import failed_tests
 from bot.core.triage.logs.fence import MAX_LINES
 from bot.core.triage.logs.last_error import last_error, later_error, uncaught_exception, unexplained_output
+from bot.core.triage.logs.outage import full_disk
 from bot.core.triage.logs.rules.base import Kind
 from bot.core.triage.logs.rules.wrappers import INNER_EXIT
 from bot.core.triage.logs.tail import real_output, tail
@@ -23,13 +24,21 @@ _BUILD_STOPS = re.compile(
 )
 
 
-def why_it_failed(lines: list[str], patterns: Sequence[str]) -> list[Cause]:
-    clues = clues_in(lines)
+def why_it_failed(step: Step, patterns: Sequence[str]) -> list[Cause]:
+    clues = clues_in(step.lines)
+    causes = _causes(step, clues, patterns)
+    # A failed test is judged by its own message, since tests also print the errors that they simulate.
+    settled = all(cause.infrastructure for cause in causes) or any(clue.kind in TESTS or clue.count for clue in clues)
+    return [disk] if not settled and (disk := full_disk(step.lines, clues)) else causes
+
+
+def _causes(step: Step, clues: list[Clue], patterns: Sequence[str]) -> list[Cause]:
+    lines = step.lines
     compiled, lint = code_errors(clues, Kind.COMPILE), code_errors(clues, Kind.LINT)
     ran = [cause for cause in (sanitizer_reports(clues), failed_tests(lines, clues, patterns)) if cause]
     tests_failed = any(cause.headline for cause in ran)
     if not (compiled or lint or tests_failed):
-        cause = _cause_without_findings(lines, clues, patterns)
+        cause = _cause_without_findings(step, clues, patterns)
         return [Cause(cause.lines) if ran else cause]  # a runner may have counted failures of which none was found
     findings = (clue for clue in clues if clue.kind in FINDINGS and (clue.count or clue.kind not in COUNTS))
     since = max(clue.end + len(clue.output) for clue in findings)
@@ -108,16 +117,22 @@ def _other_command(lines: list[str], clues: list[Clue], patterns: Sequence[str])
     return Cause([] if is_the_tests else first.lines[-5:], complete=False)
 
 
-def _last_error_until(end: int, lines: list[str], clues: list[Clue], patterns: Sequence[str]) -> Cause:
-    return last_error(lines[: end + 1], [clue for clue in clues if clue.end <= end + 1], patterns)
+def _last_error_until(
+    end: int, lines: list[str], clues: list[Clue], patterns: Sequence[str], command: Sequence[str] = ()
+) -> Cause:
+    return last_error(lines[: end + 1], [clue for clue in clues if clue.end <= end + 1], patterns, command)
 
 
-def _cause_without_findings(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -> Cause:
+def _cause_without_findings(step: Step, clues: list[Clue], patterns: Sequence[str]) -> Cause:
     """Return the step's last error. If a wrapper kept going after a failed command, also try that command's output."""
-    cause, exits = last_error(lines, clues, patterns), _inner_exits(lines)
-    if cause.headline or not exits:
+    lines = step.lines
+    cause, exits = last_error(lines, clues, patterns, step.command), _inner_exits(lines)
+    if not exits or (cause.headline and not cause.infrastructure):
         return cause
-    inner = _last_error_until(exits[0], lines, clues, patterns)
+    inner = _last_error_until(exits[0], lines, clues, patterns, step.command)
+    # An outage doesn't excuse a command that had failed already. Gradle, though, names the task before its error.
+    if cause.infrastructure and (inner.infrastructure or lines[exits[0]].endswith("FAILED")):
+        return cause
     if inner.headline and len(exits) == 1:
         return inner
     went_on = [lines[index] for index in real_output(lines, clues) if index > exits[0]][-5:]

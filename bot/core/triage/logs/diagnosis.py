@@ -9,6 +9,7 @@ from bot.core.triage.logs.cleaning import lines_of
 from bot.core.triage.logs.failed_step import failed_steps
 from bot.core.triage.logs.fast_fail import blame_in
 from bot.core.triage.logs.fence import MAX_LINES, capped
+from bot.core.triage.logs.fingerprint import fingerprint_of
 from bot.core.triage.logs.masking import masked
 from bot.core.triage.logs.signature import MAX_SIGNATURE, signature_of
 from bot.core.triage.logs.truncate import truncate_log
@@ -24,17 +25,18 @@ def diagnose(chunks: Iterable[bytes], patterns: Sequence[str] = (), secrets: Seq
     log = truncate_log(chunks)
     all_lines = lines_of(log.text, secrets)
     first, *others = failed_steps(all_lines)
-    own = why_it_failed(first.lines, patterns)
+    own = why_it_failed(first, patterns)
     # After an outage, a later step's exception most often follows from it.
     crashes = not all(cause.infrastructure for cause in own)
     found = [cause for step in others for cause in in_another_step(step, patterns, crashes)]
     causes = _choose_causes(own, found, first.marked)
-    lines, faults = _safe(_merge_excerpts([cause.lines for cause in causes])), _faults(causes)
+    lines = _safe(_merge_excerpts([cause.lines for cause in causes]))
+    failure = Failure(lines, faults=_faults(causes), blames=blame_in(all_lines))
     # Give no signature if there may be more faults, since a different failure could then have the same one.
-    if not log.complete or not all(cause.headline and cause.complete for cause in causes):
-        return Failure(lines, faults=faults, blames=blame_in(all_lines))
-    signature = signature_of(causes[0].headline, [part for cause in causes for part in cause.parts])
-    return Failure(lines, signature, min(cause.infrastructure for cause in causes), faults, blame_in(all_lines))
+    if log.complete and all(cause.headline and cause.complete for cause in causes):
+        signature = signature_of(causes[0].headline, [part for cause in causes for part in cause.parts])
+        failure = replace(failure, signature=signature, infrastructure=min(cause.infrastructure for cause in causes))
+    return replace(failure, fingerprint=fingerprint_of(failure))
 
 
 def _choose_causes(own: list[Cause], found: list[Cause], marked: bool) -> list[Cause]:

@@ -1,8 +1,9 @@
 """Find the output of the step that failed, in an Actions or Jenkins log."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 _ERROR = "##[error]"
 _RUN = "##[group]Run "
@@ -28,12 +29,16 @@ _CLEANUP_COMMAND = re.compile(
     r"\+ (?:sudo )?(?:rm|kill|git clean|make clean|true|docker[ -](?:rmi?|stop|kill|logs|.*\b(?:down|prune)))\b"
 )
 _DOCKER_FAILED = re.compile(r'#\d+ ERROR: (?:process "|executor failed)')
+_SETTINGS = ("shell: ", "with:", "env:")
+
+_Run = tuple[list[str], list[str]]  # a step's command, and its output
 
 
 @dataclass(frozen=True)
 class Step:
     lines: list[str]
     marked: bool  # the log says that this step failed
+    command: Sequence[str] = ()  # the script or the action that it ran, if the log echoes it
 
 
 def failed_steps(lines: list[str]) -> list[Step]:
@@ -43,17 +48,20 @@ def failed_steps(lines: list[str]) -> list[Step]:
     elif any(line.startswith(("[Pipeline] ", "Build step '")) for line in lines):
         steps = _jenkins(lines)
     else:
-        steps = [lines]
+        steps = [([], lines)]
     # If a command's exit code stopped a Jenkins pipeline, its last command counts as marked, though no other does.
     stopped = marked or any("script returned exit code" in line for line in lines[-_LONGEST_MESSAGE:])
-    return [Step(_without_docker_recap(step), marked if index else stopped) for index, step in enumerate(steps)]
+    return [
+        Step(_without_docker_recap(output), marked if index else stopped, command[:_LONGEST_MESSAGE])
+        for index, (command, output) in enumerate(steps)
+    ]
 
 
 def _echo_length(group: list[str]) -> int:
     """Return how many lines echo an Actions step's script and settings; 0 for a script's own group named "Run …"."""
     end = group.index("##[endgroup]") if "##[endgroup]" in group else 0
     header = group[1:end]
-    settings = any(line.startswith("shell: ") or line in ("with:", "env:") for line in header)
+    settings = any(line.startswith(_SETTINGS) for line in header)
     return end + 1 if end and (settings or header[:1] in ([], [group[0].removeprefix(_RUN)])) else 0
 
 
@@ -65,21 +73,24 @@ def _ended_in_error(step: list[str]) -> bool:
     return False
 
 
-def _actions(lines: list[str]) -> list[list[str]]:
+def _actions(lines: list[str]) -> list[_Run]:
     starts = [index for index, line in enumerate(lines) if line.startswith((_RUN, *_ACTIONS_CLEANUP))]
-    steps: list[list[str]] = [[]]
+    steps: list[_Run] = [([], [])]
     main = steps[0]
     for start, end in pairwise([0, *starts, len(lines)]):
         part = lines[start:end]
         if part and part[0].startswith(_ACTIONS_CLEANUP):
-            steps.append(part[1:])
+            steps.append(([], part[1:]))
         elif part and part[0].startswith(_RUN) and (echoed := _echo_length(part)):
-            main = part[echoed:]
+            main = list(takewhile(lambda line: not line.startswith(_SETTINGS), part[:echoed])), part[echoed:]
             steps.append(main)
         else:
-            steps[-1] += part
-    failed = list(filter(_ended_in_error, steps)) or [main]
-    return [[line.removeprefix(_ERROR) for line in step if not line.startswith(_ACTIONS_CHATTER)] for step in failed]
+            steps[-1][1].extend(part)
+    failed = [step for step in steps if _ended_in_error(step[1])] or [main]
+    return [
+        (command, [line.removeprefix(_ERROR) for line in output if not line.startswith(_ACTIONS_CHATTER)])
+        for command, output in failed
+    ]
 
 
 def _is_cleanup(step: list[str]) -> bool:
@@ -87,7 +98,7 @@ def _is_cleanup(step: list[str]) -> bool:
     return all(map(_CLEANUP_COMMAND.match, commands)) if commands else not step
 
 
-def _jenkins(lines: list[str]) -> list[list[str]]:
+def _jenkins(lines: list[str]) -> list[_Run]:
     # Jenkins doesn't mark the step that failed. It is the last command before the pipeline starts to wind down.
     steps: list[list[str]] = [[]]
     until_failure = None
@@ -110,8 +121,9 @@ def _jenkins(lines: list[str]) -> list[list[str]]:
     while last and _is_cleanup(steps[last]):
         last -= 1
     # A step opens with the shell's echo of its command, which is not output.
-    steps = [step[1:] if step[1:] and step[0].startswith("+ ") else step for step in steps]
-    return [steps[last] + _pipeline_error(lines), *steps[:last], *steps[last + 1 :]]
+    runs = [(step[:1], step[1:]) if step[1:] and step[0].startswith("+ ") else ([], step) for step in steps]
+    command, output = runs.pop(last)
+    return [(command, output + _pipeline_error(lines)), *runs]
 
 
 def _pipeline_error(lines: list[str]) -> list[str]:

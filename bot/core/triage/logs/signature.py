@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from bot.core.triage.logs.fence import capped
 from bot.core.triage.logs.masking import masked
@@ -40,6 +40,10 @@ _CHANGING = (
     ),
 )
 _NAME_RULES, _CHANGING_RULES = ([(re.compile(old), new) for old, new in table] for table in (_IN_NAMES, _CHANGING))
+_PATH_AT_FAULT = re.compile(r"no such file or directory|(?:not found|permission denied)$|not exist", re.I)
+_PATH = re.compile(r"(?<![^\s'\"`(])(?!\w++://)[^\s'\"`()]*/(?=[^\s/])")
+_SCRIPT_AND_LINE = re.compile(r"^\S++(?: line)? \d++: ")
+_SCRATCH = re.compile(r"(?i)(?:^|/)_?te?mp|/var/folders/|^/(?:home|Users)/[^/]++/$|/workspace/[^/]++/$")
 _QUOTES = str.maketrans("‘’`", "'''")
 
 
@@ -57,6 +61,16 @@ def normalized(line: str) -> str:
 def normalized_name(name: str) -> str:
     """Normalize a test's name, but keep its numbers and its file, which tell one case from another."""
     return _rewritten(name.replace("\\", "/"), _NAME_RULES)
+
+
+def directories_at_fault(lines: Iterable[str]) -> list[str]:
+    """Return the directory of each path that the lines say is missing, which `normalized` would leave out.
+
+    Only a directory's own name counts, and not a temporary one's or a workspace's, since those differ between machines.
+    """
+    missing = (_SCRIPT_AND_LINE.sub("", masked(line)) for line in lines if _PATH_AT_FAULT.search(line))
+    paths = (path for line in missing for path in _PATH.findall(line.replace("\\", "/")) if not _SCRATCH.search(path))
+    return [f"{normalized(name)}/" for path in paths if (name := path.split("/")[-2]).strip(".")]
 
 
 def without_digest(signature: str) -> str:

@@ -1,13 +1,18 @@
 """Errors that end a program. They count only near the end of a step, since programs also log them and go on."""
 
+import re
+
 from bot.core.triage.logs.rules.base import EXCEPTION_NAME, Kind, rule
 
+CRASH = re.compile(
+    r".*?(?:Segmentation fault|\bKilled\b|\(core dumped\)|exceeded the maximum execution time)"
+    r"|The action .* has timed out|Timeout has been exceeded|Cancelling nested steps due to timeout"
+)
+
 RULES = (
-    rule(
-        Kind.CRASH,
-        r".*?(?:Segmentation fault|\bKilled\b|\(core dumped\)|exceeded the maximum execution time)",
-        r"The action .* has timed out|Timeout has been exceeded|Cancelling nested steps due to timeout",
-    ),
+    rule(Kind.CRASH, CRASH.pattern),
+    # A sanitizer's report behind a script's own prefix, where its stack can't be told from the script's other output.
+    rule(Kind.CRASH, r".{1,60}?(?:==ERROR|SUMMARY): \w+Sanitizer: "),
     # pip gives the same error for an unreachable index as for a misspelt name; only the retry warning above differs.
     rule(
         Kind.ERROR,

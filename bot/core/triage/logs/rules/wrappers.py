@@ -29,6 +29,7 @@ _RUNNERS = (
     r"(?:Error: |ERROR: )?(?:Process completed with exit code|script returned exit code|The process '.*' failed)",
     r"(?:Bash|PowerShell|Cmd\.exe) exited with code|\W*+Error: The command exited with status|user command error: ",
     r"(?:Error: )?The operation was canceled|Cleaning up orphan|The command \".*\" (?:failed and )?exited with",
+    r"The command \".*\" failed \d+ times|Your build has been stopped|travis_(?:time|fold):",
     # The hooks of runners in containers
     r"(?:Error: )*+(?:failed to run (?:script|container) step: command terminated|Executing the custom container)",
     # Jenkins and its publishers
