@@ -1,11 +1,12 @@
 """What compilers, linters and sanitizers found in a step."""
 
 import re
+from collections.abc import Callable
 
 from bot.core.triage.failure import Cause, Fault
 from bot.core.triage.logs.clues import Clue
 from bot.core.triage.logs.fence import MAX_LINES
-from bot.core.triage.logs.infrastructure import DISK, infrastructure_cause
+from bot.core.triage.logs.infrastructure import DISK, infrastructure_cause, is_full_disk
 from bot.core.triage.logs.rules.base import FRAME, Kind
 from bot.core.triage.logs.rules.wrappers import WRAPPER
 from bot.core.triage.logs.signature import normalized, signature_of
@@ -27,7 +28,7 @@ def code_errors(clues: list[Clue], kind: Kind) -> Cause | None:
     errors = sorted(distinct.values(), key=lambda clue: clue.at)
     if not errors:
         return None
-    full_disk = DISK if infrastructure_cause([errors[0].line], ()) == DISK else ""
+    full_disk = DISK if is_full_disk(errors[0].line) else ""
     gists = [_gist(clue) for clue in errors]
     faults = [
         Fault(
@@ -102,11 +103,12 @@ def _gist(error: Clue) -> str:
 
 
 def sanitizer_reports(clues: list[Clue]) -> Cause | None:
-    reports = {_report_gist(clue): clue for clue in clues if clue.kind is Kind.SANITIZER}
+    reports = {_report_title(clue, normalized): clue for clue in clues if clue.kind is Kind.SANITIZER}
     if not reports:
         return None
     faults = [
-        Fault(signature_of(gist, [gist]), gist, lines=tuple(_report(clue, frames=1))) for gist, clue in reports.items()
+        Fault(signature_of(gist, [gist]), _report_title(clue, str), lines=tuple(_report(clue, frames=1)))
+        for gist, clue in reports.items()
     ]
     lines = [line for clue in reports.values() for line in _report(clue, frames=max(1, 4 // len(reports)))]
     return Cause(lines, min(reports), tuple(sorted(reports)), tuple(faults))
@@ -122,9 +124,9 @@ def _report(report: Clue, frames: int) -> list[str]:
     return [report.line, *access, *_own_frames(report)[:frames], *summary]
 
 
-def _report_gist(report: Clue) -> str:
+def _report_title(report: Clue, worded: Callable[[str], str]) -> str:
     """Return the kind of fault that a sanitizer reports, and its function, which a leak's summary omits."""
     summary = next((line for line in report.more if line.startswith("SUMMARY") and "Undefined" not in line), "")
-    what = normalized(re.sub(r"^(?:SUMMARY: |==\d+== ?)", "", summary or report.line))
+    what = worded(re.sub(r"^(?:SUMMARY: |==\d+== ?)", "", summary or report.line))
     function = next(("".join(found.groups("")) for found in map(_STACK.match, _own_frames(report)) if found), "")
-    return what if function in what else f"{what} in {normalized(function)}"
+    return what if function in what else f"{what} in {worded(function)}"
