@@ -53,6 +53,11 @@ def test_dialects(content, failed, recovered):
     assert (titles(failure.faults), titles(failure.recovered), failure.left_out) == (failed, recovered, ())
 
 
+def test_a_pytest_report_that_a_formatter_has_indented():
+    content = one("<failure>self = T\n        &gt; check()\n        E KeyError: 'till'\n    </failure>")
+    assert failure_of(UNKNOWN_LOG, content).signature == "a.py::T::x: KeyError: 'till'"
+
+
 def test_bazels_reason_is_in_its_suites_output():
     target = "<testcase name='shop/cart_test'><error message='exited with error code 1'/></testcase>"
     content = suite(target, "<system-out>Executing tests\nKeyError: 'till'</system-out>")

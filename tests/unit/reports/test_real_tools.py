@@ -3,6 +3,7 @@
 import pytest
 
 from bot.core.triage import diagnose, identity
+from bot.core.triage.logs.key_line import find_key_line
 from tests.unit.reports.reading import REAL, real, titles
 
 CART = "tests/test_cart.py::"
@@ -94,6 +95,12 @@ def test_pytest_gives_no_reason_for_a_recovered_test_so_it_excuses_no_failure():
 
 def test_a_file_that_jest_leaves_out_of_its_report_is_still_a_fault():
     assert "Test suite failed to run (src/scale.test.js)" in titles(real("jest-import").faults)
+
+
+@pytest.mark.parametrize("with_log", [True, False])
+def test_a_panics_message_is_the_key_line(with_log):
+    failure = real("nextest-stayed", with_log)
+    assert find_key_line(failure, failure.faults[0]) == "no answer after 30 s"
 
 
 def test_nextests_log_names_a_crash_and_leaves_out_a_flake():

@@ -30,6 +30,7 @@ _PLACE = re.compile(
 _PYTEST_PHASE = re.compile(r"ERROR (?:collecting|at \w+ of) ")
 _GO_TEST = re.compile(r"(?:\.|^ ++)(Test[A-Z_]\w*+)(?:[.(]| \(\d)")
 _GO_ENTRY = re.compile(r" ++\S+\.go:\d+:")
+_PANIC = re.compile(r" *+thread '.*panicked at \S+$")
 _NEXTEST_OUTPUT = re.compile(r"  (?:stdout|stderr|output) ─+$")
 _MOST_REASONS = 3
 _TAIL_LINES = 10
@@ -92,7 +93,7 @@ def failed_tests(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -
     faults = (_fault(test, patterns) for test in tests if test.details or test.name not in parents)
     marked = [index for clue in found if clue.kind is Kind.MARK for index in range(clue.at, clue.end)[:3]]
     shown = tail(lines, clues, marked) if all(clue.kind is Kind.MARK for clue in found) else _excerpt(tests, suites)
-    if not any(test.lines[len(test.heading) :] for test in tests) and not marked:
+    if not (marked or suites or any(test.lines[len(test.heading) :] for test in tests)):
         # A summary's rows give no reason, so show what the plain tail would have.
         shown += [line for line in tail(lines, clues) if line not in shown][-_TAIL_LINES:]
     return Cause(shown, headline, parts, tuple(faults), complete)
@@ -112,7 +113,7 @@ def _with_mentions(test: _Test, lines: list[str], found: list[Clue]) -> _Test:
 
 def reported_fault(name: str, suite: str, body: list[str], patterns: Sequence[str]) -> Fault:
     """Return the fault that a log would give for this test, if it printed `body` as the reason."""
-    details = _details(Clue(Kind.REPORT, 0, name, more=tuple(body)))
+    details = _details(Clue(Kind.REPORT, 0, name, more=tuple(_message_first(body))))
     return _fault(_Test(normalized_name(name), 0, [name], details, normalized_name(suite)), patterns)
 
 
@@ -251,13 +252,18 @@ def _details(report: Clue) -> list[str]:
     elif failures := [index for index, line in enumerate(body) if line.endswith(": Failure")]:
         body = body[failures[0] :]
     elif report.title and _NEXTEST_OUTPUT.match(report.title[0]):
-        body = body[next((index for index, line in enumerate(body) if " panicked at " in line), -1) :]
+        body = _message_first(body[next((index for index, line in enumerate(body) if _PANIC.match(line)), -1) :])
     elif entries := [index for index, line in enumerate(body) if _GO_ENTRY.match(line)]:
         # go prints a test's log lines and its failure in the same form. The failure tends to come last.
         spans = [body[start:end] for start, end in pairwise([*entries, len(body)])]
         bad = [span for span in spans if any(map(_looks_like_error, span))] or spans[-3:]
         body = [line for span in (bad[-1], *bad[:-1], spans[-1] * (spans[-1] not in bad)) for line in span]
     return [line for line in body if not FRAME.match(line) and not _FILLER.match(line)]
+
+
+def _message_first(lines: list[str]) -> list[str]:
+    """Rust says where a test panicked before it says why."""
+    return [*lines[1:], lines[0]] if lines and _PANIC.match(lines[0]) else lines
 
 
 def _reason(details: list[str]) -> str:

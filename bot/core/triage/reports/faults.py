@@ -15,7 +15,7 @@ from bot.core.triage.reports.report import Case, Problem
 # All that CTest and Bazel say of a failed program. The cause is in its output.
 _EXITED = re.compile(r"|Failed|exited with error code \d+")
 _CRASHED = re.compile(r"SEGFAULT|Timeout|ILLEGAL|NUMERICAL|INTERRUPT|OTHER_FAULT|\w+ aborted|Unable to find executable")
-_PYTEST_ERROR = re.compile(r"^ *+E {3}", re.M)
+_PYTEST_ERROR = re.compile(r"^ *+E(?: {3}| (?=[\w.]+: ))", re.M)
 _DOTTED = re.compile(r"[\w.-]+")
 _GO_MARK = re.compile(r"^ *+(?:=== (?:RUN|PAUSE|CONT|NAME) |--- FAIL: ).*\n?", re.M)
 _SCRIPT_TEST = re.compile(r"[\s(]([^\s(]{1,500}\.(?:test|spec)\.[cm]?[jt]sx?):\d")
@@ -72,7 +72,7 @@ def _of_problem(case: Case, problem: Problem, patterns: Sequence[str], secrets: 
 
 def _body(problem: Problem) -> str:
     if _PYTEST_ERROR.search(problem.text):
-        return "\n".join(map(str.lstrip, problem.text.split("\n")))  # a formatter may have indented the XML
+        return _PYTEST_ERROR.sub("E   ", problem.text)  # a formatter may have changed the spaces
     text = _GO_MARK.sub("", problem.text)
     headline = problem.message.strip().partition("\n")[0]
     return text if headline in text or (headline == "Failed" and problem.text) else f"{problem.message}\n{text}"
