@@ -44,6 +44,13 @@ def test_many_failed_tests_crowd_out_no_error(log, shown):
     assert shown in "\n".join(failure.lines) and len(failure.faults) == 101
 
 
+@pytest.mark.slow
+def test_a_report_completes_a_log_that_is_too_long_to_keep():
+    log = "replica 7 is in state FAILOVER_READY\n" * 100_000 + FLAKE
+    assert not diagnose([log.encode()]).signature
+    assert failure_of(log, REPORT).signature == diagnose([FLAKE.encode()]).signature
+
+
 def test_a_crashed_program_stays_a_fault_beside_its_failed_test():
     log = "1/1 Test #1: stock ....***Exception: SegFault  0.01 sec\n"
     output = "<system-out>s.cc:3: Failure\nno\n[  FAILED  ] Stock.Counts (0 ms)</system-out>"
