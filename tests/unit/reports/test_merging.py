@@ -51,6 +51,11 @@ def test_a_report_completes_a_log_that_is_too_long_to_keep():
     assert failure_of(log, REPORT).signature == diagnose([FLAKE.encode()]).signature
 
 
+def test_the_weaker_match_goes_by_the_reports_tests_too():
+    first, again, other = (failure_of(CRASH, suite(case(name))) for name in ("test_a", "test_a", "test_b"))
+    assert not first.signature and first.fingerprint == again.fingerprint != other.fingerprint
+
+
 def test_a_crashed_program_stays_a_fault_beside_its_failed_test():
     log = "1/1 Test #1: stock ....***Exception: SegFault  0.01 sec\n"
     output = "<system-out>s.cc:3: Failure\nno\n[  FAILED  ] Stock.Counts (0 ms)</system-out>"

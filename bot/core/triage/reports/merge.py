@@ -9,6 +9,7 @@ from bot.core.triage.failure import Failure, Fault
 from bot.core.triage.logs.cleaning import lines_of
 from bot.core.triage.logs.diagnosis import MAX_FAULTS
 from bot.core.triage.logs.fence import MAX_LINES, capped
+from bot.core.triage.logs.fingerprint import fingerprint_of
 from bot.core.triage.logs.masking import masked
 from bot.core.triage.logs.signature import signature_of
 from bot.core.triage.reports import matching
@@ -52,7 +53,8 @@ def merged(
 
     failure = replace(logged, faults=_at_most(faults), recovered=tuple(flakes.values()))
     if not is_same_set:
-        failure = replace(failure, lines=_excerpt(faults, signs) or logged.lines, fingerprint="")
+        failure = replace(failure, lines=_excerpt(faults, signs) or logged.lines)
+        failure = replace(failure, fingerprint=fingerprint_of(failure))
     if report.left_out or not (is_exact and faults):
         unchanged = is_same_set and not (failed or report.left_out)
         left_out = _shown(lines_of("\n".join(dict.fromkeys(report.left_out)).encode(errors="replace"), secrets))
