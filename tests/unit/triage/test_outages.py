@@ -22,6 +22,8 @@ OUTAGES = {
     ),
     "a repository's 5xx": f"{TRANSFER}Return code is: 500",
     "a status below its download": f"Downloading https://{HOST}/a.zip\n{STATUS}",
+    "no connection below its download": f"Downloading https://{HOST}/a.zip\nUnable to establish SSL connection.",
+    "Node.js's fetch below its download": f"Fetching https://{HOST}/a.json\n##[error]fetch failed",
     "half an archive": f"{OUTAGE}unzip: error: the archive is corrupt",
     "a package that its index would have listed": (
         f"WARNING: fetching https://{HOST}/main: temporary error (try again later)\nERROR: unable to select packages:"
@@ -38,10 +40,11 @@ LOOK_ALIKES = {
     "a 502 from the project's staging server": "HTTPError: 502 Server Error: Bad Gateway for url: https://example.org/",
     "a 500 from a route called download": "Error: GET /api/download gave status 500",
     "a 500 for a container's file": "Error: status 500 for http://web:8000/prices.csv",
-    "a 503 in a test of an API": "FAILED a.py::test_a - HTTPError: 503 Server Error for url: https://example.org/cart",
+    "a 503 in a test of an API": "FAILED a.py::test_a - HTTPError: 503 Service Unavailable: https://example.org/cart",
     "a container's name": "Error: getaddrinfo ENOTFOUND redis",
-    "a container's name in a test": 'FAILED a.py::test_a - OSError: could not translate host name "db" to address',
+    "a container's name in a test": 'FAILED a.py::test_a - OSError: host name "db": Name or service not known',
     "a container's address": "Error: connect ECONNREFUSED 172.17.0.2:5432",
+    "a service of the job's cluster": "Error: Post https://hook.shop.svc:443/check: connection refused",
     "a server that died": "Error: socket hang up",
     "a server that the output names": "Listening on http://localhost:8000\ncurl: (52) Empty reply from server",
     "a transfer with no reason": f"{TRANSFER}transfer failed",

@@ -24,7 +24,7 @@ _BROKEN_CONNECTION = re.compile(
     r"|(?:curl:? \(?|rpc failed; result=)(?:18|28|35|52|55|56|92)\b"
 )
 # Node.js's words for the same, which as often mean that the project's own server has died.
-_BROKEN_SOCKET = re.compile(r"econnreset|e(?:socket)?timedout|socket hang up")
+_BROKEN_SOCKET = re.compile(r"econnreset|e(?:socket)?timedout|socket hang up|\bfetch failed$", re.M)
 # A package manager's, git's or a CI system's own finding that a transfer broke off.
 _BROKEN_DOWNLOAD = re.compile(
     r"spurious network error|trouble with your network connection|temporary error \(try again later\)"
@@ -34,7 +34,8 @@ _BROKEN_DOWNLOAD = re.compile(
 )
 _NO_CONNECTION = re.compile(
     r"connection refused|econnrefused|e(?:host|net)unreach"
-    r"|(?:failed to|unable to|could(?:n't| not)|can(?:not|'t)) (?:connect to|reach host|establish a new connection)"
+    r"|(?:failed to|unable to|could(?:n't| not)|can(?:not|'t)) "
+    r"(?:connect to|reach host|establish (?:\w++ ){0,2}connection)"
 )
 _SERVER_ERROR = re.compile(
     r"bad.gateway|service (?:temporarily )?unavailable|gateway.time.?out|internal server error|too many 50\d error"
@@ -63,8 +64,8 @@ _HOST = re.compile(
     r"|(?:econn[a-z]{1,9}|etimedout|enotfound|eai_again) |lookup (?=\S++ on |\S+: ))['\"]?([a-z0-9][\w.-]*+)"
     r"|(?:host |connect(?:ion)? to |tcp |connect\(2\) for )['\"]?([a-z0-9-]++\.[a-z0-9][\w.-]*+)"
 )
-# A container, an address of the job's own network, or a name that is reserved for tests.
-_OWN_HOST = re.compile(r"[^.]++\.?|(?:10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]++|.*\.(?:test|invalid|local)")
+# A container, an address or a service of the job's own network, or a name that is reserved for tests.
+_OWN_HOST = re.compile(r"[^.]++\.?|(?:10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]++|.*\.(?:test|invalid|local|svc)")
 
 # In the course of what.
 _DOWNLOAD = re.compile(
@@ -131,6 +132,8 @@ def is_network_failure(text: str, around: str, in_test: bool) -> bool:
         return remote or download or _shows_download(around)
     if _SERVER_ERROR.search(text):
         return download or (not remote and bool(_ONLY_STATUS.search(text)) and _shows_download(around))
+    if _NO_CONNECTION.search(text) and _URL.search(around) and not _REFUSAL.search(around) and _shows_download(around):
+        return True
     return failed_transfer and not in_test and not _REFUSAL.search(text)
 
 
