@@ -257,7 +257,7 @@ def load_settings() -> Settings:
 
 
 def load_preview_settings() -> Settings:
-    """Load read-only settings for `runci try`, which needs only a token but also uses any CI servers that are set."""
+    """Load read-only settings for a command that needs only a token, but also uses any CI servers that are set."""
     problems: dict[str, str] = {}
     variables = _variables(problems)
     _require_own_dotenv()

@@ -21,8 +21,8 @@ Work = Callable[[], float]  # returns the time at which its subject should be vi
 class Background:
     """An in-memory queue of work, with its threads. If the process ends, a later visit submits the work again."""
 
-    def __init__(self, queue: Queue, clock: Clock) -> None:
-        self._queue, self._clock = queue, clock
+    def __init__(self, queue: Queue, clock: Clock, threads_per_repo: int = THREADS_PER_REPO) -> None:
+        self._queue, self._clock, self._threads_per_repo = queue, clock, threads_per_repo
         self._changed = threading.Condition()
         self._waiting: deque[tuple[Subject, str, Work]] = deque()
         self._running: list[int] = []  # the repository of each thread
@@ -43,7 +43,7 @@ class Background:
     def _start_threads(self) -> None:
         for entry in list(self._waiting):
             repo_id = entry[0].repo_id
-            if len(self._running) < THREADS and self._running.count(repo_id) < THREADS_PER_REPO:
+            if len(self._running) < THREADS and self._running.count(repo_id) < self._threads_per_repo:
                 self._waiting.remove(entry)
                 self._running.append(repo_id)
                 threading.Thread(target=self._run, args=entry, daemon=True).start()

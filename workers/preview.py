@@ -1,15 +1,10 @@
 """`runci try`: run the worker's real visits in read-only mode, with an in-process Redis."""
 
-from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
-from typing import TypeVar
-
-from fakeredis import FakeRedis
 
 from bot.core.checks import job_status
 from bot.core.features import summary, summary_causes
-from bot.core.model.events import Comment, Event, Repo
+from bot.core.model.events import Comment, Event
 from bot.core.model.jobs import Job
 from bot.core.model.preview_report import Preview, PreviewCause, PreviewJob, PreviewOverrides, PreviewRequest
 from bot.core.model.state import State
@@ -20,33 +15,22 @@ from bot.core.text import code
 from bot.core.triage.logs.cleaning import visible
 from bot.services.errors import Refused
 from bot.services.github import people
-from bot.services.github.actions.run_json import Repository
-from bot.services.github.api import parsed
 from bot.settings import Settings
-from bot.store.keys import Subject
 from bot.store.queue import inbox
-from bot.store.queue.lease import KnownRepo, Lease, read_state
+from bot.store.queue.lease import read_state
 from bot.store.records import audit_trail
+from workers import offline
 from workers.failures import log_reading, verdicts
 from workers.reader import Reader
 from workers.reconcile import reconcile
-from workers.runtime import Runtime, current
-
-T = TypeVar("T")
 
 COMMENT_ID = "comment-0"
 MAX_VISITS = 10
 
 
 def preview_pull(settings: Settings, question: PreviewRequest) -> Preview:
-    with closing(Runtime(settings, redis=FakeRedis())) as runtime:
-        current.set(runtime)
-        runtime.client.pose_as(f"{settings.name}[bot]")
-        found = parsed(runtime.client.call(None, "GET", f"/repos/{question.repo}"), Repository)
-        runtime.overrides = PreviewOverrides(question.config, question.config_name)
-        repo = Repo(found.id, found.full_name)
-        lease = Lease.new(runtime.redis, Subject(repo.id, question.number), runtime.clock)
-        reader = Reader.new(runtime, lease, KnownRepo(repo, runtime.started_at), lambda sha: None)
+    overrides = PreviewOverrides(question.config, question.config_name)
+    with offline.reader_of(settings, question.repo, question.number, overrides) as reader:
         preview = _without_comment(reader, question)
         return preview if question.comment is None else _with_comment(preview, reader, question)
 
@@ -61,8 +45,8 @@ def _without_comment(reader: Reader, question: PreviewRequest) -> Preview:
         job for job in jobs if _failed_by_itself(job) and job not in summary_causes.broken(statuses)
     ]
     explained = broken[: explanations.MAX_EXPLAINED]
-    found = _with_logs(
-        reader.runtime,
+    found = offline.with_logs(
+        reader,
         lambda: log_reading.map_all(
             lambda job: verdicts.explain_requested(reader, state, job.target, state.head.sha, job.builds[-1]), explained
         ),
@@ -91,14 +75,6 @@ def _without_comment(reader: Reader, question: PreviewRequest) -> Preview:
 
 def _failed_by_itself(job: Job) -> bool:
     return bool(job.build and job.build.result.broke and not job.build.follows)
-
-
-def _with_logs(runtime: Runtime, work: Callable[[], T]) -> T:
-    while True:
-        try:
-            return work()
-        except log_reading.StillReading:
-            runtime.background.finish()
 
 
 def _with_comment(preview: Preview, reader: Reader, question: PreviewRequest) -> Preview:

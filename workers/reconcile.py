@@ -24,6 +24,7 @@ from workers.repo import queue_statuses
 from workers.repo.catch_up import catch_up, catch_up_on_reviews
 from workers.repo.decoration import wake_lagging
 from workers.repo.open_pulls import follow_open_pulls, note_if_idle
+from workers.repo.past import learn_past
 from workers.runtime import Runtime, current
 from workers.steps import attempt
 from workers.visit import Visit
@@ -126,6 +127,7 @@ def _carry_out(visit: Visit, reader: Reader) -> None:
         attempt(visit, reader, wake_lagging, Priority.LABEL)
         attempt(visit, reader, follow_open_pulls, Priority.AUTOMATIC)
         attempt(visit, reader, catch_up_on_reviews, Priority.COSMETIC)
+        attempt(visit, reader, learn_past, Priority.COSMETIC)
     visit.save(visit.state)
 
 

@@ -85,6 +85,21 @@ def try_(pull: str, comment: tuple[str, ...], config: BinaryIO | None, asker: st
 
 
 @main.command()
+@click.argument("repo", metavar="OWNER/REPO")
+@click.option("--days", type=click.IntRange(1, 90), default=14, show_default=True, help="How far back to look.")
+@click.option("--json", "as_json", is_flag=True, help="Print everything that was found, as JSON.")
+def report(repo: str, days: int, as_json: bool) -> None:
+    """List a repository's flaky tests and jobs with what they cost, writing nothing.
+
+    It reads the re-runs on GitHub Actions, and needs only a token that can read the repository, in GITHUB_TOKEN or
+    RUNCI_GITHUB_TOKEN.
+    """
+    from bot.cli.flake_report import run
+
+    run(repo, days, as_json)
+
+
+@main.command()
 @click.option("--name", metavar="HANDLE", help="The handle that people will mention, such as mxnet-bot.")
 @click.option("--url", metavar="URL", help="The address at which GitHub can reach the bot.")
 @click.option("--org", metavar="ORG", help="The organization that will own the App, if not your own account.")

@@ -4,21 +4,18 @@ import importlib
 import re
 from collections import Counter
 from typing import BinaryIO
-from urllib.parse import urlsplit
 
 import click
 from rich.console import Console
 from rich.markdown import Markdown
 from rich.padding import Padding
 
+from bot.cli import token_only
 from bot.core.config.loader import MAX_BYTES
 from bot.core.model.preview_report import Preview, PreviewRequest
-from bot.logging_setup import configure_logs
-from bot.services.errors import Halted, Refused, ServiceError
-from bot.settings import Settings, SettingsError, load_preview_settings
+from bot.services.errors import Halted, ServiceError
 
-_NAME = r"(?P<repo>[\w-]+/(?!\.+[#/])[\w.-]+)"
-_PULL = re.compile(rf"(?:https?://(?P<host>[^/\s]+)/)?{_NAME}(?:#|/pull/)(?P<number>[1-9]\d{{0,9}})(?:[/?#]\S*)?", re.A)
+_PULL = re.compile(rf"{token_only.REPO}(?:#|/pull/)(?P<number>[1-9]\d{{0,9}})(?:[/?#]\S*)?", re.A)
 _FOLD = re.compile(r"</?(?:details|summary)>")
 
 
@@ -27,12 +24,7 @@ def run(pull: str, comment: str | None, config: BinaryIO | None, asker: str | No
         raise click.UsageError("Name the pull request as OWNER/REPO#N, such as acme/widget#12, or give its URL.")
     if asker and not re.fullmatch(r"@?[\w-]+", asker, re.A):
         raise click.UsageError("--as takes a GitHub login.")
-    try:
-        settings = load_preview_settings()
-    except SettingsError as error:
-        raise click.ClickException(str(error)) from None
-    _require_our_host(named["host"], settings)
-    configure_logs(settings)
+    settings = token_only.settings_for(named["host"], "pull request")
     file = config.read(MAX_BYTES + 1) if config else None
     ask = PreviewRequest(
         named["repo"],
@@ -46,26 +38,8 @@ def run(pull: str, comment: str | None, config: BinaryIO | None, asker: str | No
         # Imported by name, because `bot` never imports `workers`.
         preview = importlib.import_module("workers.preview").preview_pull(settings, ask)
     except (ServiceError, Halted) as error:
-        raise click.ClickException(_advice(error, ask, settings)) from None
+        raise token_only.advice(error, "pull request", f"{ask.repo}#{ask.number}", settings) from None
     _show(preview, ask, settings.name)
-
-
-def _require_our_host(host: str | None, settings: Settings) -> None:
-    """Reject a URL whose host isn't the configured GitHub, since the token must never go to a pasted address."""
-    own = urlsplit(settings.github_url).netloc.lower().removeprefix("api.")
-    if host and host.lower().removeprefix("www.") != own:
-        raise click.ClickException(
-            f"That pull request is on {host}, and I am set to read {own}. "
-            "For Enterprise Server, set RUNCI_GITHUB_URL to https://HOST/api/v3."
-        )
-
-
-def _advice(error: Exception, ask: PreviewRequest, settings: Settings) -> str:
-    if isinstance(error, Refused) and error.status == 404:
-        return f"There is no pull request {ask.repo}#{ask.number}, or the token can't read it at {settings.github_url}."
-    if isinstance(error, ServiceError) and error.status == 401:
-        return f"{settings.github_url} rejects the token: {error}"
-    return f"Couldn't read {ask.repo}#{ask.number} from {settings.github_url}: {error}"
 
 
 def _show(preview: Preview, ask: PreviewRequest, handle: str) -> None:

@@ -64,7 +64,12 @@ FAILURE_SECONDS = 14 * DAY
 LOCK_SECONDS = 3
 JOBS_LIMIT = 500
 HISTORY_LIMIT = 200
+BRANCH_HISTORY_LIMIT = 40
 EVIDENCE_LIMIT = 20
+FAULTS_LIMIT = 20_000
+TESTS_LIMIT = 10_000
+EXCUSES_LIMIT = 500
+COUNTED_BUILDS_LIMIT = 20_000
 
 
 def repo(repo_id: int) -> str:
@@ -225,7 +230,10 @@ def jobs(repo_id: int) -> str:
 
 
 def history(repo_id: int, job: str) -> str:
-    """Hash: build -> its outcome, for one job. The latest HISTORY_LIMIT; expires in RECORD_SECONDS."""
+    """Hash: build -> its outcome, for one job. Expires in RECORD_SECONDS.
+
+    It keeps HISTORY_LIMIT: the latest BRANCH_HISTORY_LIMIT of the repository's branches, and the latest of the rest.
+    """
     return f"runci:history:{repo_id}:{_digest(job)}"
 
 
@@ -235,6 +243,32 @@ def flake_evidence(repo_id: int, signature: str) -> str:
     It keeps the latest EVIDENCE_LIMIT entries, and expires in RECORD_SECONDS.
     """
     return f"runci:witnesses:{repo_id}:{_digest(signature)}"
+
+
+def fault_jobs(repo_id: int) -> tuple[str, str]:
+    """Hash: fault or test -> the last few jobs that had it; and a sorted set of its fields, in order of eviction.
+
+    Both keep FAULTS_LIMIT entries, each for RECORD_SECONDS.
+    """
+    return f"runci:fault-jobs:{repo_id}", f"runci:fault-jobs-order:{repo_id}"
+
+
+def tests(repo_id: int) -> tuple[str, str]:
+    """Hash: test -> its history; and a sorted set of its fields, in order of eviction.
+
+    Both keep TESTS_LIMIT entries, each for RECORD_SECONDS after the test's last failure.
+    """
+    return f"runci:tests:{repo_id}", f"runci:tests-order:{repo_id}"
+
+
+def counted_builds(repo_id: int) -> str:
+    """Sorted set: what `tests` has counted -> when. The latest COUNTED_BUILDS_LIMIT; expires in RECORD_SECONDS."""
+    return f"runci:tests-counted:{repo_id}"
+
+
+def excuses(subject: Subject) -> str:
+    """Hash: fault -> the evidence that it isn't this pull request's. At most EXCUSES_LIMIT, for RECORD_SECONDS."""
+    return f"runci:excuses:{subject}"
 
 
 def failure(repo_id: int, reading: str) -> str:

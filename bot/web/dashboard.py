@@ -9,13 +9,14 @@ from flask import Response, abort, render_template, request
 from redis import Redis
 
 from bot.core.model.events import HostTime, Repo
-from bot.core.triage.flaky.history import FlakyTest, JobRecord, flakes_in, flaky_tests, summarize
+from bot.core.triage.flaky.by_test import History
+from bot.core.triage.flaky.history import JobRecord, Outcome, summarize
 from bot.core.triage.logs.rules.wrappers import WRAPPER
 from bot.core.triage.logs.signature import without_digest
 from bot.settings import Settings
 from bot.store import clock
 from bot.store.keys import AUDIT_LIMIT, DAY, HOUR
-from bot.store.records import audit_trail, deployment
+from bot.store.records import audit_trail, deployment, failing_tests
 from bot.store.records.build_records import Record
 from bot.store.records.repos import with_mistakes
 from bot.web.alerts import alerts
@@ -34,7 +35,7 @@ class Flakiness:
     jobs_read: int
     rerun_seconds: float
     flaky: list[JobRecord]  # worst first
-    tests: list[FlakyTest]
+    tests: list[History]
 
 
 def page(redis: Redis, settings: Settings, host_now: HostTime) -> Response:
@@ -55,7 +56,7 @@ def page(redis: Redis, settings: Settings, host_now: HostTime) -> Response:
         repos=repos,
         chosen=chosen,
         records=[
-            flakiness(redis, repo, read_all=bool(chosen)) for repo in ([chosen] if chosen else repos[:REPOS_SHOWN])
+            flakiness(redis, repo, now, read_all=bool(chosen)) for repo in ([chosen] if chosen else repos[:REPOS_SHOWN])
         ],
         jobs_shown=JOBS_SHOWN * (10 if chosen else 1),
     )
@@ -83,10 +84,10 @@ def render(template: str, settings: Settings, now: float, **values: object) -> R
     return Response(html, headers=headers, mimetype="text/html")
 
 
-def flakiness(redis: Redis, repo: Repo, read_all: bool) -> Flakiness:
+def flakiness(redis: Redis, repo: Repo, now: float, read_all: bool) -> Flakiness:
     record = Record(redis, repo.id)
     names = record.jobs()
-    flaky, flakes, jobs_read, outcomes_read, rerun_seconds = [], [], 0, 0, 0.0
+    flaky, jobs_read, outcomes_read, rerun_seconds = [], 0, 0, 0.0
     for name in reversed(names):
         if outcomes_read >= OUTCOMES_A_REPO and not read_all:
             break
@@ -96,17 +97,21 @@ def flakiness(redis: Redis, repo: Repo, read_all: bool) -> Flakiness:
             outcomes_read += len(outcomes)
             rerun_seconds += job.rerun_seconds
             if job.flaky_commits:
-                flakes += flakes_in(outcomes)
                 flaky.append(replace(job, recent=job.recent[-BUILDS_SHOWN:]))
     # Add ten clean commits to each job's rate, so that a job with one flake in one commit doesn't lead the list.
     flaky.sort(key=lambda job: (-job.flaky_commits / (job.commits + 10), -job.rerun_seconds, job.title))
-    return Flakiness(repo.name, len(names), jobs_read, rerun_seconds, flaky, flaky_tests(flakes))
+    return Flakiness(
+        repo.name, len(names), jobs_read, rerun_seconds, flaky, failing_tests.flakiest(redis, repo.id, now)
+    )
 
 
-def _cause(signature: str) -> str:
-    """Return a signature's readable text, or "" if it is only a wrapper's error. Signatures have "N" for numbers."""
-    words = without_digest(signature)
-    return "" if WRAPPER.match(re.sub(r"\bN\b", "1", words)) else words
+def _cause(flake: Outcome | None) -> str:
+    """Return a flake's cause in its own words. The first two releases kept only a signature, with "N" for numbers."""
+    if flake is None:
+        return ""
+    words = without_digest(flake.signature)
+    is_readable = not (WRAPPER.match(words) or re.search(r"\b(?:N|ID)\b", words))
+    return flake.headline or (words if is_readable else ", ".join(flake.tests))
 
 
 def _site(api_url: str) -> str:

@@ -17,18 +17,18 @@ _ANCHORS = {"comment": "issuecomment-", "diff": "discussion_r", "review": "pullr
 
 
 def page(redis: Redis, settings: Settings, name: str, host_now: HostTime) -> Response:
-    repo = find_repo(deployment.read_repos(redis), name)
+    repo, now = find_repo(deployment.read_repos(redis), name), clock.github_time(redis, host_now)
     return render(
         "repo.html",
         settings,
-        clock.github_time(redis, host_now),
+        now,
         repo=repo,
         chosen=repo,
         read_only=read_only.applies(settings, repo, read_only.last_name(redis, repo.id)),
         mentions=audit_trail.trail(redis, repo.id, audit_trail.MENTIONS),
         dry_runs=audit_trail.trail(redis, repo.id, audit_trail.DRY_RUNS),
         config=repos.effective_config(redis, repo.id),
-        records=[flakiness(redis, repo, read_all=True)],
+        records=[flakiness(redis, repo, now, read_all=True)],
         jobs_shown=JOBS_SHOWN,
         anchor=_anchor,
     )

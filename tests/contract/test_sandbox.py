@@ -112,6 +112,7 @@ def visit_files(t):
     t.get(f"{R}/contents/")
     t.get(f"{R}/compare/{first}...{t.repo.push()}")
     t.get(f"{R}/git/matching-refs/heads/main")
+    t.get(f"{R}/activity", ref="refs/heads/main")
     t.get(f"{R}/commits", author="maintainer")
     t.get(f"{R}/git/commits/{first}")
     t.repo.workflow("Nightly", "nightly.yml", ["all"], on=["schedule"])

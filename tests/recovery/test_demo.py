@@ -21,6 +21,7 @@ def test_with_no_input_it_plays_the_sample_and_reads_no_settings(tmp_path):
     assert output.index("CI triggered") < output.index("passed after") < output.index("(attempt 7)")
     assert "[unix-cpu, edge, GPU tests, macOS]" in output
     assert "was not declared" in output
+    assert "lint: fails on other pull requests" in output
     assert "The other jobs: all 94 passed" in output
     assert output.index("run-slow: bert, gpt2") < output.index('models="bert')
 

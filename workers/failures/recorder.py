@@ -1,6 +1,6 @@
 """Record the outcome of each finished build, as the history from which flaky tests are recognized."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,13 +8,15 @@ from bot.core.checks import fast_fail
 from bot.core.model.jobs import Build, Job, Run
 from bot.core.triage import Failure
 from bot.core.triage.failure import Fault
-from bot.core.triage.flaky import history
+from bot.core.triage.flaky import by_test, history
 from bot.core.triage.flaky.evidence import EVIDENCE_SECONDS
-from bot.core.triage.flaky.history import FlakeEvidence, Origin, Outcome
-from bot.services.errors import Refused
+from bot.core.triage.flaky.history import Flake, FlakeEvidence, Origin, Outcome
+from bot.services.errors import Refused, Unavailable
 from bot.services.github import configs, people, pulls
 from bot.services.github.actions.run_jobs import jobs_in
+from bot.services.github.api import Api
 from bot.services.github.webhook_cache.policy import CachePolicy
+from bot.store.records import failing_tests, fault_jobs
 from bot.store.records.build_records import Record
 from workers.failures import log_reading
 from workers.reader import Reader
@@ -31,14 +33,17 @@ def record_of(reader: Reader) -> Record:
 def record_run(reader: Reader, run: Run) -> None:
     # The history can do without a job whose webhooks were all lost. A re-run, which is what shows a flake, is listed.
     policy = CachePolicy(reader.runtime.settings.poll_seconds, covers_failed_runs=True)
+    record_jobs(reader, jobs_if_there(replace(reader.api, cache_policy=policy), run), origin_of_run(reader, run))
+
+
+def jobs_if_there(api: Api, run: Run) -> list[Job]:
     try:
-        jobs = jobs_in(replace(reader.api, cache_policy=policy), run)
+        return jobs_in(api, run)
     except Refused:  # the run has been deleted
-        return
-    record_jobs(reader, jobs, _origin_of(reader, run))
+        return []
 
 
-def _origin_of(reader: Reader, run: Run) -> Origin:
+def origin_of_run(reader: Reader, run: Run) -> Origin:
     """Return whose code the run tested. A mirror is one of the repository's branches, but holds a stranger's code."""
     if number := configs.mirrored_pull(reader.api, run):
         with suppress(Refused):  # no pull request has that number
@@ -87,15 +92,57 @@ def record_job(reader: Reader, job: Job, origin: Origin, read_logs: bool = True)
     for build in builds:
         old = known.get(build.ref)
         if old is None or build in failures:
-            outcome = _outcome(job, build, builds, origin, reader.runtime.clock())
-            outcome = _with_failure(outcome, failures.get(build, Failure()))
+            outcome = history.outcome_of(job, build, origin, reader.runtime.clock())
+            outcome = history.with_failure(outcome, failures.get(build, Failure()))
             known[build.ref] = replace(outcome, caught=old is not None and old.caught)
-            new += [known[build.ref]] if known[build.ref] != old else []
+            new += [(known[build.ref], failures.get(build, Failure()))] if known[build.ref] != old else []
     if new:
-        # Save the flake evidence first. After a crash in between, the outcomes are still new, so both are saved again.
+        # Save the outcomes last. After a crash before that they are still new, and the rest is safe to repeat.
+        for outcome, failure in new:
+            record_failure(reader, job_id, outcome, failure)
         for build in history.went_away(builds):
-            _record_evidence(reader, known[build.ref], origin)
-        record.add_outcomes(job_id, new, reader.runtime.clock())
+            record_flake(reader, job_id, known[build.ref])
+        record.add_outcomes(job_id, [outcome for outcome, _ in new], reader.runtime.clock())
+
+
+def flakes_in(reader: Reader, jobs: Sequence[Job], origin: Origin) -> list[Flake]:
+    """Return the failures among one run's jobs that went away, reading only those logs. This records nothing."""
+    if not any(history.went_away(job.builds) for job in jobs):
+        return []
+    with suppress(Unavailable):
+        read_fast_fails(reader, jobs)
+    jobs = reader.with_fast_fails(jobs)
+    read = {(job.target.key, build.ref) for job in _worth_reading(jobs) for build in _readable(job.builds)}
+
+    def flake(job: Job, build: Build) -> Flake:
+        failure = Failure()
+        with suppress(Unavailable):  # the flake still counts for its job
+            failure = _failure(reader, job, build) if (job.target.key, build.ref) in read else failure
+        outcome = history.with_failure(history.outcome_of(job, build, origin, reader.runtime.clock()), failure)
+        return Flake(history.job_id(job.target), outcome, failure)
+
+    own = ((job, [build for build in job.builds if history.is_conclusive(build)]) for job in jobs)
+    gone = [(job, build) for job, builds in own for build in history.went_away(builds)]
+    return log_reading.map_all(lambda pair: flake(*pair), gone)
+
+
+def record_failure(reader: Reader, job_id: str, outcome: Outcome, failure: Failure) -> None:
+    """Add a build's faults to the repository's index, and its failed tests to their histories."""
+    redis, repo_id, now = reader.runtime.redis, reader.api.repo.id, reader.runtime.clock()
+    fault_jobs.add(redis, repo_id, job_id, outcome, now)
+    failing_tests.add(redis, repo_id, f"failed {job_id} {outcome.ref}", by_test.failures_in(outcome, failure), now)
+    _record_evidence(reader, outcome, [name for fault in failure.recovered for name in fault.ids])
+    failing_tests.add(redis, repo_id, f"recovered {job_id} {outcome.ref}", by_test.recovered_in(outcome, failure), now)
+
+
+def record_flake(reader: Reader, job_id: str, outcome: Outcome) -> None:
+    _record_evidence(reader, outcome, (outcome.signature, *outcome.faults))
+    count_flake(reader, job_id, outcome)
+
+
+def count_flake(reader: Reader, job_id: str, outcome: Outcome) -> None:
+    source, now = f"flaked {job_id} {outcome.ref}", reader.runtime.clock()
+    failing_tests.add(reader.runtime.redis, reader.api.repo.id, source, by_test.flakes_in(outcome), now)
 
 
 def record_caught_flake(reader: Reader, job: Job, ref: str, origin: Origin) -> None:
@@ -104,7 +151,7 @@ def record_caught_flake(reader: Reader, job: Job, ref: str, origin: Origin) -> N
     record, job_id = record_of(reader), history.job_id(job.target)
     for outcome in record.outcomes(job_id):
         if outcome.ref == ref and not outcome.caught:
-            _record_evidence(reader, outcome, origin)
+            record_flake(reader, job_id, outcome)
             record.add_outcomes(job_id, [replace(outcome, caught=True)], reader.runtime.clock())
 
 
@@ -126,11 +173,12 @@ def reread_old_flakes(reader: Reader, job: Job) -> None:
                 record.add_evidence(fault.id, evidence)
         # If the log has expired or shows no fault, store a placeholder fault so that it isn't read again.
         placeholder = replace(outcome, faults=(Fault(outcome.signature, "").id,))
-        record.add_outcomes(job_id, [_with_failure(outcome, failure) if failure.faults else placeholder], now)
+        record.add_outcomes(job_id, [history.with_failure(outcome, failure) if failure.faults else placeholder], now)
 
 
-def _record_evidence(reader: Reader, outcome: Outcome, origin: Origin) -> None:
-    if names := list(filter(None, (outcome.signature, *outcome.faults))):
+def _record_evidence(reader: Reader, outcome: Outcome, names: Iterable[str]) -> None:
+    if names := list(filter(None, names)):
+        origin = outcome.origin
         evidence = FlakeEvidence(origin, outcome.sha, outcome.at, outcome.url, _is_trusted(reader, origin))
         for name in names:
             record_of(reader).add_evidence(name, evidence)
@@ -141,32 +189,6 @@ def _failure(reader: Reader, job: Job, build: Build) -> Failure:
         return log_reading.failure_of(reader, job, build)
     except Refused:  # the log has expired, or we may not read it
         return Failure()
-
-
-def _with_failure(outcome: Outcome, failure: Failure) -> Outcome:
-    tests = tuple(dict.fromkeys(fault.title for fault in failure.faults if fault.is_test))
-    named = tests if len(tests) <= history.MAX_NAMED_TESTS else ()
-    return replace(outcome, signature=failure.signature, faults=tuple(f.id for f in failure.faults), tests=named)
-
-
-def _outcome(job: Job, build: Build, builds: Sequence[Build], origin: Origin, now: float) -> Outcome:
-    within = job.run.workflow if job.run and not job.target.whole_run else job.target.pipeline
-    title = " / ".join(filter(None, (within, job.target.stage, job.target.name)))
-    first_at = job.run.created_at if job.run else next(b.started_at or now for b in builds if b.sha == build.sha)
-    at, seconds = build.started_at or now, build.seconds or 0
-    return Outcome(
-        build.ref,
-        title,
-        build.sha,
-        origin,
-        build.result,
-        first_at,
-        at,
-        seconds,
-        build.attempt,
-        build.url,
-        base=build.base,
-    )
 
 
 def _is_trusted(reader: Reader, origin: Origin) -> bool:

@@ -12,11 +12,12 @@ from bot.core.tasks import budget, remembered
 from bot.core.tasks.task import Explanation
 from bot.core.triage import Failure
 from bot.core.triage.failure import Fault
-from bot.core.triage.flaky import evidence, history, verdict
+from bot.core.triage.flaky import evidence, history, not_started, verdict
 from bot.core.triage.flaky.evidence import EvidenceKind, Finding
-from bot.core.triage.flaky.history import FlakeEvidence, Origin, Outcome
+from bot.core.triage.flaky.history import FlakeEvidence, Origin
 from bot.services.errors import NotNow, Refused, ServiceError
 from workers.failures import log_reading, parts
+from workers.failures.elsewhere import Elsewhere
 from workers.failures.recorder import record_job, record_of, reread_old_flakes
 from workers.reader import Reader
 
@@ -92,22 +93,23 @@ class _Case:
     asked: bool
 
     def transient(self) -> Explanation | None:
-        if self.failure.blames:  # it may quote the other job's flake
+        if self.failure.blames or not_started.explain(self.failure):  # a fast-fail may quote the other job's flake
             return None
         findings = list(filter(None, map(self._transient_finding, self.failure.faults)))
         explanation = self._verdict(findings) if len(findings) == len(self.failure.faults) else None
         return explanation if explanation and explanation.transient else None
 
     def explanation(self) -> Explanation:
-        faults = self.failure.faults
+        if refused := not_started.explain(self.failure):
+            return refused
         if self.asked:
             record_job(self.reader, self._as_asked(self.job), self._built_from)
-        return self._verdict(
-            [
-                self._transient_finding(fault) or self._lasting_finding(fault) or Finding(fault, EvidenceKind.NEW)
-                for fault in faults
-            ]
-        )
+        findings = [self._transient_finding(fault) or self._lasting_finding(fault) for fault in self.failure.faults]
+        if unnamed := evidence.unnamed_fault(self.failure):
+            # Beside named faults, the same excerpt twice says only that those happened twice.
+            found = self._lasting_finding(unnamed)
+            findings += [found] if found.kind > EvidenceKind.NEW or not findings else []
+        return self._verdict(findings)
 
     def _as_asked(self, job: Job) -> Job:
         return parts.as_asked(job, self.sha, remembered.arguments_of(self.state, self.target))
@@ -138,27 +140,38 @@ class _Case:
         found = evidence.known_flaky(fault, self._flake_evidence[fault.id], self._origin, self.sha, now)
         return None if found and self._in_diff(fault) else found
 
-    def _lasting_finding(self, fault: Fault) -> Finding | None:
+    def _lasting_finding(self, fault: Fault) -> Finding:
         if self._origin.pushed_to:
-            return None
-        build = self._as_asked(replace(self.job, builds=(self.build,))).builds[0]
-        found = (
-            self._on_base(fault, self._history_with_base if self.asked else self._history)
-            or self._in_diff(fault)
-            or evidence.repeated(fault, self.failure, self._history, build, self._built_from)
-        )
-        if found or not (fault.is_test and (found := evidence.widespread(fault, self._other_failures))):
+            return Finding(fault, EvidenceKind.NEW)
+        elsewhere = self._elsewhere
+        if self.asked:
+            elsewhere.fetch_base()
+        found = self._judge(fault)
+        # Someone else's fault repeats too, and in every job. So ask GitHub before blaming the change for that.
+        if found.kind in (EvidenceKind.REPEATED, EvidenceKind.WIDESPREAD) or (
+            self.asked and found.kind <= EvidenceKind.NEW
+        ):
+            if not elsewhere.knows_base:
+                elsewhere.fetch_base()
+            elsewhere.fetch_other_runs()
+            return self._judge(fault)
+        return found
+
+    def _judge(self, fault: Fault) -> Finding:
+        elsewhere = self._elsewhere
+        found = elsewhere.excuse(fault, lambda: evidence.names_changed_file(fault, self._changed_files))
+        if found and found.kind > EvidenceKind.NEW:
             return found
-        # A test that the base has broken fails everywhere too, so blame the change only if the base is known.
-        base_is_known = any(outcome.origin.pushed_to == self.reader.pull().pull.base for outcome in self._history)
-        return found if base_is_known else self._on_base(fault, self._history_with_base) or found
+        return (
+            self._in_diff(fault)
+            or found
+            or evidence.repeated(fault, self.failure, elsewhere.own_history, self._build_as_asked, self._built_from)
+            or (evidence.widespread(fault, self._other_failures) if fault.is_test else None)
+            or Finding(fault, EvidenceKind.NEW)
+        )
 
     def _in_diff(self, fault: Fault) -> Finding | None:
         return evidence.in_diff(fault, self._changed_files) if fault.file and not self._origin.pushed_to else None
-
-    def _on_base(self, fault: Fault, outcomes: Sequence[Outcome]) -> Finding | None:
-        first_at = self.job.run.created_at if self.job.run else self.build.started_at or self.reader.runtime.clock()
-        return evidence.on_base(fault, self.failure, outcomes, self.reader.pull().pull.base, first_at)
 
     @cached_property
     def failure(self) -> Failure:
@@ -194,23 +207,14 @@ class _Case:
         return reader.api.cache.once(name, tuple[str, ...], lambda: reader.files() or ())
 
     @cached_property
-    def _history(self) -> list[Outcome]:
-        return record_of(self.reader).outcomes(history.job_id(self.job.target))
+    def _build_as_asked(self) -> Build:
+        return self._as_asked(replace(self.job, builds=(self.build,))).builds[0]
 
     @cached_property
-    def _history_with_base(self) -> list[Outcome]:
-        """The job's outcomes, after recording the base branch's latest builds.
-
-        Those builds may predate the bot's installation, or their webhooks may have been lost.
-        """
-        reader, job_id = self.reader, history.job_id(self.job.target)
-        target = replace(self.job.target, branch=reader.pull().pull.base)
-        with suppress(ServiceError):
-            builds = parts.recent_builds(reader, target)
-            jobs = parts.parts(reader, target, builds) if builds else ()
-            same = (job for job in jobs if history.job_id(job.target) == job_id)
-            log_reading.map_all(lambda job: record_job(reader, job, parts.origin_of(reader, target)), same)
-        return record_of(reader).outcomes(job_id)
+    def _elsewhere(self) -> Elsewhere:
+        build = replace(self._build_as_asked, sha=self._build_as_asked.sha or self.sha)
+        own = history.outcome_of(self._as_asked(self.job), build, self._built_from, self.reader.runtime.clock())
+        return Elsewhere(self.reader, self.job, own, self.failure)
 
     @cached_property
     def _other_failures(self) -> dict[str, Failure]:

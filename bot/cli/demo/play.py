@@ -14,7 +14,7 @@ import click
 
 from bot.cli.demo import large
 from bot.cli.demo.past import play_past
-from bot.cli.demo.project import AUTHOR, COMPILER_LOG, MAINTAINER, NETWORK_LOG, Project, Services
+from bot.cli.demo.project import AUTHOR, COMPILER_LOG, IMPORT_LOG, MAINTAINER, NETWORK_LOG, Project, Services
 from bot.cli.demo.screen import Screen
 from bot.cli.demo.service import serving
 from bot.sandbox.azure import Azure
@@ -110,7 +110,21 @@ def _sample(stage: Stage) -> None:
     stage.ask(AUTHOR, "@bot why", "was not declared")
     stage.screen.narrate("The contributor hopes for a flake. When it fails the same way again, the bot says so.")
     stage.ask(AUTHOR, "@bot run ci", "likely this change")
+    _shared_failure(stage)
     _large_pull(stage)
+
+
+def _shared_failure(first: Stage) -> None:
+    first.screen.narrate("A dependency's new release breaks lint on every pull request. No author is blamed for it.")
+    repo = first.pull.repo
+    with repo.gh.lock:
+        pulls = [repo.open_pull(author) for author in ("second-contributor", "third-contributor", AUTHOR)]
+        for pull in pulls:
+            pull.finish(["lint"], seconds=12, log=IMPORT_LOG)
+    stage = replace(first, pull=pulls[-1])
+    stage.project.coming_failures = {"lint": [IMPORT_LOG]}
+    stage.until_bot_says("Thank you")
+    stage.ask(AUTHOR, "@bot run ci [lint]", "fails on other pull requests")
 
 
 def _large_pull(small: Stage) -> None:

@@ -30,6 +30,7 @@ FAILED tests/test_pool.py::test_shutdown - AssertionError: assert 1 == 0
 ========================= 1 failed, 212 passed in 754.12s =========================
 """
 NETWORK_LOG = "fatal: unable to access 'https://example.org/dep.git/': Could not resolve host: example.org\n"
+IMPORT_LOG = "ImportError: cannot import name 'parse_args' from 'toolkit'\n"
 COMPILER_LOG = """\
 [41/97] Building CXX object src/widget.cc.o
 src/widget.cc:88:10: error: 'old_name' was not declared in this scope

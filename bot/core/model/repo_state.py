@@ -1,6 +1,6 @@
 """What is stored of a repository as a whole. It is part of the `State` of the repository's own subject."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,26 @@ class OpenPulls:
 
 
 @dataclass(frozen=True)
+class RunCursor:
+    """A place in the list of the runs that were created in a span of time, newest first."""
+
+    since: int
+    until: int
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Past:
+    """The progress of learning what happened before the bot came."""
+
+    jobs_counted: int = 0  # of the job histories that an earlier release left, those whose tests have been counted
+    cursor: RunCursor | None = None  # None until all those have
+    runs_read: dict[str, int] = field(default_factory=dict)  # by workflow
+    next_batch_at: float = 0
+    done: bool = False
+
+
+@dataclass(frozen=True)
 class RepoState:
     caught_up_at: float = 0
     merge_groups: tuple[MergeGroup, ...] = ()
@@ -34,3 +54,4 @@ class RepoState:
     open_pulls: OpenPulls = OpenPulls()
     reviews_since: float = 0  # from when the reviews of changed pull requests are still to be read; 0 if none are
     lagging_woken_at: float = 0
+    past: Past = field(default_factory=Past)

@@ -10,6 +10,13 @@ from bot.core.triage.logs.signature import normalized
 
 MAX_EXPLAINED = 10  # each explanation costs the download of a log
 _LINES_A_CAUSE = 3  # a cause's verdict, its key line and its folded log
+_STEPS = {
+    "change": "push a fix for {}",
+    "update": "update your branch to get the fix for {}",
+    "base": "update your branch once the base passes {}",
+    "elsewhere": "update your branch once {} can pass again",
+    "settings": "ask a maintainer to lift the limit that stops {}",
+}
 
 Explained = tuple[str, Explanation]  # a job's title, and why it failed
 
@@ -22,8 +29,16 @@ def paragraphs(jobs: Sequence[Explained], beside: Sequence[str]) -> list[str]:
     causes = sorted(_grouped_by_cause(jobs), key=lambda cause: _sort_key(cause[0][1]))
     room = layout.room_for_text(beside) - 2  # for the next step, and a count of the unexplained
     in_view = len(causes) if len(causes) * _LINES_A_CAUSE <= room else max(1, (room - 1) // _LINES_A_CAUSE)
-    unfolded = [_joined(f"{_verdict(cause)}\n{_key_lines(cause)}".strip(), _log(cause)) for cause in causes[:in_view]]
     rest = [_joined(_verdict(cause), _excerpts(cause)) for cause in causes[in_view:]]
+    unfolded, spare = [], room - in_view * _LINES_A_CAUSE - bool(rest)
+    for cause in causes[:in_view]:
+        # With no key line, the excerpt is all that says what broke, so it stays in view if it fits.
+        lines = len(cause[0][1].lines)
+        if not _key_lines(cause) and 0 < lines <= spare:
+            spare -= lines
+            unfolded.append(_joined(_verdict(cause), _excerpts(cause)))
+        else:
+            unfolded.append(_joined(f"{_verdict(cause)}\n{_key_lines(cause)}".strip(), _log(cause)))
     return [*unfolded, fold(counted(len(rest), "more cause"), _joined(*rest))] if rest else unfolded
 
 
@@ -88,14 +103,9 @@ def not_explained(count: int, handle: str, after_others: bool) -> list[str]:
 
 def next_step(jobs: Sequence[Explained], retry_as: Mapping[str, str], handle: str, cancelled: Sequence[str]) -> str:
     """Return a sentence on what to do next, or "". A retry that it suggests includes the `cancelled` jobs."""
-    ours, base, again = (
-        [title for title, failure in jobs if failure.mend_in == where] for where in ("change", "base", "")
-    )
-    steps = []
-    if ours:
-        steps.append(f"push a fix for {wording.few(ours)}")
-    if base:
-        steps.append(f"update your branch once the base passes {wording.few(base)}")
+    by_place = {where: [title for title, failure in jobs if failure.mend_in == where] for where in ("", *_STEPS)}
+    again = by_place[""]
+    steps = [words.format(wording.few(by_place[where])) for where, words in _STEPS.items() if by_place[where]]
     if names := [retry_as.get(title) or title for title in again] + list(cancelled if again or not steps else ()):
         words = wording.with_names("retry", names)
         which = "all that failed" if words == "retry" else "the rest" if steps else "them" if names[1:] else "it"

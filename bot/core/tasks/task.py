@@ -88,7 +88,8 @@ class Explanation:
     lines: tuple[str, ...] = ()
     signature: str = ""  # identifies the cause, so that jobs that share it are explained together
     telling: str = ""  # the log's key line, which is shown unfolded
-    mend_in: Literal["", "change", "base", "other jobs"] = ""  # where a fix must go; empty if a re-run may do
+    # Where a fix must go; empty if a re-run may do. With "update", the base already has it.
+    mend_in: Literal["", "change", "base", "update", "elsewhere", "settings", "other jobs"] = ""
 
 
 @dataclass(frozen=True)

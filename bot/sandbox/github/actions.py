@@ -88,11 +88,12 @@ class Job(Check):
         self.finish("cancelled", minutes * 60, f"{log}##[error]The operation was canceled.\n")
 
     @atomic
-    def never_start(self, annotation: str, conclusion: str = "failure", seconds: int = 2) -> None:
-        """End the job with no runner having taken it. It has no log, and only an annotation says why."""
-        self.log, self.executed = None, False
+    def never_start(self, annotation: str, conclusion: str = "failure", has_log: bool = False) -> None:
+        """End the job with no runner having taken it. Only an annotation says why: a log has just the wait."""
+        waiting = "Requested labels: ubuntu-latest\nWaiting for a runner to pick up this job...\n"
+        self.log, self.executed = waiting if has_log else None, False
         self.annotations.append(annotation)
-        self.end(conclusion, self.started_at + seconds)
+        self.end(conclusion, self.started_at + 2)
         self.run.fail_fast(self)
         self.run.advance()
 

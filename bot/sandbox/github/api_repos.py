@@ -125,6 +125,13 @@ def list_matching_refs(c: Context) -> Response:
     return json_response(200, [{"ref": ref, "object": {"type": "commit", "sha": refs[ref]}} for ref in matching])
 
 
+@routes.on("GET", REPO + "/activity")
+def list_activity(c: Context) -> Response:
+    ref = c.query.get("ref")
+    wanted = [each for each in c.repo.activity if ref in (None, each["ref"], each["ref"].removeprefix("refs/heads/"))]
+    return json_response(200, wanted[::-1][: c.page_size])
+
+
 @routes.on("GET", REPO + "/compare/{basehead}")
 def compare(c: Context) -> Response:
     repo = c.repo

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bot.sandbox.github import shapes
 from bot.sandbox.github.actions import Job, Run, Trigger
 from bot.sandbox.github.artifacts import Artifact
-from bot.sandbox.github.base import atomic
+from bot.sandbox.github.base import Json, atomic
 from bot.sandbox.github.checks import Checks
 from bot.sandbox.github.pulls import Comment, Issue, Pull
 from bot.sandbox.github.workflows import Workflow
@@ -38,6 +38,7 @@ class Repo:
         self.commits: dict[str, Commit] = parent.commits if parent else {}  # forks share their objects
         self.branches: dict[str, str] = {}
         self.branches[self.default_branch] = parent.branches[parent.default_branch] if parent else self.commit(None)
+        self.activity: list[Json] = []  # oldest first
         self.roles: dict[str, str] = {}
         self.labels: dict[str, str] = {}  # lower case -> as first spelled
         self.issues: dict[int, Issue] = {}
@@ -76,7 +77,7 @@ class Repo:
     @atomic
     def write_file(self, path: str, content: str | bytes) -> None:
         """Commit to the default branch. This is set-up, so it starts no workflow."""
-        self.branches[self.default_branch] = self.commit(self.branches[self.default_branch], {path: content})
+        self._point(self.default_branch, self.commit(self.branches[self.default_branch], {path: content}))
 
     @atomic
     def delete_file(self, path: str) -> None:
@@ -164,12 +165,19 @@ class Repo:
 
     def move(self, branch: str, sha: str, by: str) -> None:
         """Point a branch at a commit, with all that a push sets off."""
-        before, self.branches[branch] = self.branches.get(branch), sha
+        before = self._point(branch, sha)
         if self.parent is None:  # a fork has no webhook of ours
             self.gh.emit("push", self, by, lambda: shapes.push(self, branch, before))
         self.start_workflows("push", Trigger("push", by, self, branch, sha, f"Update {branch}"))
         for pull in self.open_pulls_from(branch):
             pull.synchronize(sha, by)
+
+    def _point(self, branch: str, sha: str) -> str | None:
+        before, self.branches[branch] = self.branches.get(branch), sha
+        fields = {"ref": f"refs/heads/{branch}", "before": before or "0" * 40, "after": sha, "actor": None}
+        kind = "push" if before else "branch_creation"
+        self.activity.append(fields | {"activity_type": kind, "timestamp": shapes.stamp(self.gh.now())})
+        return before
 
     def start_workflows(self, on: str, trigger: Trigger) -> None:
         for workflow in self.workflows.values():

@@ -12,6 +12,7 @@ from bot.core.config.schema import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO
 from bot.core.model.ci_updates import CiUpdate
 from bot.core.model.events import Comment, Event, HostTime, Repo
 from bot.core.model.jobs import Result
+from bot.core.triage.flaky.history import RECORDED_EVENTS
 from bot.services.github.actions.run_json import RunJson, User
 from bot.services.github.webhook_cache import reports
 
@@ -335,7 +336,7 @@ def _run(delivery: Delivery, payload: dict[str, Any]) -> list[Meaning]:
     update = reports.about_run(update, payload["workflow_run"])
     if trigger == "merge_group":  # with a token and no App, no other webhook reports the merge queue
         return [update, _queued(delivery, parsed.repo, update.sha, parsed.workflow_run.head_branch or "")]
-    if not finished or trigger not in ("push", *PULL_EVENTS):
+    if not finished or trigger not in RECORDED_EVENTS:
         return [update]
     run = RunJson.model_validate(payload["workflow_run"]).as_run()
     if run.result in (Result.SKIPPED, Result.UNAPPROVED):

@@ -110,8 +110,19 @@ class ChangedFile(BaseModel):
     previous_filename: str | None = None
 
 
+class _MergeBase(BaseModel):
+    sha: str
+
+
 class Comparison(BaseModel):
     status: str
+    merge_base_commit: _MergeBase | None = None
+
+
+class Activity(BaseModel):
+    before: str
+    after: str
+    timestamp: datetime
 
 
 class Permission(BaseModel):

@@ -1,6 +1,6 @@
 """Each job's recent outcomes, and each failure's flake evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -25,14 +25,19 @@ class Record:
         return formats.load_all(Outcome, self.redis.hvals(keys.history(self.repo_id, job)))
 
     def add_outcomes(self, job: str, outcomes: list[Outcome], now: float) -> None:
-        self._add(
-            keys.history(self.repo_id, job), Outcome, {outcome.ref: outcome for outcome in outcomes}, keys.HISTORY_LIMIT
-        )
+        by_ref = {outcome.ref: outcome for outcome in outcomes}
+        self._add(keys.history(self.repo_id, job), Outcome, by_ref, keys.HISTORY_LIMIT)
         with self.redis.pipeline() as pipeline:
             pipeline.zadd(keys.jobs(self.repo_id), {job: now})
             pipeline.zremrangebyrank(keys.jobs(self.repo_id), 0, -keys.JOBS_LIMIT - 1)
             pipeline.expire(keys.jobs(self.repo_id), keys.RECORD_SECONDS)
             pipeline.execute()
+
+    @staticmethod
+    def may_have_dropped(outcomes: Sequence[Outcome], at: float) -> bool:
+        """Whether a job's history may have dropped builds that began at this time, to stay within its bound."""
+        older = sum(outcome.at <= at for outcome in outcomes)
+        return len(outcomes) >= keys.HISTORY_LIMIT and older <= keys.BRANCH_HISTORY_LIMIT
 
     def flake_evidence(self, signature: str) -> list[FlakeEvidence]:
         return formats.load_all(FlakeEvidence, self.redis.hvals(keys.flake_evidence(self.repo_id, signature)))
@@ -68,4 +73,8 @@ class Record:
                 name: formats.load_if_readable(shape, stored) for name, stored in self.redis.hgetall(key).items()
             }
             ages = {name: entry.at if entry else 0 for name, entry in entries.items()}
-            self.redis.hdel(key, *sorted(ages, key=ages.__getitem__)[: max(1, len(ages) - limit)])
+            oldest_first = sorted(ages, key=ages.__getitem__)
+            # A day's pull requests would otherwise push out the base's builds, and a nightly's above all.
+            of_branches = [name for name in oldest_first if (entry := entries[name]) and entry.origin.pushed_to]
+            kept = set(of_branches[-keys.BRANCH_HISTORY_LIMIT :]) if shape is Outcome else set()
+            self.redis.hdel(key, *[name for name in oldest_first if name not in kept][: max(1, len(ages) - limit)])

@@ -68,8 +68,8 @@ def test_a_failure_is_shown_explained_retried_and_recorded_as_a_flake(ci):
     end(ci, pull)
     assert the_row(reply).startswith("✅ passed") and ci.starts(pull) == 2
     assert summary_of(world, pull)[0] == "success" and "pr-awaiting-review" in pull.labels
-    outcomes = map(world.record.outcomes, world.record.jobs())
-    assert any(world.record.flake_evidence(summarize(of_job).commonest_flake) for of_job in outcomes)
+    flakes = (summarize(world.record.outcomes(job)).commonest_flake for job in world.record.jobs())
+    assert any(flake and world.record.flake_evidence(flake.signature) for flake in flakes)
 
 
 @on([Actions, BuildkiteStep])  # `tests/unit/commands/test_names.py` has every kind of job

@@ -73,7 +73,7 @@ def test_a_failure_ends_it_is_not_retried_and_teaches_the_record(new_world, job)
     assert stage.starts() == 3 and rows(reply)[job].startswith("❌") and "passed 2 of 10" in rows(reply)[job]
     assert "had just passed 2 times" in reply.body and "test_shutdown" in reply.body
     record = stage.record(job)
-    assert record.flaky_commits == 1 and len(world.record.flake_evidence(record.commonest_flake)) == 1
+    assert record.flaky_commits == 1 and len(world.record.flake_evidence(record.commonest_flake.signature)) == 1
 
 
 @pytest.mark.slow

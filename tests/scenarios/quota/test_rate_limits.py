@@ -20,6 +20,9 @@ def pulls_unknown_to_the_bot(world, count):
 def test_a_long_passing_build_costs_nine_calls_at_most(world, idle):
     first, pull = pulls_unknown_to_the_bot(world, 2)
     world.say(first, "visitor", "@bot help")
+    first.run("CI").rerun()
+    first.finish()  # its webhook brings the repository's first visit, in which the bot learns the past
+    world.wait(4)
     world.gh.calls.clear()
     reply = world.say(pull, AUTHOR, "@bot run ci [lint]")
     pull.job("lint").start()

@@ -205,7 +205,7 @@ def test_the_record_has_the_flake_rate_and_the_time_spent_on_reruns(unruly):
     record = Record(unruly.redis, unruly.repo.id)
     jobs = {job.title: job for job in (summarize(record.outcomes(name)) for name in record.jobs())}
     assert (jobs["CI / unix-cpu"].flake_rate, jobs["CI / unix-cpu"].rerun_seconds) == (0.25, 60)
-    assert "test_shutdown" in jobs["CI / unix-cpu"].commonest_flake
+    assert jobs["CI / unix-cpu"].commonest_flake.headline.endswith("test_shutdown: AssertionError: assert 0 == 0")
     assert (jobs["CI / lint"].flake_rate, jobs["CI / lint"].rerun_seconds) == (0, 0)
 
 

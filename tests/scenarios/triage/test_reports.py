@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from bot.store.records import failing_tests
 from tests import systems
 from tests.scenarios.triage.test_flaky import why
 from tests.systems import failed_once
@@ -116,6 +117,18 @@ def test_a_download_past_the_limit_is_left_out(world):
     set_up(world, systems.Actions)
     pull = fail(world, systems.LOG, unit={"a.xml": REPORT, "video": random.Random(0).randbytes(33_000_000)})
     assert "test_shutdown" in (body := why(world, pull)) and "test_a" not in body
+    assert "goes past the 32 MB that I download" in body
+
+
+@slow
+def test_a_test_that_passed_on_its_runners_retry_is_a_known_flake(world):
+    system = set_up(world, systems.Actions)
+    report = suite(case("test_a", "KeyError: 'till'", tag="flakyFailure"), case("test_real"))
+    body = why(world, fail(world, author=MAINTAINER, unit={"a.xml": report}))
+    assert "Failed: `t.py::test_real`" in body and "own retry: `t.py::test_a`" in body
+    assert [test.name for test in failing_tests.flakiest(world.redis, world.repo.id, world.clock())] == ["t.py::test_a"]
+    system.configure("reports: junit-*\nretries: {automatic: 1}")
+    assert fail(world, unit={"a.xml": REPORT}).run("CI").attempt == 2
 
 
 @slow

@@ -7,7 +7,7 @@ import pytest
 from bot.core.model.jobs import Build, Result
 from bot.core.triage import Failure, diagnose
 from bot.core.triage.failure import Fault
-from bot.core.triage.flaky import evidence, verdict
+from bot.core.triage.flaky import base_branch, evidence, verdict
 from bot.core.triage.flaky.evidence import EvidenceKind, Finding
 from bot.core.triage.flaky.history import FlakeEvidence, Origin, Outcome
 
@@ -81,7 +81,7 @@ def test_known_flaky_needs_one_trusted_flake_or_two_independent_ones(flake_evide
     ],
 )
 def test_broken_on_the_base_branch(history, words):
-    found = evidence.on_base(FAULT, FAILURE, history, "main", first_at=5)
+    found = base_branch.on_base(FAULT, FAILURE, [history], "main", 10, lambda fix: fix.first_at >= 5)
     assert words in explained(FAILURE, found.kind).evidence if words else found is None
 
 

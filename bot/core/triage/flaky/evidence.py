@@ -5,15 +5,19 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from itertools import combinations
+from pathlib import PurePosixPath
 
-from bot.core.model.jobs import Build, Result
+from bot.core.model.jobs import Build
 from bot.core.text import code, first_few, link
+from bot.core.triage import identity
 from bot.core.triage.failure import Failure, Fault
 from bot.core.triage.flaky.history import FlakeEvidence, Origin, Outcome
 
 EVIDENCE_SECONDS = 30 * 24 * 3600
 
 _INSTALLED = re.compile(r"^/(?:usr/(?:local/)?(?:include|lib)|Library)/|(?:^|/)(?:site-packages|node_modules)/")
+_PATH = re.compile(r"(?:[\w@+./\\-])*\w\.\w+")
+_SUITE = re.compile(r"^test_|^Test[A-Z]|[a-z](?:Tests?|Spec|IT|_test|_spec)$")
 
 
 class EvidenceKind(IntEnum):
@@ -23,6 +27,8 @@ class EvidenceKind(IntEnum):
     REPEATED = auto()
     WIDESPREAD = auto()
     NEW = auto()
+    SHARED = auto()
+    SHARED_FIXED = auto()
     BASE_BROKEN = auto()
     BASE_FIXED = auto()
     FLAKY = auto()
@@ -34,6 +40,7 @@ class Finding:
     fault: Fault
     kind: EvidenceKind
     words: str = ""  # Markdown: a sentence, to which the verdict adds what it means for a re-run
+    since: float = 0  # when the oldest of the other builds that it rests on began
 
 
 def outage(fault: Fault) -> Finding | None:
@@ -63,47 +70,39 @@ def known_flaky(
 
 
 def in_diff(fault: Fault, changed: Collection[str]) -> Finding | None:
-    """Return a finding if the fault is in a file that the pull request changes.
-
-    A tool's path may start at the machine's root, the repository's root, or the folder that the tool was run in.
-    """
-    path = re.sub(r"^(?:\.\.?/|\.\.\.)+", "", fault.file.replace("\\", "/"))
-    if not path or _INSTALLED.search(path):
-        return None
-    has_folder = "/" in fault.file.replace("\\", "/")  # many packages of one repository have an `index.js`
-    within = (name for name in changed if f"/{path}".endswith(f"/{name}") or (has_folder and name.endswith(f"/{path}")))
-    file = next(within, None)
+    file = _changed_file(fault.file, changed)
     return Finding(fault, EvidenceKind.IN_DIFF, f"This pull request changes {code(file)}") if file else None
 
 
-def on_base(fault: Fault, failure: Failure, history: Sequence[Outcome], base: str, first_at: float) -> Finding | None:
-    """Return a finding if the base branch has the same fault, or has been fixed only since `first_at`.
-
-    `first_at` is when the job first ran on this commit, so the job tested the base as it was at that time.
-    """
-    built = sorted(
-        (outcome for outcome in history if outcome.origin.pushed_to == base),
-        key=lambda outcome: (outcome.first_at, outcome.at),
+def names_changed_file(fault: Fault, changed: Collection[str]) -> bool:
+    """Whether the fault's own lines name a changed file. That is too little to blame a change, but enough to doubt."""
+    paths = {fault.file, *_PATH.findall("\n".join((fault.title, *fault.lines)))}
+    # Java and others name a test's class or module, and not its file.
+    suites = set(filter(_SUITE.search, re.findall(r"\w+", fault.title.partition("::")[0]))) if fault.is_test else set()
+    return any(_changed_file(path, changed) for path in paths) or any(
+        PurePosixPath(name).stem in suites for name in changed
     )
-    finals = list({outcome.sha: outcome for outcome in built}.values())
-    alike = [outcome for outcome in finals if _has(outcome, fault, failure)]
-    if not alike:
+
+
+def _changed_file(spelled: str, changed: Collection[str]) -> str | None:
+    """Return the changed file that a tool's path means.
+
+    The path may start at the machine's root, the repository's root, or the folder that the tool was run in.
+    """
+    spelled = spelled.replace("\\", "/")
+    path = re.sub(r"^(?:\.\.?/|\.\.\.)+", "", spelled)
+    if not path or _INSTALLED.search(path):
         return None
-    where = f"{code(base)} ({link(alike[-1].sha[:7], alike[-1].url)})"
-    fix = next((outcome for outcome in finals[finals.index(alike[-1]) + 1 :] if _got_past(outcome, fault)), None)
-    if fix is None:
-        return Finding(fault, EvidenceKind.BASE_BROKEN, f"It fails the same way on {where}")
-    if fix.first_at < first_at:
-        return None
-    fixed = f"It failed the same way on {where}, which has since been fixed ({link(fix.sha[:7], fix.url)})"
-    return Finding(fault, EvidenceKind.BASE_FIXED, fixed)
+    has_folder = "/" in spelled  # many packages of one repository have an `index.js`
+    within = (name for name in changed if f"/{path}".endswith(f"/{name}") or (has_folder and name.endswith(f"/{path}")))
+    return next(within, None)
 
 
 def repeated(
     fault: Fault, failure: Failure, history: Sequence[Outcome], build: Build, origin: Origin
 ) -> Finding | None:
     here = [outcome for outcome in history if (outcome.sha, outcome.origin.place) == (build.sha, origin.place)]
-    times = len({outcome.ref for outcome in here if _has(outcome, fault, failure)} | {build.ref})
+    times = len({outcome.ref for outcome in here if outcome.has(fault, failure)} | {build.ref})
     return (
         Finding(fault, EvidenceKind.REPEATED, f"It has failed this way {times} times on this commit")
         if times > 1
@@ -117,7 +116,7 @@ def widespread(fault: Fault, others: Mapping[str, Failure]) -> Finding | None:
     Tests are compared by name, since a test may fail with another message on another system.
     """
     jobs = 1 + sum(
-        any(other_fault.title == fault.title and not other_fault.infrastructure for other_fault in other.faults)
+        any(is_same_test(other_fault.title, fault) and not other_fault.infrastructure for other_fault in other.faults)
         for other in others.values()
     )
     if not fault.is_test or jobs < 2:
@@ -125,13 +124,12 @@ def widespread(fault: Fault, others: Mapping[str, Failure]) -> Finding | None:
     return Finding(fault, EvidenceKind.WIDESPREAD, f"It is no known flake, and it failed in {jobs} jobs on this commit")
 
 
-def _has(outcome: Outcome, fault: Fault, failure: Failure) -> bool:
-    # The first release recorded only a signature.
-    same = bool(outcome.signature) and outcome.signature in (fault.signature, failure.signature)
-    return outcome.result.broke and (same or fault.id in outcome.faults)
+def is_same_test(title: str, fault: Fault) -> bool:
+    return fault.is_test and identity.test_id(title) == identity.test_id(fault.title)
 
 
-def _got_past(outcome: Outcome, fault: Fault) -> bool:
-    """Whether the build passed, or ran its tests and this fault was not among those that failed."""
-    only_others = bool(outcome.signature and outcome.tests) and fault.title not in outcome.tests
-    return outcome.result is Result.PASSED or only_others
+def unnamed_fault(failure: Failure) -> Fault | None:
+    """Return a stand-in for what the log reader couldn't name, which matches builds with the same excerpt."""
+    if failure.signature or not failure.fingerprint:
+        return None
+    return Fault(failure.fingerprint, "", lines=failure.lines)

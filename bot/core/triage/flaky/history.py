@@ -1,13 +1,19 @@
 """Each job's history of outcomes, and the flakes and statistics that follow from it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from bot.core.checks.runs import PULL_EVENTS
 from bot.core.model.facts import Pull
-from bot.core.model.jobs import Build, Result, Run, Target
+from bot.core.model.jobs import Build, Job, Result, Run, Target
+from bot.core.text import MAX_TEXT, shortened
+from bot.core.triage.failure import Failure, Fault
+from bot.core.triage.logs.key_line import find_key_line
 
 MAX_NAMED_TESTS = 10
+BRANCH_EVENTS = ("push", "schedule")  # the events whose runs test a branch as it is
+RECORDED_EVENTS = (*BRANCH_EVENTS, *PULL_EVENTS)  # for any other, GitHub doesn't say whose code the run tests
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,27 @@ class Outcome:
     faults: tuple[str, ...] = ()  # the faults' ids; the first release stored none
     tests: tuple[str, ...] = ()  # the failed tests' names; empty past MAX_NAMED_TESTS, when no single test is to blame
     base: str = ""  # the base's commit that the build merged with, if a re-run can take a later one
+    fingerprint: str = ""
+    headline: str = ""  # the first fault, in the log's own words; the first two releases stored none
+
+    @property
+    def order(self) -> tuple[float, int, str]:
+        """A key that sorts builds by their start. Times are in whole seconds, and ids count up."""
+        return self.at, len(self.ref), self.ref
+
+    def has(self, fault: Fault, failure: Failure) -> bool:
+        """Whether this build failed with a fault of another build's failure."""
+        # The first release recorded only a signature.
+        names = {self.signature, self.fingerprint} - {""}
+        same = fault.signature in names or failure.signature in names
+        return self.result.broke and (same or not set(fault.ids).isdisjoint(self.faults))
+
+
+@dataclass(frozen=True)
+class Flake:
+    job_id: str
+    outcome: Outcome
+    failure: Failure
 
 
 @dataclass(frozen=True)
@@ -57,20 +84,11 @@ class JobRecord:
     flaky_commits: int
     rerun_seconds: float
     recent: tuple[Outcome, ...]  # oldest first
-    commonest_flake: str
+    commonest_flake: Outcome | None  # the latest flake of the most frequent signature
 
     @property
     def flake_rate(self) -> float:
         return self.flaky_commits / self.commits
-
-
-@dataclass(frozen=True)
-class FlakyTest:
-    name: str
-    times: int
-    jobs: tuple[str, ...]  # the jobs in which the test flaked, the most frequent first
-    last: Outcome
-    lost_seconds: float
 
 
 def job_id(target: Target) -> str:
@@ -80,7 +98,7 @@ def job_id(target: Target) -> str:
 
 def origin_of_run(run: Run, repo_id: int) -> Origin:
     own = run.head_repo_id == repo_id
-    pushed_to = run.branch if own and run.event == "push" else ""
+    pushed_to = run.branch if own and run.event in BRANCH_EVENTS else ""
     return Origin(f"{run.head_repo_id}:{run.branch}", "" if own else run.head_owner or "?", run.actor, pushed_to)
 
 
@@ -100,6 +118,28 @@ def is_conclusive(build: Build) -> bool:
     """
     ended = build.result.broke or build.result is Result.PASSED
     return bool(build.sha) and not build.follows and not build.args and ended
+
+
+def outcome_of(job: Job, build: Build, origin: Origin, now: float) -> Outcome:
+    within = job.run.workflow if job.run and not job.target.whole_run else job.target.pipeline
+    title = " / ".join(filter(None, (within, job.target.stage, job.target.name)))
+    first = next((other for other in job.builds if other.sha == build.sha and is_conclusive(other)), build)
+    first_at = job.run.created_at if job.run else first.started_at or now
+    times = first_at, build.started_at or now, build.seconds or 0
+    return Outcome(build.ref, title, build.sha, origin, build.result, *times, build.attempt, build.url, base=build.base)
+
+
+def with_failure(outcome: Outcome, failure: Failure) -> Outcome:
+    tests = tuple(dict.fromkeys(fault.title for fault in failure.faults if fault.is_test))
+    words = (text for fault in failure.faults[:1] for text in (fault.title, find_key_line(failure, fault)))
+    return replace(
+        outcome,
+        signature=failure.signature,
+        faults=tuple(name for fault in failure.faults for name in fault.ids),
+        tests=tests if len(tests) <= MAX_NAMED_TESTS else (),
+        fingerprint=failure.fingerprint,
+        headline=shortened(": ".join(dict.fromkeys(filter(None, words))), MAX_TEXT),
+    )
 
 
 def went_away(builds: Sequence[Build]) -> list[Build]:
@@ -133,35 +173,22 @@ def _in_order(outcomes: Iterable[Outcome]) -> list[Outcome]:
     return sorted(outcomes, key=lambda outcome: (outcome.at, outcome.attempt))
 
 
-def flaky_tests(flakes: Iterable[Outcome]) -> list[FlakyTest]:
-    """Return the tests that failed in these flakes, flakiest first. A build's time is shared among its failed tests."""
-    by_name: dict[str, list[Outcome]] = defaultdict(list)
-    for flake in _in_order(flakes):
-        for name in flake.tests:
-            by_name[name].append(flake)
-    tests = (
-        FlakyTest(
-            name,
-            len(outcomes),
-            tuple(title for title, _ in Counter(outcome.title for outcome in outcomes).most_common()),
-            outcomes[-1],
-            sum(outcome.seconds / len(outcome.tests) for outcome in outcomes),
-        )
-        for name, outcomes in by_name.items()
-    )
-    return sorted(tests, key=lambda test: (-test.times, -test.lost_seconds, test.name))
-
-
 def summarize(outcomes: Iterable[Outcome]) -> JobRecord:
     """Sum up a job's history. There must be at least one outcome."""
     ordered = _in_order(outcomes)
     flakes = flakes_in(ordered)
-    signatures = Counter(outcome.signature for outcome in flakes if outcome.signature)
     return JobRecord(
         title=ordered[-1].title,
         commits=len({outcome.sha for outcome in ordered}),
         flaky_commits=len({outcome.sha for outcome in flakes}),
         rerun_seconds=sum(outcome.seconds for outcome in ordered if outcome.attempt > 1),
         recent=tuple(ordered),
-        commonest_flake=next((signature for signature, _ in signatures.most_common(1)), ""),
+        commonest_flake=commonest(flakes),
     )
+
+
+def commonest(failures: Sequence[Outcome]) -> Outcome | None:
+    """Return the latest of the failures that have the most frequent signature."""
+    counts = Counter(outcome.signature for outcome in failures if outcome.signature)
+    named = (outcome for outcome in failures if outcome.signature)
+    return max(named, key=lambda outcome: (counts[outcome.signature], outcome.at), default=None)

@@ -1,14 +1,14 @@
 """The verdict on a failed job, from the evidence on each of its faults: is a re-run likely to help?"""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from bot.core.model.jobs import Build, Result
 from bot.core.tasks.task import Explanation
-from bot.core.text import code, counted, first_few, link
-from bot.core.triage.failure import Failure
+from bot.core.text import code, counted, first_few, link, plain
+from bot.core.triage import identity
+from bot.core.triage.failure import Failure, digest
 from bot.core.triage.flaky.evidence import EvidenceKind, Finding
 from bot.core.triage.logs.fence import MAX_LINES
 from bot.core.triage.logs.key_line import find_key_line
@@ -18,18 +18,18 @@ NAMES_SHOWN = 3
 
 _CHANGE = ("likely this change", ", so a re-run is unlikely to help.", "New")
 _BASE = "broken on the base branch"
+_SHARED = "fails on other pull requests"
+_UPDATE = ". Update your branch, since a re-run may test the old base again."
 # For each kind of evidence: the verdict, what it means for a re-run, and the label of its faults in a mixed list.
 _WORDS = {
     EvidenceKind.IN_DIFF: _CHANGE,
     EvidenceKind.REPEATED: _CHANGE,
     EvidenceKind.WIDESPREAD: _CHANGE,
     EvidenceKind.NEW: (UNKNOWN, ", so I can't say whether a re-run will help.", "New"),
+    EvidenceKind.SHARED: (_SHARED, ", so it is probably not this change.", "Also on other pull requests"),
+    EvidenceKind.SHARED_FIXED: (_SHARED, _UPDATE, "Was on other pull requests"),
     EvidenceKind.BASE_BROKEN: (_BASE, ", so a re-run won't help.", "Also on the base branch"),
-    EvidenceKind.BASE_FIXED: (
-        _BASE,
-        ". Update your branch, since a re-run may test the old base again.",
-        "Was on the base branch",
-    ),
+    EvidenceKind.BASE_FIXED: (_BASE, _UPDATE, "Was on the base branch"),
     EvidenceKind.FLAKY: ("known flaky", ", so a re-run is likely to help.", "Known flaky"),
     EvidenceKind.OUTAGE: ("infrastructure", ", so a re-run is likely to help.", "Infrastructure"),
 }
@@ -38,31 +38,41 @@ _WORDS = {
 def on_job(
     failure: Failure, findings: Sequence[Finding], build: Build, private: bool, retries_spent: int = 0
 ) -> Explanation:
-    """Explain a job's failure, given one finding for each fault.
+    """Explain a job's failure, given one finding for each fault, and perhaps one for `evidence.unnamed_fault`.
 
     Nothing from a `private` log is quoted, not even a test's name. `retries_spent` is the limit on automatic retries
     once the job has used them all, and otherwise 0.
     """
-    ordered = sorted(findings, key=lambda finding: finding.kind)
-    explanation = replace(
-        _verdict(failure, ordered[0] if ordered else None, build), signature=_cause_signature(failure)
-    )
+    ordered = sorted(findings, key=lambda finding: (finding.kind, not finding.words))
+    explanation = replace(_verdict(failure, ordered, build), signature=_cause_signature(failure))
     if explanation.transient and retries_spent:
         spent = f"But {counted(retries_spent, 'automatic re-run')} didn't cure it, so the next may fail too."
         explanation = replace(explanation, evidence=f"{ordered[0].words}. {spent}")
     if private:
+        unread = ["A test report was left out."] * bool(failure.left_out)
         unquoted = f"Its log may need a login, so I don't quote it: see {link('the build', build.url)}."
-        return replace(explanation, evidence=f"{explanation.evidence} {unquoted}")
+        return replace(explanation, evidence=" ".join([explanation.evidence, *unread, unquoted]))
+    return _with_log(explanation, failure, [finding for finding in ordered if finding.fault.title])
+
+
+def _with_log(explanation: Explanation, failure: Failure, ordered: Sequence[Finding]) -> Explanation:
+    """Add the faults' names, the key line and the excerpt."""
     groups = [(label, list(group)) for label, group in groupby(ordered, key=lambda finding: _WORDS[finding.kind][2])]
     named = [f"{label if groups[1:] else 'Failed'}: {_titles(group)}." for label, group in groups]
-    key_line = find_key_line(failure, ordered[0].fault if ordered else None)
+    key_line = find_key_line(failure, ordered[0].fault) if ordered else ""
     if len(ordered) == 1 and not ordered[0].fault.is_test:  # the key line already names the error
         named = []
     # Put the worst faults' lines first. In the log's own order, a flake could crowd out the failure that matters.
     reordered = tuple(line for finding in ordered for line in finding.fault.lines)[:MAX_LINES]
     lines = reordered if groups[1:] and ordered[0].fault.lines else failure.lines
-    evidence = " ".join([*named[:1], explanation.evidence, *named[1:]])
+    evidence = " ".join([*named[:1], explanation.evidence, *named[1:], *_report_notes(failure)])
     return replace(explanation, evidence=evidence, lines=lines, telling=key_line)
+
+
+def _report_notes(failure: Failure) -> list[str]:
+    recovered = list(dict.fromkeys(code(fault.title) for fault in failure.recovered))
+    notes = [f"Flaky, but passed on the runner's own retry: {first_few(recovered, NAMES_SHOWN)}."] * bool(recovered)
+    return notes + [first_few([plain(note) for note in failure.left_out], NAMES_SHOWN, " ")] * bool(failure.left_out)
 
 
 def _cause_signature(failure: Failure) -> str:
@@ -72,26 +82,29 @@ def _cause_signature(failure: Failure) -> str:
     """
     only_tests = all(fault.is_test and not fault.infrastructure for fault in failure.faults)
     if not (failure.signature and failure.faults and only_tests):
-        return failure.signature
-    return hashlib.sha256(repr(sorted({fault.title for fault in failure.faults})).encode()).hexdigest()[:16]
+        return failure.signature or failure.fingerprint
+    return digest(repr(sorted({identity.test_id(fault.title) for fault in failure.faults})))
 
 
-def _verdict(failure: Failure, worst: Finding | None, build: Build) -> Explanation:
-    if worst and worst.kind < EvidenceKind.NEW:
+def _verdict(failure: Failure, ordered: Sequence[Finding], build: Build) -> Explanation:
+    worst = ordered[0] if ordered else None
+    timed_out = build.result is Result.TIMED_OUT and not failure.infrastructure
+    if worst and worst.kind < EvidenceKind.NEW and (worst.fault.title or not timed_out):
         return _explain_finding(worst)
-    if build.result is Result.TIMED_OUT and not failure.infrastructure:
-        same_on_base = worst and failure.signature and worst.kind in (EvidenceKind.BASE_BROKEN, EvidenceKind.BASE_FIXED)
-        if not same_on_base:
-            return Explanation("timed out", "It hit its time limit. The log shows what was running.")
-    if worst is None:
+    is_whole = bool(failure.signature) or any(not finding.fault.title for finding in ordered)
+    if worst and is_whole and EvidenceKind.NEW < worst.kind < EvidenceKind.FLAKY:
+        return _explain_finding(worst)
+    if timed_out:
+        return Explanation("timed out", "It hit its time limit. The log shows what was running.")
+    if worst and worst.kind is EvidenceKind.NEW and worst.words:
+        return _unknown(worst.words)
+    if not (worst and failure.faults):
         return _unknown("The log shows me no specific cause")
     if not failure.signature:
         return _unknown("More went wrong than I can name from the log")
-    return (
-        _unknown("I have no other evidence about this failure")
-        if worst.kind is EvidenceKind.NEW
-        else _explain_finding(worst)
-    )
+    if worst.kind is EvidenceKind.NEW:
+        return _unknown("I have no other evidence about this failure")
+    return _explain_finding(worst)
 
 
 def _explain_finding(finding: Finding) -> Explanation:
@@ -99,7 +112,11 @@ def _explain_finding(finding: Finding) -> Explanation:
     explanation = Explanation(verdict, finding.words + outlook, transient=finding.kind >= EvidenceKind.FLAKY)
     if explanation.transient:
         return explanation
-    return replace(explanation, mend_in="base" if verdict == _BASE else "change")
+    if finding.kind is EvidenceKind.SHARED:
+        return replace(explanation, mend_in="elsewhere")
+    if finding.kind is EvidenceKind.BASE_BROKEN:
+        return replace(explanation, mend_in="base")
+    return replace(explanation, mend_in="change" if finding.kind < EvidenceKind.NEW else "update")
 
 
 def _unknown(why: str) -> Explanation:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 
@@ -52,13 +53,23 @@ def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
     if build.run_id:
         raise Refused("the run failed before any job did")
     try:
-        yield from _download(context.api, f"actions/jobs/{build.ref}/logs")
+        chunks = _download(context.api, f"actions/jobs/{build.ref}/logs")
+        yield (first := next(chunks, b""))
+        yield from chunks
     except Refused:
         # A runner that is lost uploads no log, and GitHub says why in an annotation.
-        notes = run_calls.annotations(context.api, build.ref)
-        if not notes:
+        if not (notes := _annotations(context.api, build)):
             raise
-        yield "".join(f"##[error]{note}\n" for note in notes).encode(errors="replace")
+        yield notes
+    else:
+        # The log of a job that no runner took may have only GitHub's lines about the wait.
+        if b"Waiting for a runner to pick up this job" in first and b"##[" not in first and not build.cause:
+            with suppress(Refused):
+                yield b"\n" + _annotations(context.api, build)
+
+
+def _annotations(api: Api, build: Build) -> bytes:
+    return "".join(f"##[error]{note}\n" for note in run_calls.annotations(api, build.ref)).encode(errors="replace")
 
 
 def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:

@@ -12,7 +12,7 @@ from bot.services.ci.actions.common import builds, cancel, log, parts, reports
 from bot.services.ci.actions.doctor import check_job, check_servers
 from bot.services.ci.driver import Context
 from bot.services.github.actions import listing, run_calls
-from bot.services.github.actions.run_jobs import current_jobs, pull_runs, with_canceller, with_time_limit
+from bot.services.github.actions.run_jobs import current_jobs, pull_runs, with_canceller, with_true_result
 from bot.services.github.api import Api
 from bot.store.queue import inbox
 
@@ -80,7 +80,7 @@ def follow(context: Context, intent: Intent, build: Build | None) -> Build | Non
             )
         if found:
             # Link the run and not the job until the job ends, which saves an edit of the reply.
-            return replace(found, url=build.url) if found.result.unfinished else with_time_limit(api, found)
+            return replace(found, url=build.url) if found.result.unfinished else with_true_result(api, found)
     run = run_calls.read_run(api, target.run_id)
     if not _has_begun(run, intent) or run.result.unfinished:
         return build

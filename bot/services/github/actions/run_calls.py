@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import chain
 from urllib.parse import quote
 
 from bot.core.model.jobs import Result, Run
+from bot.core.model.repo_state import RunCursor
 from bot.core.text import code
 from bot.services.errors import Busy, Refused
 from bot.services.github import shapes
 from bot.services.github.actions.listing import Listed, listed
 from bot.services.github.actions.run_json import RunJson
 from bot.services.github.api import Api, parsed
+from bot.services.github.transport import PAGE_SIZE
 
 MAX_FILTERED = 1000  # GitHub lists no more runs for any filter
 MAX_WHOLE_LISTING = 400  # lines; of a longer listing, only the last two attempts are read
@@ -31,6 +34,21 @@ def newest_runs(api: Api, path: str = "actions/runs", **filters: str) -> Iterato
         yield from map(RunJson.as_run, page.workflow_runs)
     if MAX_FILTERED <= count < total:
         raise Refused(f"GitHub lists only {count:,} of {total:,} runs")
+
+
+def runs_from(api: Api, cursor: RunCursor) -> Iterator[tuple[Run, RunCursor]]:
+    """Yield each run from the cursor on, with the cursor that follows it. A run may come twice."""
+    while cursor.since <= cursor.until:
+        ends = (datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ") for at in (cursor.since, cursor.until))
+        page, skipped = divmod(cursor.offset, PAGE_SIZE)
+        runs = api.get("actions/runs", shapes.Runs, created="..".join(ends), per_page=PAGE_SIZE, page=page + 1)
+        for run in map(RunJson.as_run, runs.workflow_runs[skipped:]):
+            cursor = replace(cursor, offset=cursor.offset + 1)
+            if cursor.offset == MAX_FILTERED:
+                cursor = RunCursor(cursor.since, min(int(run.created_at), cursor.until - 1))
+            yield run, cursor
+        if len(runs.workflow_runs) < PAGE_SIZE:
+            return
 
 
 def workflow_runs(api: Api, file: str, **filters: str) -> Iterator[Run]:

@@ -26,6 +26,7 @@ from bot.services.github.webhook_cache.cached_listings import list_together, lis
 from bot.services.github.webhook_cache.cached_runs import commit_runs
 
 _TIMED_OUT = "exceeded the maximum execution time"
+_NO_RUNNER = re.compile(r"not acquired by Runner|failed to be acquired|while awaiting a runner")
 _CONCURRENCY = "higher priority"
 _STOPPED = re.compile(rf"canceled by @([\w-]+(?:\[bot\])?)|{_CONCURRENCY}")
 
@@ -41,10 +42,12 @@ def _why_cancelled(api: Api, build: Build) -> str | None:
     return api.cache.put(name, str, reason) if reason else reason
 
 
-def with_time_limit(api: Api, build: Build) -> Build:
-    """Return the build, as timed out if its annotation says so. GitHub reports `timeout-minutes` as a cancel."""
-    timed_out = build.result is Result.CANCELLED and _TIMED_OUT in (_why_cancelled(api, build) or "")
-    return replace(build, result=Result.TIMED_OUT) if timed_out else build
+def with_true_result(api: Api, build: Build) -> Build:
+    """Return a cancelled build as its annotation has it. GitHub also cancels for a timeout or a lack of runners."""
+    reason = (_why_cancelled(api, build) or "") if build.result is Result.CANCELLED else ""
+    if _NO_RUNNER.search(reason):
+        return replace(build, result=Result.FAILED, cause=f"##[error]{reason}")
+    return replace(build, result=Result.TIMED_OUT) if _TIMED_OUT in reason else build
 
 
 def _cancelled(listing: Iterable[Listed]) -> list[Build]:
@@ -53,8 +56,8 @@ def _cancelled(listing: Iterable[Listed]) -> list[Build]:
     return sorted(builds, key=lambda build: (-(build.seconds or 0), -build.attempt, build.ref))
 
 
-def _with_time_limits(api: Api, listing: Sequence[Listed]) -> list[Listed]:
-    """Return the listing with the cancelled jobs that hit their time limit marked as timed out.
+def _with_true_results(api: Api, listing: Sequence[Listed]) -> list[Listed]:
+    """Return the listing with the true result of each cancelled job that hit its time limit or got no runner.
 
     Each check costs a call. So after an attempt's longest job, skip those that ran under a minute, the lowest limit.
     """
@@ -63,14 +66,15 @@ def _with_time_limits(api: Api, listing: Sequence[Listed]) -> list[Listed]:
         cancelled = _cancelled(line for line in listing if line.build.attempt == attempt)
         reason = _why_cancelled(api, cancelled[0]) if cancelled else None
         if reason is not None and not _STOPPED.search(reason):
-            to_check += [cancelled[0], *(build for build in cancelled[1:] if (build.seconds or 0) >= 60)]
-    known = {build.ref: build for build in api.pool.map(lambda build: with_time_limit(api, build), to_check)}
+            shortest = 0 if _NO_RUNNER.search(reason) else 60
+            to_check += [cancelled[0], *(build for build in cancelled[1:] if (build.seconds or 0) >= shortest)]
+    known = {build.ref: build for build in api.pool.map(lambda build: with_true_result(api, build), to_check)}
     return [replace(line, build=known.get(line.build.ref, line.build)) for line in listing]
 
 
 def jobs_in(api: Api, run: Run) -> list[Job]:
     run = workflow_files.named(api, run)
-    listing = ended(run, _with_time_limits(api, listing_of(api, run)))
+    listing = ended(run, _with_true_results(api, listing_of(api, run)))
     return jobs_of(run, listing, workflow_files.of_run(api, run) if needs_workflow(run, listing) else None)
 
 
@@ -137,12 +141,12 @@ def with_latest_details(api: Api, runs: list[Run]) -> list[Run]:
 def with_canceller(api: Api, run: Run) -> Run:
     """Return the run with why it was cancelled.
 
-    Only its jobs' annotations tell a time limit or a concurrency group from a person.
+    Only its jobs' annotations tell a time limit, a lack of runners or a concurrency group from a person.
     """
     if run.result is not Result.CANCELLED:
         return run
     listing = listing_of(api, run)
-    timed_out = False
+    results = set()
     for build in _cancelled(line for line in listing if line.build.attempt == run.attempt):
         reason = _why_cancelled(api, build)
         if reason is None:
@@ -150,5 +154,6 @@ def with_canceller(api: Api, run: Run) -> Run:
         if stopped := _STOPPED.search(reason):
             ours = (stopped[1] or "").removesuffix("[bot]") == api.client.login().removesuffix("[bot]")
             return run if ours else replace(run, cancelled_by=stopped[1] or "")
-        timed_out |= _TIMED_OUT in reason
-    return replace(run, result=Result.TIMED_OUT) if timed_out else replace(run, cancelled_by=UNKNOWN_USER)
+        results.add(with_true_result(api, build).result)
+    broke = next((result for result in (Result.FAILED, Result.TIMED_OUT) if result in results), None)
+    return replace(run, result=broke) if broke else replace(run, cancelled_by=UNKNOWN_USER)

@@ -1,0 +1,45 @@
+"""A hash with a bound, beside a sorted set that says which of its entries go first."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, cast
+
+from redis import Redis
+from redis.client import Pipeline
+
+from bot.store import keys
+
+_LOWER = 10**11  # more than any time, so that the two ranks' scores never mix
+
+
+class Entry(NamedTuple):
+    value: bytes
+    at: float  # it is dropped RECORD_SECONDS later
+    notable: bool  # all others are evicted first, so that a pull request with many failures can't push it out
+
+
+def write(pipeline: Pipeline, names: tuple[str, str], entries: Mapping[str, Entry]) -> None:
+    """Queue the writes of these entries. Call `trim` afterwards."""
+    values, order = names
+    pipeline.hset(values, mapping={field: entry.value for field, entry in entries.items()})
+    pipeline.zadd(order, {field: entry.at - (not entry.notable) * _LOWER for field, entry in entries.items()})
+    for name in names:
+        pipeline.expire(name, keys.RECORD_SECONDS)
+
+
+def trim(redis: Redis, names: tuple[str, str], limit: int, now: float) -> None:
+    values, order = names
+    oldest = now - keys.RECORD_SECONDS
+    with redis.pipeline() as pipeline:
+        pipeline.zrangebyscore(order, "-inf", oldest - _LOWER)
+        pipeline.zrangebyscore(order, 0, oldest)
+        pipeline.zrange(order, 0, -limit - 1)
+        if fields := [field for found in pipeline.execute() for field in found]:
+            pipeline.hdel(values, *fields)
+            pipeline.zrem(order, *fields)
+            pipeline.execute()
+
+
+def notable(redis: Redis, names: tuple[str, str]) -> list[bytes | None]:
+    values, order = names
+    fields = cast(list[bytes], redis.zrangebyscore(order, 0, "+inf"))
+    return cast(list[bytes | None], redis.hmget(values, fields)) if fields else []
