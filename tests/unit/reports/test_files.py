@@ -165,3 +165,9 @@ def test_uploads_are_found_however_the_log_is_chunked(size):
     tap = LogTap()
     assert b"".join(tap.watch(log[at : at + size] for at in range(0, len(log), size))) == log
     assert tap.uploads == {"a x.zip": 1003, "a y.zip": 1002}
+
+
+@pytest.mark.parametrize("other", ["<!doctype html><html>", "<<<<<<< HEAD", "<?php echo 1;", "<!-- a -- b -->"])
+def test_a_file_that_only_starts_like_xml_is_no_damaged_report(other):
+    assert not report_of(zipped({"other": other, "a.xml": ONE})).left_out
+    assert report_of(zipped({"other.xml": other, "a.xml": ONE})).left_out

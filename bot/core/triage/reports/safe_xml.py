@@ -39,7 +39,7 @@ def parse(
     text: Callable[[str], None],
 ) -> None:
     """Call `start`, `end` and `text` for each part of a document whose root is among `roots`."""
-    depth = fed = 0
+    depth, fed, elements_before = 0, 0, report.elements
 
     def on_doctype(name: str, system_id: str | None, public_id: str | None, has_declarations: bool) -> None:
         if name not in roots:
@@ -75,6 +75,8 @@ def parse(
                 raise LeftOut("has a tag that is too large")
         parser.Parse("", True)
     except expat.ExpatError as error:
+        if report.elements == elements_before:  # as in HTML that starts with "<!doctype"
+            raise NotXml("is cut short or isn't XML") from None
         raise LeftOut(f"is cut short or isn't well-formed XML, at line {error.lineno}") from None
 
 
