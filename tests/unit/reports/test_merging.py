@@ -1,6 +1,7 @@
 """A report adds to what the log shows, and hides nothing."""
 
 import random
+import time
 
 import pytest
 
@@ -134,3 +135,54 @@ def test_no_added_failure_is_retried_as_a_flake(seed):
         }
         for where, (worse_log, *reports) in worse.items():
             assert not is_retried(failure_of(worse_log, *reports), evidence), (where, worse_log, reports)
+
+
+DEATHS = [
+    *map(EXIT.format, (127, 130, 132, 3221225477)),
+    "+++++++++++ Timeout +++++++++++\n",
+    "!!!!!!!!!! KeyboardInterrupt !!!!!!!!!!\n",
+    "INTERNALERROR> KeyError: 'x'\n",
+    "[gw0] node down: Not properly terminated\n",
+    "Build timed out (after 3 minutes). Marking the build as aborted.\n",
+    "Process 'Gradle Test Executor 1' finished with non-zero exit value 134\n",
+    "The active test run was aborted. Reason: Test host process crashed\n",
+    "    Jest worker encountered 4 child process exceptions, exceeding retry limit\n",
+]
+
+
+@pytest.mark.parametrize("death", DEATHS)
+@pytest.mark.parametrize("log", [UNKNOWN_LOG, FLAKE])
+def test_a_report_hides_no_runners_death(log, death):
+    assert not failure_of(step(log + death), REPORT).signature
+
+
+@pytest.mark.parametrize("code", [1, 2, 8, 101, 255])
+def test_a_runners_own_exit_code_is_no_death(code):
+    assert failure_of(step(UNKNOWN_LOG, code), REPORT).signature
+
+
+def test_a_reason_past_those_that_are_kept_leaves_no_signature():
+    problems = "<failure>E   TimeoutError: too slow</failure>" * 10 + "<error>E   KeyError: 'till'</error>"
+    assert not failure_of(UNKNOWN_LOG, suite(f"<testcase classname='t' name='test_a'>{problems}</testcase>")).signature
+
+
+def many_reasons():
+    trace = "some line\n" * 300
+    return "".join(f"<failure>E   KeyError: {key}\n{trace}</failure>" for key in "abcdefghij")
+
+
+def many_tests():
+    return "<failure/><system-out>" + "".join(f"[  FAILED  ] S.t{each}\n" for each in range(1000)) + "</system-out>"
+
+
+def many_lines():
+    return "<failure/><system-out>" + "some line\n" * 6000 + "</system-out>"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("body", [many_reasons, many_tests, many_lines])
+def test_a_report_with_too_many_faults_is_left_out_quickly(body):
+    report = suite(*(f"<testcase classname='p{n}' name='p{n}'>{body()}</testcase>" for n in range(300)))
+    start = time.process_time()
+    failure = failure_of(in_log(("u", f"test_{n}") for n in range(100)), report)
+    assert time.process_time() - start < 20 and "1,000 failures" in failure.left_out[0] and not failure.signature

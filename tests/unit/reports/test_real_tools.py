@@ -109,3 +109,13 @@ def test_nextests_log_names_a_crash_and_leaves_out_a_flake():
 
 def test_a_nextest_failure_keeps_the_signature_of_release_0_2():
     assert logged("nextest-stayed").faults[0].aliases == ("test tests::flaky",)
+
+
+def test_a_recovered_pytest_takes_its_reason_from_the_log():
+    (recovered,) = real("pytest-reasons").recovered
+    assert recovered.signature == "x/test_re.py::test_flaky: TimeoutError: slow peer"
+
+
+def test_a_run_that_pytest_abandoned_has_no_signature():
+    for failure in (logged("pytest-exit"), real("pytest-exit")):
+        assert titles(failure.faults) == ["x/test_exit.py::test_bad"] and not failure.signature

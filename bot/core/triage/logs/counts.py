@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bot.core.triage.logs.clues import TESTS, Clue
 from bot.core.triage.logs.rules.base import Kind, Rule
+from bot.core.triage.logs.rules.runners import PLAYWRIGHT_FLAKY, PYTEST_GAVE_UP
 
 _WORD = re.compile(r"\w+")
 _XCTEST_TOTAL = re.compile(r"Executed \d+ tests?, with (?:\d+ tests? skipped and )?(\d{1,9}) failure")
@@ -17,12 +18,12 @@ _MOST_SHARDS = 100
 
 def counted(clues: list[Clue]) -> tuple[list[Clue], bool]:
     """Return the clues to failed tests, and whether they account for all the failures that the runners counted."""
-    recovered = {clue.name for clue in clues if clue.kind is Kind.RECOVERED}
+    recovered = _recovered(clues)
     tests: list[Clue] = []
     totals: dict[Rule | None, list[Clue]] = defaultdict(list)
     last: Clue | None = None
     surplus: Counter[Rule | None] = Counter()  # a parallel run's failures may come before another run's total
-    complete = True
+    complete = not any(re.match(PYTEST_GAVE_UP, clue.line) for clue in clues)
     for section, total in _sections([clue for clue in clues if clue.name not in recovered]):
         known = _disambiguated([clue for clue in section if clue.kind in TESTS])
         marks = [clue for clue in section if clue.kind is Kind.MARK]
@@ -38,6 +39,18 @@ def counted(clues: list[Clue]) -> tuple[list[Clue], bool]:
             complete &= surplus[total.rule] >= 0
             totals[total.rule].append(last := total)
     return tests + _only_in_xcodes_list(clues, tests), complete and _has_all_xctest_failures(clues)
+
+
+def _recovered(clues: list[Clue]) -> set[str]:
+    """Return the tests that passed on a retry. Playwright reports them as failures, and then lists them apart."""
+    flaky, failed = set[str](), set[str]()
+    for clue in (clue for clue in clues if clue.kind in (Kind.NOISE, Kind.COUNT)):
+        names = {line.strip().rstrip(" ─=") for line in clue.more}
+        if clue.kind is Kind.COUNT:
+            failed |= names
+        elif re.match(PLAYWRIGHT_FLAKY, clue.line):
+            flaky |= names
+    return {clue.name for clue in clues if clue.kind is Kind.RECOVERED} | (flaky - failed)
 
 
 def _has_all_xctest_failures(clues: list[Clue]) -> bool:

@@ -12,6 +12,7 @@ from bot.core.triage.logs.code_errors import sanitizer_reports
 from bot.core.triage.logs.counts import counted
 from bot.core.triage.logs.fence import MAX_LINES
 from bot.core.triage.logs.infrastructure import infrastructure_cause
+from bot.core.triage.logs.pytest_titles import with_whole_ids
 from bot.core.triage.logs.rules.base import EXCEPTION, FRAME, PASSED, TROUBLE, Kind
 from bot.core.triage.logs.rules.wrappers import WRAPPER
 from bot.core.triage.logs.signature import normalized, normalized_name, signature_of
@@ -96,7 +97,7 @@ def failed_tests(lines: list[str], clues: list[Clue], patterns: Sequence[str]) -
     if not (marked or suites or any(test.lines[len(test.heading) :] for test in tests)):
         # A summary's rows give no reason, so show what the plain tail would have.
         shown += [line for line in tail(lines, clues) if line not in shown][-_TAIL_LINES:]
-    return Cause(shown, headline, parts, tuple(faults), complete)
+    return Cause(shown, headline, parts, with_whole_ids(faults, lines), complete)
 
 
 def _with_mentions(test: _Test, lines: list[str], found: list[Clue]) -> _Test:
@@ -117,11 +118,14 @@ def reported_fault(name: str, suite: str, body: list[str], patterns: Sequence[st
     return _fault(_Test(normalized_name(name), 0, [name], details, normalized_name(suite)), patterns)
 
 
-def program_faults(name: str, output: list[str], crashed: bool, patterns: Sequence[str]) -> Cause:
-    """Return the faults that a log would give for a failed test program: the tests in its output, or else itself."""
+def program_faults(name: str, output: list[str], crashed: bool, patterns: Sequence[str], most: int) -> Cause:
+    """Return the faults that a log would give for a failed test program: the tests in its output, or else itself.
+
+    It stops at one more than `most` tests.
+    """
     clues, program = clues_in(output), normalized_name(name)
     found, complete = counted(clues)
-    tests = [replace(test, suite=program) for test in _named_tests(found)]
+    tests = [replace(test, suite=program) for test in _named_tests(found)[: most + 1]]
     if crashed or not tests:
         end = next((clue.start for clue in clues if clue.kind in FINDINGS), None)
         tests.append(_Test(program, 0, [name], [], output=tuple(output[:end])))

@@ -8,17 +8,25 @@ from bot.core.triage.logs.cleaning import lines_of
 from bot.core.triage.logs.clues import COUNTS, ERRORS, TESTS, Clue, clues_in
 from bot.core.triage.logs.failed_step import failed_steps
 from bot.core.triage.logs.rules.base import Kind
+from bot.core.triage.logs.rules.runners import PYTEST_GAVE_UP
 from bot.core.triage.logs.rules.wrappers import INNER_EXIT
 from bot.core.triage.logs.truncate import truncate_log
 
 # A runner that dies may still leave a well-formed report, of the tests that it got through.
+_RUNNER_DIED = (
+    rf"{PYTEST_GAVE_UP}|Fatal Python error|\++ Timeout \++$|INTERNALERROR> |\[gw\d+\] node down: "
+    r"|Build timed out \(|The active test run was aborted| *+Jest worker encountered \d+ child process"
+    r"|[> ]*+Process 'Gradle Test Executor \d+' finished with non-zero"
+)
+# Exit codes from 124 to 192 come from timeout, the shell or a signal, and long ones from Windows.
 _DIED = re.compile(
-    r"exit(?:ed with)? (?:code|status):? (?:124|13[4-9]|143|-\d+)\b|Fatal Python error|forked VM terminated"
+    r"exit(?:ed with)? (?:code|status):? (?:12[4-9]|1[3-8]\d|19[0-2]|\d{10}|-\d+)\b"
+    rf"|^(?:{_RUNNER_DIED})|Fatal Python error|forked VM terminated"
     r"|The operation was canceled|received a shutdown signal|lost communication with|out of memory|\bSIG(?:SEGV|KILL)",
     re.I,
 )
-# The words of a CI system, or of the interpreter, and not a test's own.
-_ENDING = re.compile(r"##\[error\]|ERROR: script returned|🚨 Error: |Fatal Python error")
+# The words of a CI system, a runner or the interpreter, and not a test's own.
+_ENDING = re.compile(rf"##\[error\]|ERROR: script returned|🚨 Error: |{_RUNNER_DIED}")
 
 
 def signs_of_more(log: bytes, failures: int, is_understood: bool, secrets: Sequence[str]) -> list[str]:

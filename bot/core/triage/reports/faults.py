@@ -1,7 +1,8 @@
 """Turn a report's cases into faults, named and signed as their runner's log would have them where that is possible."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.triage.failure import Cause, Fault
@@ -10,7 +11,8 @@ from bot.core.triage.logs.failed_tests import program_faults, reported_fault
 from bot.core.triage.logs.fence import capped
 from bot.core.triage.logs.masking import masked
 from bot.core.triage.logs.signature import MAX_SIGNATURE, normalized_name
-from bot.core.triage.reports.report import Case, Problem
+from bot.core.triage.reports.log_titles import is_vague, log_title
+from bot.core.triage.reports.report import MAX_FAILED, MAX_TEXT_LINES, Case, Problem
 
 # All that CTest and Bazel say of a failed program. The cause is in its output.
 _EXITED = re.compile(r"|Failed|exited with error code \d+")
@@ -30,19 +32,34 @@ class Reported:
     places: tuple[str, ...]  # each name that a log may give for where the test is
     text: tuple[str, ...]  # all that the report says of why it failed
     complete: bool  # false if it may stand for several tests: it has no name, or its output counts more than it names
+    is_vague: bool  # its signature may also be another test's, in another suite, folder or project
 
 
-def faults_of(cases: Sequence[Case], patterns: Sequence[str], secrets: Sequence[str]) -> list[Reported]:
+def faults_of(cases: Sequence[Case], patterns: Sequence[str], secrets: Sequence[str]) -> tuple[list[Reported], bool]:
+    """Return the faults, and whether that is all of them. A case may have several reasons, and a program many tests."""
+    distinct: dict[tuple[str, str], Reported] = {}
+    lines, is_whole = 0, True
+    for case, problem in _problems(cases):
+        lines += (problem.text if problem.text.strip() else case.output).count("\n") + problem.message.count("\n")
+        if lines <= MAX_TEXT_LINES:
+            found = _of_problem(case, problem, patterns, secrets)
+            distinct |= {(each.fault.signature, each.fault.title): each for each in found}
+        if not (is_whole := lines <= MAX_TEXT_LINES and len(distinct) <= MAX_FAILED):
+            break
+    sharing = Counter(signature for signature, _ in distinct)
+    faults = [replace(each, is_vague=True) if sharing[each.fault.signature] > 1 else each for each in distinct.values()]
+    return faults, is_whole
+
+
+def _problems(cases: Sequence[Case]) -> Iterator[tuple[Case, Problem]]:
     # go also fails each test whose subtest has failed.
     parents = {(case.classname, case.name.rpartition("/")[0]) for case in cases if "/" in case.name}
-    found = (
-        reported
+    return (
+        (case, problem)
         for case in cases
         for problem in case.problems or (Problem(),)
         if (case.classname, case.name) not in parents or _GO_MARK.sub("", problem.text).strip() or not problem.text
-        for reported in _of_problem(case, problem, patterns, secrets)
     )
-    return list({reported.fault.signature: reported for reported in found}.values())
 
 
 def _of_problem(case: Case, problem: Problem, patterns: Sequence[str], secrets: Sequence[str]) -> list[Reported]:
@@ -50,22 +67,25 @@ def _of_problem(case: Case, problem: Problem, patterns: Sequence[str], secrets: 
         return lines_of(text.encode(errors="replace"), secrets)
 
     file = case.file or next(iter(_SCRIPT_TEST.findall(problem.text)), "")
-    title, suite, name, *places = (
+    own = _title(case, problem, file)
+    title, suite, in_log, name, *places = (
         " ".join(" ".join(cleaned(part)).split())
-        for part in (*_title(case, problem, file), case.name, case.classname, case.suite, file)
+        for part in (*own, log_title(case, problem, file, own[0]), case.name, case.classname, case.suite, file)
     )
     crashed = bool(_CRASHED.fullmatch(problem.message))
     if case.output and not problem.text.strip() and (crashed or _EXITED.fullmatch(problem.message)):
         text = cleaned(case.output)
-        cause = program_faults(title, text, crashed, patterns)
+        cause = program_faults(title, text, crashed, patterns, MAX_FAILED)
     else:
         text = cleaned(_body(problem))
-        cause = Cause([], faults=(reported_fault(title, suite, text, patterns),))
-    where, complete = tuple(filter(None, places)), cause.complete and bool(name)
+        fault = reported_fault(title, suite, text, patterns)
+        cause = Cause([], faults=(replace(fault, title=normalized_name(in_log) or fault.title),))
+    where, complete = tuple(filter(None, places)), cause.complete and bool(name) and not case.has_more_problems
     inner = f" ({normalized_name(title)})"  # ends the title of a test within a program
     names = (each.title.removesuffix(inner) if each.title.endswith(inner) else name for each in cause.faults)
+    lines = tuple(text)
     return [
-        Reported(_safe(fault), normalized_name(own_name), where, tuple(text), complete)
+        Reported(_safe(fault), normalized_name(own_name), where, lines, complete, is_vague(case, problem, file))
         for fault, own_name in zip(cause.faults, names, strict=True)
     ]
 

@@ -23,6 +23,7 @@ class _Suite:
     listed_before: int
     first_failed: int  # an index into `Report.failed`
     output: Ends
+    project: str | None
     runner: str = ""  # set for the runners that write each attempt at a test as a case of its own
     passes: set[int] = field(default_factory=set)  # hashes, to keep this small
     passed_twice: dict[int, Case] = field(default_factory=dict)
@@ -40,7 +41,9 @@ class _Case:
     depth: int
     output: Ends | None = None
     problems: list[tuple[str, str, Ends]] = field(default_factory=list)  # each element's name, message and text
+    has_more_problems: bool = False
     skipped: bool = False
+    may_fail: bool = False
 
 
 def read(file: IO[bytes], report: Report) -> None:
@@ -58,6 +61,7 @@ class _Reader:
         self.case: _Case | None = None
         self.sinks: list[Ends | None] = []  # where the text of each open element goes
         self.listed = 0
+        self.is_playwright = False
         self.lacks_failures = False
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -94,8 +98,11 @@ class _Reader:
         counts = (attributes.get(key, "")[:9] for key in ("failures", "errors"))
         claimed = sum(int(count) for count in counts if count.isdecimal())
         runner = "pytest" if name == "pytest" else ""
-        report.files += not self.suites
-        self.suites.append(_Suite(name, claimed, self.listed, len(report.failed), Ends(report.room), runner))
+        if not self.suites:
+            report.files += 1
+            self.is_playwright = "id" in attributes and "skipped" in attributes
+        project = attributes.get("hostname", "")[:MAX_NAME] if self.is_playwright else None
+        self.suites.append(_Suite(name, claimed, self.listed, len(report.failed), Ends(report.room), project, runner))
 
     def _start_in_case(self, case: _Case, tag: str, attributes: dict[str, str]) -> Ends | None:
         room, message = self.report.room, attributes.get("message", "")
@@ -106,17 +113,21 @@ class _Reader:
             room //= len(case.problems) + 1
             case.problems.append((tag, str(Ends(room, message)), Ends(room)))
             return case.problems[-1][2]
+        case.has_more_problems |= tag in _FAILED
         if tag == "stackTrace":
             return self.sinks[-1]
         if tag in _OUTPUT and len(self.sinks) == case.depth + 1:
             case.output = case.output or Ends(room)
             return case.output
         case.skipped |= tag == "skipped"
+        case.may_fail |= tag == "skipped" and attributes.get("type") == "todo"  # node --test
         return None
 
     def _end_case(self, found: _Case, suite: _Suite) -> None:
         report = self.report
         report.count_test()
+        if found.may_fail:
+            return
         if not (found.problems or found.attributes.get("status") in ("fail", "failed")):
             if suite.runner and not found.skipped:
                 suite.note_pass(_named(found, suite))
@@ -146,7 +157,7 @@ class _Reader:
 
 def _named(found: _Case, suite: _Suite) -> Case:
     name, classname, file = (found.attributes.get(key, "")[:MAX_NAME] for key in ("name", "classname", "file"))
-    return Case(name, classname, suite.name, file)
+    return Case(name, classname, suite.name, file, project=suite.project, has_more_problems=found.has_more_problems)
 
 
 def _key(case: Case) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from bot.core.triage import identity
 from bot.core.triage.failure import Fault
@@ -11,6 +12,11 @@ from bot.core.triage.reports.faults import Reported
 _NESTING = re.compile(r" [›>] ")
 _DIED = re.compile(r"\b(?:SEGFAULT|Exception|Timeout|TIMEOUT|ILLEGAL|aborted)\b")
 _SEPARATORS = re.compile(r"[./:\\$# ]+")
+_PLAYWRIGHT = re.compile(r"(\[.+\] › )?(\S+\.[cm]?[jt]sx?)( › .+)")
+
+# Each of the log's faults is compared with each of the report's.
+_test_id = lru_cache(2048)(identity.test_id)
+_normalized = lru_cache(128)(normalized)
 
 
 def paired(logged: Sequence[Fault], reported: Sequence[Reported]) -> dict[Fault, Reported]:
@@ -37,15 +43,15 @@ def adds_nothing(fault: Fault, failed: Reported) -> bool:
         only_named = bool(fault.lines) and not _reason(fault) and not _DIED.search(fault.lines[0])
         return only_named and (_same_test(fault, failed) or _is_place(fault.title, failed))
     is_exception = not fault.file and "Sanitizer" not in fault.title
-    return is_exception and normalized(fault.title) == _reason(failed.fault)
+    return is_exception and _normalized(fault.title) == _reason(failed.fault)
 
 
 def _same_signature(fault: Fault, reported: Reported) -> bool:
-    return fault.signature == reported.fault.signature
+    return fault.signature == reported.fault.signature and not reported.is_vague
 
 
 def _same_identity(fault: Fault, reported: Reported) -> bool:
-    return fault.is_test and identity.test_id(fault.title) == identity.test_id(reported.fault.title)
+    return fault.is_test and _test_id(fault.title) == _test_id(reported.fault.title)
 
 
 def _same_test_and_reason(fault: Fault, reported: Reported) -> bool:
@@ -57,10 +63,16 @@ def _same_test_and_reason(fault: Fault, reported: Reported) -> bool:
 
 def _same_test(fault: Fault, reported: Reported) -> bool:
     """Whether the title is the report's name for the test, letter for letter, with at most its place around it."""
-    name = _NESTING.sub(" ", reported.name)
     if not fault.is_test or _same_identity(fault, reported):
         return fault.is_test
-    for title in (_NESTING.sub(" ", fault.title), identity.test_id(fault.title)):
+    # pytest never shortens a path, so `a.py` isn't `sub/a.py`.
+    if reported.name.rpartition(" ")[2] not in fault.title or ".py::" in fault.title:
+        return False
+    if (logged := _PLAYWRIGHT.fullmatch(fault.title)) and (own := _PLAYWRIGHT.fullmatch(reported.fault.title)):
+        # The report's path starts at `testDir`.
+        return logged.group(1, 3) == own.group(1, 3) and logged[2].endswith(f"/{own[2]}")
+    name = _NESTING.sub(" ", reported.name)
+    for title in (_NESTING.sub(" ", fault.title), _test_id(fault.title)):
         before, found, after = title.rpartition(name) if title.endswith(name) else title.partition(name)
         if not found or before[-1:] not in ("", " ", ".", ":", "#") or (before and not _is_place(before, reported)):
             continue

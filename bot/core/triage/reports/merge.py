@@ -15,16 +15,22 @@ from bot.core.triage.logs.signature import signature_of
 from bot.core.triage.reports import matching
 from bot.core.triage.reports.beyond_tests import signs_of_more
 from bot.core.triage.reports.faults import Reported, faults_of
-from bot.core.triage.reports.report import Report
+from bot.core.triage.reports.pytest_reruns import with_reasons
+from bot.core.triage.reports.report import MAX_FAILED, MAX_TEXT_LINES, Report
 
 _SIGNS_SHOWN = 3
+_TOO_MANY = (
+    f"The test reports go past the {MAX_FAILED:,} failures, or {MAX_TEXT_LINES:,} lines about them, that I read."
+)
 
 
 def merged(
     logged: Failure, log: bytes, report: Report, patterns: Sequence[str] = (), secrets: Sequence[str] = ()
 ) -> Failure:
     """Return the job's failure. `logged` is what `diagnose` made of its log, and `log` is the end of that log."""
-    failed, recovered = (faults_of(cases, patterns, secrets) for cases in (report.failed, report.recovered))
+    failed, is_whole = faults_of(report.failed, patterns, secrets)
+    recovered, _ = faults_of(with_reasons(report.recovered, log, secrets), patterns, secrets)
+    unread = report.left_out or [_TOO_MANY] * (not is_whole)
     pairs = matching.paired(logged.faults, failed)
     others = [fault for fault in logged.faults if fault not in pairs]
     retried = {fault: each for fault in others for each in recovered if matching.is_first_attempt(fault, each)}
@@ -49,15 +55,15 @@ def merged(
     known = max(report.failures, len(failed)) + sum(fault.is_test for fault in own)
     signs = signs_of_more(log, known, vouched, secrets) if failed else []
     is_exact = (vouched or bool(failed)) and not signs
-    is_exact &= all(each.complete for each in failed if not vouched or each.fault in added)
+    is_exact &= all(each.complete and not each.is_vague for each in failed if not vouched or each.fault in added)
 
     failure = replace(logged, faults=_at_most(faults), recovered=tuple(flakes.values()))
     if not is_same_set:
         failure = replace(failure, lines=_excerpt(faults, signs) or logged.lines)
         failure = replace(failure, fingerprint=fingerprint_of(failure))
-    if report.left_out or not (is_exact and faults):
-        unchanged = is_same_set and not (failed or report.left_out)
-        left_out = _shown(lines_of("\n".join(dict.fromkeys(report.left_out)).encode(errors="replace"), secrets))
+    if unread or not (is_exact and faults):
+        unchanged = is_same_set and not (failed or unread)
+        left_out = _shown(lines_of("\n".join(dict.fromkeys(unread)).encode(errors="replace"), secrets))
         unsigned = replace(failure, signature="", infrastructure="", left_out=tuple(left_out))
         return failure if unchanged else unsigned
     if is_same_set and logged.signature:
@@ -74,11 +80,14 @@ def _joined(pairs: dict[Fault, Reported]) -> dict[Fault, Fault]:
         other = each.fault
         # The report's title keeps the test's identity the same in a run whose log doesn't name it.
         keeps_title = identity.test_id(fault.title) == identity.test_id(other.title) or namesakes[other.title] > 1
+        # pytest's report has one name for all of a test's subtests.
+        is_subtest = ".py::" in fault.title and ".py::" not in fault.signature.partition(": ")[0]
+        is_alias = other.signature not in (fault.signature, *fault.aliases) and not (each.is_vague or is_subtest)
         joined[fault] = replace(
             fault,
             title=fault.title if keeps_title else other.title,
             lines=fault.lines if fault.lines[1:] else other.lines,
-            aliases=fault.aliases + (other.signature,) * (other.signature != fault.signature),
+            aliases=fault.aliases + (other.signature,) * is_alias,
         )
     return joined
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 MAX_TESTS = 500_000
 MAX_FAILED = 1000
 MAX_RECOVERED = 100
+MAX_TEXT_LINES = 100_000  # of why tests failed; each goes through the rules for logs
 MAX_UNPACKED = 200_000_000  # characters, in all of a job's reports
 MAX_NAME = 1000
 _WORDY_CASES, _WORDY_ROOM, _ROOM = 50, 32_000, 1500
@@ -30,6 +31,8 @@ class Case:
     file: str = ""
     problems: tuple[Problem, ...] = ()
     output: str = ""
+    project: str | None = None  # Playwright's, which may have no name
+    has_more_problems: bool = False
 
 
 @dataclass

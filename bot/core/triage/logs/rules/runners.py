@@ -8,6 +8,8 @@ _PYTEST = (
     r"|\d+ (?:failed|error))"
 )
 _UNITTEST = r"(?!={20,}$|Ran \d+ tests? in|FAIL: |ERROR: \w+ \(|FAILED \()"
+PYTEST_GAVE_UP = r"!{3,} (?:KeyboardInterrupt|_pytest\.outcomes\.Exit)\b"
+PLAYWRIGHT_FLAKY = r"  \d+ flaky$"
 _PYTHON = (
     rule(Kind.TEST, r"(?:FAILED|ERROR) (?P<name>[^\s:]+\.py(?:::.+?)?)(?: - (?P<why>.*))?$"),
     rule(Kind.TEST, r"(?P<name>[^\s:]+\.py::.+?) (?:FAILED|ERROR)(?: ++\[[ \d]+%\])?$"),
@@ -15,8 +17,8 @@ _PYTHON = (
     rule(Kind.REPORT, r"_++ (?!summary |_ ).+ _++$", more=_PYTEST),
     rule(Kind.NOISE, r"-{3,} Captured .* -{3,}$", more=_PYTEST),
     rule(Kind.COUNT, r"=* ?(?=\d+ [a-z]+(?:, \d+ [a-z -]+)* in [\d.]+ ?s)(?:(\d+) failed)?(?:.*\b(\d+) error)?"),
-    # unittest, and nose, which names a test by its dotted path or its docstring
-    rule(Kind.REPORT, r"(?:FAIL|ERROR): (?P<name>\w+ \([\w.]+\).*)", more=_UNITTEST),
+    # unittest; xmlrunner, which adds a time; and nose, which names a test by its dotted path or its docstring
+    rule(Kind.REPORT, r"(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?P<name>\w+ \([\w.]+\).*)", more=_UNITTEST),
     rule(Kind.REPORT, r"(?:FAIL|ERROR): (?P<name>.+)", then=r"-{70}$", more=_UNITTEST),
     rule(
         Kind.COUNT,
@@ -236,6 +238,7 @@ _JAVASCRIPT_AND_TAP = (
     # Playwright, Jasmine and Karma
     rule(Kind.REPORT, r"  \d+\) (?P<name>(?:\[.+\] › )?\S+:\d+:\d+ › .+?)[ ─=]*+$", more=r"   "),
     rule(Kind.COUNT, r"  (\d+) failed$", more=r" {4}"),
+    rule(Kind.NOISE, PLAYWRIGHT_FLAKY, more=r" {4}"),
     rule(Kind.REPORT, r"(?P<n>\d+)\) (?P<name>.+)", then=r" ++Message:$", more=r" "),
     rule(Kind.COUNT, r"\d+ specs?, (\d+) failures?"),
     rule(Kind.REPORT, r"[A-Z][A-Za-z ]+ [\d.]+ \([^)]+\) (?P<name>.+) FAILED$", more=r" "),

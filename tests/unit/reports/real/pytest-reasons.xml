@@ -1,0 +1,5 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests"><testsuite name="pytest" errors="0" failures="1" skipped="0" tests="2" time="0.089" timestamp="2026-12-31T06:09:58.440271+00:00" hostname="ci"><testcase classname="x.test_re" name="test_bad" time="0.001" /><testcase classname="x.test_re" name="test_bad" time="0.001"><failure message="assert (1 + 1) == 3">&gt;   def test_bad(): assert 1 + 1 == 3
+                    ^^^^^^^^^^^^^^^^^
+E   assert (1 + 1) == 3
+
+x/test_re.py:3: AssertionError</failure></testcase><testcase classname="x.test_re" name="test_flaky" time="0.000" /><testcase classname="x.test_re" name="test_flaky" time="0.000" /></testsuite></testsuites>
