@@ -11,10 +11,11 @@ from bot import credentials
 from bot.core.config.schema import TriageKeys
 from bot.core.model.jobs import Build, Job
 from bot.core.triage import Failure, diagnose
+from bot.core.triage.logs.masking import masked, without_secrets
 from bot.core.triage.reports.log_tap import LogTap
 from bot.core.triage.reports.merge import merged
 from bot.core.triage.reports.report import LeftOut, Report
-from bot.services.ci.driver import Context, ReportFile, Wanted
+from bot.services.ci.driver import Context, NoReport, ReportFile, Wanted
 from bot.services.ci.drivers import driver_for
 from bot.services.errors import Busy, Refused, Unavailable
 
@@ -29,13 +30,19 @@ def read_failure(context: Context, job: Job, build: Build, keys: TriageKeys) -> 
     secrets, tap = credentials.spellings(context.settings), LogTap()
     logged = diagnose(tap.watch(_with_cause(context, job, build)), keys.patterns, secrets)
     reading = _Reading()
-    with reading.noting_trouble(""):
+    with reading.noting_trouble("", reading.report.left_out):
         wanted = Wanted(keys.reports, tap.uploads)
-        reading.add_all(_twice(partial(driver_for(job.target).reports, context, job.target, build, wanted)))
+        try:
+            reading.add_all(_twice(partial(driver_for(job.target).reports, context, job.target, build, wanted)))
+        except NoReport as reason:
+            # A linter's job, or one that didn't compile, isn't expected to have one.
+            if not logged.faults or any(fault.is_test for fault in logged.faults):
+                reading.notes.append(f"I read no test report: {reason}.")
     failure = merged(logged, tap.tail, reading.report, keys.patterns, secrets)
-    if reading.downloaded and not (reading.report.files or failure.left_out):
-        failure = replace(failure, left_out=("The job's artifacts that match reports in runci.yml hold no JUnit XML.",))
-    return failure, reading.is_final
+    if reading.downloaded and not (reading.report.files or failure.left_out or reading.notes):
+        reading.notes.append("The job's artifacts that match reports in runci.yml hold no JUnit XML.")
+    notes = (masked(without_secrets(note, secrets)) for note in reading.notes)
+    return replace(failure, left_out=(*failure.left_out, *notes)), reading.is_final
 
 
 def _with_cause(context: Context, job: Job, build: Build) -> Iterator[bytes]:
@@ -59,27 +66,28 @@ def _twice(read: Callable[[], T]) -> T:
 @dataclass
 class _Reading:
     report: Report = field(default_factory=Report)
+    notes: list[str] = field(default_factory=list)  # unlike `report.left_out`, they leave the signature as it is
     downloaded: int = 0
     is_final: bool = True
 
     def add_all(self, files: Sequence[ReportFile]) -> None:
         for file in files[:MAX_ARTIFACTS]:
-            with self.noting_trouble(file.name):
+            with self.noting_trouble(file.name, self.report.left_out if file.may_hold_failures else self.notes):
                 file.read(_twice(partial(self._download, file)), self.report)
         if files[MAX_ARTIFACTS:]:
             self.report.left_out.append(f"I read only {MAX_ARTIFACTS} of the job's {len(files)} test reports.")
 
     @contextmanager
-    def noting_trouble(self, name: str) -> Iterator[None]:
+    def noting_trouble(self, name: str, notes: list[str]) -> Iterator[None]:
         called = f"test report {name}".strip()
         try:
             yield
         except LeftOut as reason:
-            self.report.left_out.append(f"The {called} {reason}.")
+            notes.append(f"The {called} {reason}.")
         except (Refused, Unavailable, Busy) as error:  # a rate limit is waited out, as it is for the log
             self.is_final &= isinstance(error, Refused)
             why = "it has expired or been deleted" if error.status in (404, 410) else str(error).replace("`", "")
-            self.report.left_out.append(f"I couldn't get the {called}: {why}.")
+            notes.append(f"I couldn't get the {called}: {why}.")
 
     def _download(self, file: ReportFile) -> bytes:
         content, chunks = io.BytesIO(), file.download() if self.downloaded <= MAX_DOWNLOAD else ()

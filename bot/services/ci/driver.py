@@ -75,6 +75,11 @@ class ReportFile:
     name: str  # empty if it may not be shown
     download: Callable[[], Iterator[bytes]]
     read: Callable[[bytes, Report], None] = artifacts.read
+    may_hold_failures: bool = True  # if not, leaving it out costs only its flakes
+
+
+class NoReport(Exception):
+    """`reports` is set, and the job has none. The message says why."""
 
 
 class Driver(Protocol):
@@ -132,7 +137,10 @@ class Driver(Protocol):
         """Stream the log of a build that `parts` returned."""
 
     def reports(self, context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
-        """Return the test reports of a build that `parts` returned, and never another job's or another attempt's."""
+        """Return the test reports of a build that `parts` returned, and never another job's or another attempt's.
+
+        Raise `NoReport` to explain why there is none.
+        """
 
     def check_servers(self, settings: Settings) -> list[Checkup]:
         """Check, for `runci doctor`, that each of the operator's servers answers and accepts the bot."""

@@ -150,3 +150,28 @@ def test_a_private_builds_report_is_not_quoted(new_world, kind):
     system = set_up(world := new_world(excerpts=None), kind)
     body = why(world, failed_once(system, UNKNOWN_LOG, REPORT))
     assert report_calls(system.server) and "test_a" not in body and "till'" not in body and "see [the build](" in body
+
+
+@slow
+@pytest.mark.parametrize(
+    ("log", "artifacts", "said"),
+    [
+        (UNKNOWN_LOG, {}, "shows no upload"),
+        (systems.LOG, {}, "shows no upload"),
+        (systems.LOG, {"unit": {"a.xml": REPORT}}, "none of the job's artifacts matches"),
+        ("src/cart.c:4:12: error: 'cuont' undeclared\n", {}, ""),
+    ],
+)
+def test_a_job_that_may_have_run_tests_says_why_it_has_no_report(world, log, artifacts, said):
+    set_up(world, systems.Actions, "reports: results")
+    body = why(world, fail(world, log, **artifacts))
+    assert said in body and ("I read no test report" in body) == bool(said) and "More went wrong" not in body
+
+
+@slow
+@pytest.mark.parametrize("is_readable", [True, False])
+def test_jenkins_tells_of_a_flake_though_no_test_failed(world, is_readable):
+    system = set_up(world, systems.Multibranch, "")
+    name = "test_a" if is_readable else "a" * 33_000_000
+    body = why(world, failed_once(system, report=suite(case(name, tag="flakyFailure"))))
+    assert ("own retry: `t" if is_readable else "goes past the 32 MB") in body and "More went wrong" not in body

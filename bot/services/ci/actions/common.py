@@ -9,7 +9,7 @@ from itertools import takewhile
 from bot.core.model.jobs import Build, Job, Result, Run, Target
 from bot.core.tasks.task import Intent
 from bot.services.ci import log_download
-from bot.services.ci.driver import Context, ReportFile, Wanted
+from bot.services.ci.driver import Context, NoReport, ReportFile, Wanted
 from bot.services.errors import NotNow, Refused
 from bot.services.github.actions import run_calls
 from bot.services.github.actions.run_jobs import jobs_in
@@ -74,11 +74,16 @@ def _annotations(api: Api, build: Build) -> bytes:
 
 def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
     # A run's list of artifacts doesn't say which job or attempt made each. The log does, and may add ".zip" to a name.
-    return [
+    files = [
         ReportFile(name, partial(_download, context.api, f"actions/artifacts/{artifact}/zip"))
         for name, artifact in wanted.uploads.items()
         if wanted.includes(name, name.removesuffix(".zip"))
     ]
+    if files or not wanted.globs:
+        return files
+    if wanted.uploads:
+        raise NoReport("none of the job's artifacts matches reports in runci.yml")
+    raise NoReport("the job's log shows no upload by upload-artifact v4 or later, whose step needs if: always()")
 
 
 def _download(api: Api, path: str) -> Iterator[bytes]:

@@ -47,14 +47,15 @@ def read_build(connection: Connection, path: str, number: int) -> BuildJson:
 
 
 def reports(connection: Connection, path: str, number: int) -> list[ReportFile]:
-    """Return the build's test report, if it has one with failures. It lists every test, so ask for the count first."""
+    """Return the build's test report, if it has one. No count tells of flakes, so it is read even if no test failed."""
     report = f"{path}/{number}/testReport/api/json"
     # Jenkins may have to load the report from disk, which must not count as the server hanging.
     patient = replace(connection, breaker=None, read_seconds=log_download.DEADLINE_SECONDS)
     counts = patient.get(report, ReportJson, tree="failCount")
-    if not (counts and counts.failCount):
+    if counts is None:
         return []
-    return [ReportFile("", partial(connection.log, report, params={"tree": jenkins.TREE}), jenkins.read)]
+    download = partial(connection.log, report, params={"tree": jenkins.TREE})
+    return [ReportFile("", download, jenkins.read, may_hold_failures=bool(counts.failCount))]
 
 
 def read_item(connection: Connection, item: str) -> QueuedJson | None:
