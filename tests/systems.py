@@ -220,10 +220,10 @@ SYSTEMS = [
 ]
 
 
-def failed_once(system, log=LOG, report=None, **pull):
+def failed_once(system, log=LOG, report=None, author="author", **pull):
     """Open a pull request from a fork on which `unit` has run once, and failed."""
     world = system.world
-    pull = world.repo.open_pull("author", **pull)
+    pull = world.repo.open_pull(author, **pull)
     system.begin(pull)
     world.settle()
     if not system.begins_itself:

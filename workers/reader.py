@@ -70,6 +70,7 @@ class Reader:
     read: _Read = field(default_factory=_Read)
     logs: LogReads = field(default_factory=LogReads)
     may_use_cache: bool = False
+    other_pull: int = 0
 
     @staticmethod
     def new(runtime: Runtime, lease: Lease, known: KnownRepo, before_ci_read: Callable[[str], None]) -> "Reader":
@@ -100,7 +101,7 @@ class Reader:
 
     @property
     def number(self) -> int:
-        return self.lease.subject.number
+        return self.other_pull or self.lease.subject.number
 
     @property
     def context(self) -> Context:
@@ -118,6 +119,10 @@ class Reader:
     def at(self, priority: Priority) -> "Reader":
         """Return a reader that shares this one's reads, and makes its calls at another priority."""
         return replace(self, api=self.api.at(priority))
+
+    def of_pull(self, number: int) -> "Reader":
+        """Return a reader of another pull request's builds. It has its own cache, so call its `api.save`."""
+        return replace(self, api=self.api.detached(), read=_Read(), other_pull=number)
 
     def cached(self) -> "Reader":
         """Return a reader whose `ci` and `checks` may use the webhook cache. Never start or stop a build on those."""

@@ -35,7 +35,9 @@ def run(repo: str, days: int, as_json: bool) -> None:
     click.echo(json.dumps(_as_json(report), indent=2) if as_json else "\n".join(map(visible, _lines(report, days))))
     if report.stopped_by:
         click.echo(f"This goes back only to {_time(report.read.back_to)}: {report.stopped_by}.", err=True)
-        sys.exit(1)
+    if report.unread:
+        click.echo(f"This leaves out {counted(len(report.unread), 're-run')}: {visible(report.unread[0])}.", err=True)
+    sys.exit(1 if report.stopped_by or report.unread else 0)
 
 
 @contextmanager
@@ -63,7 +65,7 @@ def _lines(report: PastReport, days: int) -> Iterator[str]:
     runs = counted(report.read.runs, "run")
     yield f"{report.repo}: {runs} on Actions {span}, {report.read.reruns:,} of them run again."
     if not report.jobs:
-        yield "No job failed and then passed on the same commit."
+        yield "I found no job that failed and then passed on the same commit."
         return
     flakes, lost = sum(job.flakes for job in report.jobs), duration(sum(job.lost_seconds for job in report.jobs))
     yield f"{counted(flakes, 'failure')} went away with no change to the code, and cost {lost} of machine time."
@@ -71,7 +73,7 @@ def _lines(report: PastReport, days: int) -> Iterator[str]:
         yield from _section("tests", list(map(_test_row, report.tests)))
     if report.unnamed:
         yield ""
-        yield f"For {counted(report.unnamed, 'flake')}, no single test is to blame, or the log couldn't be read."
+        yield f"For {counted(report.unnamed, 'flake')}, no single test is to blame, or the log wasn't read."
     yield from _section("jobs", list(map(_job_row, report.jobs)))
 
 
@@ -107,10 +109,11 @@ def _as_json(report: PastReport) -> dict[str, object]:
         "repository": report.repo,
         "since": datetime.fromtimestamp(int(since), UTC).isoformat(),
         "until": datetime.fromtimestamp(int(report.until), UTC).isoformat(),
-        "complete": not report.stopped_by,
+        "complete": not (report.stopped_by or report.unread),
         "runs": report.read.runs,
         "reruns": report.read.reruns,
         "lost_seconds": round(sum(job.lost_seconds for job in report.jobs)),
+        "flakes_with_no_test": report.unnamed,
         "tests": [entry(_test_row(test)) | {"jobs": list(test.jobs)} for test in report.tests],
         "jobs": [entry(_job_row(job)) for job in report.jobs],
     }

@@ -15,7 +15,7 @@ from bot.core.triage.logs.masking import masked, without_secrets
 from bot.core.triage.reports.log_tap import LogTap
 from bot.core.triage.reports.merge import merged
 from bot.core.triage.reports.report import LeftOut, Report
-from bot.services.ci.driver import Context, NoReport, ReportFile, Wanted
+from bot.services.ci.driver import Context, NeverRan, NoReport, ReportFile, Wanted
 from bot.services.ci.drivers import driver_for
 from bot.services.errors import Busy, Refused, Unavailable
 
@@ -28,7 +28,10 @@ MAX_DOWNLOAD = 32_000_000  # bytes for one job. They are held in memory, since a
 def read_failure(context: Context, job: Job, build: Build, keys: TriageKeys) -> tuple[Failure, bool]:
     """Return the failure, and whether it is final: it isn't if a report that is missing now may be had later."""
     secrets, tap = credentials.spellings(context.settings), LogTap()
-    logged = diagnose(tap.watch(_with_cause(context, job, build)), keys.patterns, secrets)
+    try:
+        logged = diagnose(tap.watch(_with_cause(context, job, build)), keys.patterns, secrets)
+    except NeverRan as unstarted:
+        return replace(diagnose([unstarted.reason], keys.patterns, secrets), never_ran=True), True
     reading = _Reading()
     with reading.noting_trouble("", reading.report.left_out):
         wanted = Wanted(keys.reports, tap.uploads)

@@ -100,9 +100,7 @@ def flakiness(redis: Redis, repo: Repo, now: float, read_all: bool) -> Flakiness
                 flaky.append(replace(job, recent=job.recent[-BUILDS_SHOWN:]))
     # Add ten clean commits to each job's rate, so that a job with one flake in one commit doesn't lead the list.
     flaky.sort(key=lambda job: (-job.flaky_commits / (job.commits + 10), -job.rerun_seconds, job.title))
-    return Flakiness(
-        repo.name, len(names), jobs_read, rerun_seconds, flaky, failing_tests.flakiest(redis, repo.id, now)
-    )
+    return Flakiness(repo.name, len(names), jobs_read, rerun_seconds, flaky, failing_tests.notable(redis, repo.id, now))
 
 
 def _cause(flake: Outcome | None) -> str:

@@ -1,8 +1,9 @@
 """Gather what the rest of the repository says of a pull request's fault: the base branch, and other pull requests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from bot.core.checks.runs import PULL_EVENTS
 from bot.core.model.jobs import Job
@@ -41,18 +42,13 @@ class Elsewhere:
     def knows_base(self) -> bool:
         return any(outcome.origin.pushed_to == self._base for outcome in self.own_history)
 
-    def excuse(self, fault: Fault, may_be_own: Callable[[], bool]) -> Finding | None:
-        """Return the evidence that the fault isn't this change's or, as a NEW finding, a reason for doubt.
-
-        `may_be_own` tells whether the fault names a changed file.
-        """
+    def excuse(self, fault: Fault, changed_files: Callable[[], Collection[str]]) -> Finding | None:
+        """Return the evidence that the fault isn't this change's or, as a NEW finding, a reason for doubt."""
         histories, now = self._histories_of(fault), self.reader.runtime.clock()
-        found = base_branch.on_base(
-            fault, self.failure, histories, self._base, now, lambda fix: self._lacks(fault, fix)
-        )
-        if not found:
-            found = other_pulls.shared(fault, self.failure, histories, self.own, self._base, self._lacks_newer_base)
-            found = None if found and may_be_own() else found
+        found = base_branch.on_base(fault, self.failure, histories, self._base, now, partial(self._lacks, fault))
+        if not found or found.kind is EvidenceKind.NEW:
+            shared = other_pulls.shared(fault, self.failure, histories, self.own, self._base, self._lacks_newer_base)
+            found = (shared and other_pulls.given_changes(shared, changed_files())) or found
         if found and found.kind > EvidenceKind.NEW:
             excuse = Excuse(self.own.sha, found.kind >= EvidenceKind.BASE_BROKEN, found.since)
             excuses.write(self.reader.runtime.redis, self.reader.lease.subject, fault.id, excuse)
@@ -66,6 +62,8 @@ class Elsewhere:
         if run := self.job.run:
             self._fetch_once("runs of the base", lambda: unheard.record_base_runs(self.reader))
             self._fetch_once("runs of pulls", lambda: unheard.record_other_pulls(self.reader, run, self.own_history))
+        elif self.job.target.server:
+            self._fetch_once("builds of pulls", lambda: unheard.record_job_on_other_pulls(self.reader, self.job))
 
     @property
     def _base(self) -> str:
@@ -97,8 +95,9 @@ class Elsewhere:
         return (had_it or self.job.target.event not in PULL_EVENTS) and not self._contains(fix.sha)
 
     def _lacks_newer_base(self, failed: Outcome, passed: Outcome) -> bool:
+        """The pass may be on a fixed base, or be that of the fix's own pull request, which was merged afterwards."""
         with suppress(Refused):
-            fix = branches.moved_to(self.reader.api, self._base, failed.first_at, passed.first_at)
+            fix = branches.commit_since(self.reader.api, self._base, failed.first_at, passed.first_at)
             return bool(fix) and not self._contains(fix)
         return False
 

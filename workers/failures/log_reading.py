@@ -46,7 +46,9 @@ def failure_of(reader: Reader, job: Job, build: Build) -> Failure:
         reader.logs.errors.add(log_key)
         raise (Refused if error.final else Unavailable)(error.message)
     context = replace(reader.context, api=api.detached())
-    reader.runtime.background.submit(subject, log_key, partial(_read, context, job, build, triage_keys, log_key))
+    reader.runtime.background.submit(
+        subject, log_key, partial(_read, subject, context, job, build, triage_keys, log_key)
+    )
     reader.logs.pending = True
     raise StillReading
 
@@ -72,8 +74,8 @@ def end_visit(visit: Visit, reader: Reader) -> None:
         log_errors.forget(visit.runtime.redis, visit.lease.subject, reader.logs.errors)
 
 
-def _read(context: Context, job: Job, build: Build, triage_keys: TriageKeys, log_key: str) -> float:
-    redis, subject = context.redis, Subject(context.api.repo.id, context.number)
+def _read(subject: Subject, context: Context, job: Job, build: Build, triage_keys: TriageKeys, log_key: str) -> float:
+    redis = context.redis
     try:
         with one_at_a_time(redis, log_key):
             if failures.read(redis, subject.repo_id, log_key) is None:

@@ -30,10 +30,12 @@ def record_of(reader: Reader) -> Record:
     return Record(reader.runtime.redis, reader.api.repo.id)
 
 
-def record_run(reader: Reader, run: Run) -> None:
+def record_run(reader: Reader, run: Run, most_logs: int = MAX_LOGS_PER_RUN) -> None:
     # The history can do without a job whose webhooks were all lost. A re-run, which is what shows a flake, is listed.
     policy = CachePolicy(reader.runtime.settings.poll_seconds, covers_failed_runs=True)
-    record_jobs(reader, jobs_if_there(replace(reader.api, cache_policy=policy), run), origin_of_run(reader, run))
+    record_jobs(
+        reader, jobs_if_there(replace(reader.api, cache_policy=policy), run), origin_of_run(reader, run), most_logs
+    )
 
 
 def jobs_if_there(api: Api, run: Run) -> list[Job]:
@@ -51,11 +53,11 @@ def origin_of_run(reader: Reader, run: Run) -> Origin:
     return history.origin_of_run(run, reader.api.repo.id)
 
 
-def record_jobs(reader: Reader, jobs: Sequence[Job], origin: Origin) -> None:
+def record_jobs(reader: Reader, jobs: Sequence[Job], origin: Origin, most_logs: int = MAX_LOGS_PER_RUN) -> None:
     """Record the jobs of one run, reading a limited number of their logs."""
     read_fast_fails(reader, jobs)
     jobs = reader.with_fast_fails(jobs)
-    log_reading.map_all(lambda job: record_job(reader, job, origin), _worth_reading(jobs))
+    log_reading.map_all(lambda job: record_job(reader, job, origin), _worth_reading(jobs)[:most_logs])
     for job in jobs:
         record_job(reader, job, origin, read_logs=False)
 
@@ -63,12 +65,12 @@ def record_jobs(reader: Reader, jobs: Sequence[Job], origin: Origin) -> None:
 def _worth_reading(jobs: Sequence[Job]) -> list[Job]:
     failed = [job for job in jobs if any(build.result.broke and not build.follows for build in job.builds)]
     # Jobs that failed and then passed come first, since those show what is flaky.
-    return sorted(failed, key=lambda job: not history.went_away(job.builds))[:MAX_LOGS_PER_RUN]
+    return sorted(failed, key=lambda job: not history.went_away(job.builds))
 
 
 def read_fast_fails(reader: Reader, jobs: Sequence[Job]) -> None:
     """Read the logs that tell which jobs only saw another fail. Once one says so, many more probably do."""
-    suspects, first = fast_fail.suspects(jobs), {job.target.key for job in _worth_reading(jobs)}
+    suspects, first = fast_fail.suspects(jobs), {job.target.key for job in _worth_reading(jobs)[:MAX_LOGS_PER_RUN]}
     sample = [(job, build) for job, build in suspects if job.target.key in first and build in _readable(job.builds)]
     if any(failure.blames for failure in log_reading.map_all(lambda pair: _failure(reader, *pair), sample)):
         log_reading.map_all(lambda pair: _failure(reader, *pair), suspects[-MAX_FAST_FAILS:])
@@ -102,28 +104,29 @@ def record_job(reader: Reader, job: Job, origin: Origin, read_logs: bool = True)
             record_failure(reader, job_id, outcome, failure)
         for build in history.went_away(builds):
             record_flake(reader, job_id, known[build.ref])
+        # A pass in another run, such as the next nightly, is no proof of a flake, but the statistics count it.
+        for flake in history.flakes_in(outcome for outcome in known.values() if outcome.sha == builds[-1].sha):
+            count_flake(reader, job_id, flake)
         record.add_outcomes(job_id, [outcome for outcome, _ in new], reader.runtime.clock())
 
 
-def flakes_in(reader: Reader, jobs: Sequence[Job], origin: Origin) -> list[Flake]:
-    """Return the failures among one run's jobs that went away, reading only those logs. This records nothing."""
+def flakes_in(reader: Reader, jobs: Sequence[Job], origin: Origin, most_logs: int = MAX_LOGS_PER_RUN) -> list[Flake]:
+    """Return the failures among one run's jobs that went away, reading only their logs. This records nothing."""
     if not any(history.went_away(job.builds) for job in jobs):
         return []
     with suppress(Unavailable):
         read_fast_fails(reader, jobs)
-    jobs = reader.with_fast_fails(jobs)
-    read = {(job.target.key, build.ref) for job in _worth_reading(jobs) for build in _readable(job.builds)}
+    own = ((job, list(filter(history.is_conclusive, job.builds))) for job in reader.with_fast_fails(jobs))
+    gone = [(job, build) for job, builds in own for build in history.went_away(builds)]
 
-    def flake(job: Job, build: Build) -> Flake:
-        failure = Failure()
+    def flake(index: int) -> Flake:
+        (job, build), failure = gone[index], Failure()
         with suppress(Unavailable):  # the flake still counts for its job
-            failure = _failure(reader, job, build) if (job.target.key, build.ref) in read else failure
+            failure = _failure(reader, job, build) if index < most_logs else failure
         outcome = history.with_failure(history.outcome_of(job, build, origin, reader.runtime.clock()), failure)
         return Flake(history.job_id(job.target), outcome, failure)
 
-    own = ((job, [build for build in job.builds if history.is_conclusive(build)]) for job in jobs)
-    gone = [(job, build) for job, builds in own for build in history.went_away(builds)]
-    return log_reading.map_all(lambda pair: flake(*pair), gone)
+    return [found for found in log_reading.map_all(flake, range(len(gone))) if not found.outcome.never_ran]
 
 
 def record_failure(reader: Reader, job_id: str, outcome: Outcome, failure: Failure) -> None:
@@ -136,8 +139,9 @@ def record_failure(reader: Reader, job_id: str, outcome: Outcome, failure: Failu
 
 
 def record_flake(reader: Reader, job_id: str, outcome: Outcome) -> None:
-    _record_evidence(reader, outcome, (outcome.signature, *outcome.faults))
-    count_flake(reader, job_id, outcome)
+    if not outcome.never_ran:
+        _record_evidence(reader, outcome, (outcome.signature, *outcome.faults))
+        count_flake(reader, job_id, outcome)
 
 
 def count_flake(reader: Reader, job_id: str, outcome: Outcome) -> None:

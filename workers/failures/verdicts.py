@@ -159,7 +159,7 @@ class _Case:
 
     def _judge(self, fault: Fault) -> Finding:
         elsewhere = self._elsewhere
-        found = elsewhere.excuse(fault, lambda: evidence.names_changed_file(fault, self._changed_files))
+        found = elsewhere.excuse(fault, lambda: self._changed_files)
         if found and found.kind > EvidenceKind.NEW:
             return found
         return (

@@ -124,6 +124,7 @@ class Run:
     workflow_id: int = 0
     needs_review: bool = False  # the run waits for a person to approve a deployment
     startup_failed: bool = False
+    base: str = ""  # the base branch of `pulls`, if they have just one
 
     @property
     def changed_at(self) -> float:

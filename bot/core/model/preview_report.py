@@ -45,8 +45,9 @@ class Preview:
 
 @dataclass(frozen=True)
 class PreviewOverrides:
-    """Values that `runci try` uses in place of what GitHub would return."""
+    """What `runci try` and `runci report` do otherwise than the service, or use in place of GitHub's answers."""
 
     config: bytes | None = None
     config_name: str = ""
     roles: Mapping[str, str] = field(default_factory=dict)
+    reads_every_attempt: bool = False  # even of a run with very many jobs

@@ -35,6 +35,7 @@ class Failure:
     infrastructure: str = ""  # completes "The cause is …"; set only if infrastructure caused every fault
     faults: tuple[Fault, ...] = ()
     blames: str = ""  # the message of a job that gave up because other jobs had failed
+    never_ran: bool = False  # no runner started the job, so its "log" is only what the CI system said of that
     fingerprint: str = ""  # a digest of the normalized excerpt: a weaker match, for a failure with no signature
     recovered: tuple[Fault, ...] = ()  # the tests that failed, and then passed when their runner tried them again
     left_out: tuple[str, ...] = ()  # for each test report that wasn't read whole, a sentence in plain text on why

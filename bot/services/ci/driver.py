@@ -53,6 +53,13 @@ class Context:
         return pulls.read_pull(self.api, self.number)
 
 
+class NeverRan(Exception):
+    """No runner started the build, so it has no log."""
+
+    def __init__(self, reason: bytes) -> None:
+        self.reason = reason  # in the CI system's words, as lines of a log
+
+
 def marked(context: Context, intent: Intent) -> Intent:
     """Return the intent with an id to tag a build with: unique across pull requests, and no substring of another."""
     digest = hashlib.sha256(f"{context.api.repo.id}:{context.number}:{intent.id}".encode()).hexdigest()
@@ -134,7 +141,7 @@ class Driver(Protocol):
         """
 
     def log(self, context: Context, target: Target, build: Build) -> Iterator[bytes]:
-        """Stream the log of a build that `parts` returned."""
+        """Stream the log of a build that `parts` returned. Raise `NeverRan` if you can tell that it has none."""
 
     def reports(self, context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
         """Return the test reports of a build that `parts` returned, and never another job's or another attempt's.

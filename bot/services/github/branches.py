@@ -7,15 +7,14 @@ from bot.services.github.api import Api
 from bot.services.github.transport import PAGE_SIZE
 
 
-def moved_to(api: Api, branch: str, since: float, until: float) -> str:
-    """Return the branch's commit at `until` if it was pushed to after `since`; otherwise "".
+def commit_since(api: Api, branch: str, since: float, around: float) -> str:
+    """Return the last commit pushed to the branch between these times, or else the first after them; "" if none.
 
-    Only the latest page of pushes is read. A branch with a whole page of later ones is taken to have moved.
+    Only the latest page of pushes is read, so for a busy branch this may be a later one.
     """
-    pushes = api.find("activity", list[shapes.Activity], ref=f"refs/heads/{branch}", per_page=PAGE_SIZE) or []
-    if last := next((push for push in pushes if push.timestamp.timestamp() <= until), None):
-        return last.after if last.timestamp.timestamp() > since else ""
-    return pushes[-1].before if len(pushes) == PAGE_SIZE else ""
+    listed = api.find("activity", list[shapes.Activity], ref=f"refs/heads/{branch}", per_page=PAGE_SIZE) or []
+    pushes = [push for push in listed if push.timestamp.timestamp() > since]
+    return next((push.after for push in pushes if push.timestamp.timestamp() <= around or push is pushes[-1]), "")
 
 
 def merge_base(api: Api, branch: str, sha: str) -> str:

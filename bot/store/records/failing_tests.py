@@ -44,6 +44,8 @@ def read(redis: Redis, repo_id: int, name: str, now: float) -> History | None:
     return next((history for history in found if history.days), None)
 
 
-def flakiest(redis: Redis, repo_id: int, now: float) -> list[History]:
+def notable(redis: Redis, repo_id: int, now: float) -> list[History]:
+    """Return the tests that have flaked, or failed on one of the repository's own branches, flakiest first."""
     stored = formats.load_all(History, capped_hash.notable(redis, keys.tests(repo_id)))
-    return by_test.flakiest(by_test.trimmed(history, now) for history in stored)
+    current = (by_test.trimmed(history, now) for history in stored)
+    return by_test.flakiest_first(history for history in current if history.last_flake or history.branch_failed_at)

@@ -23,8 +23,8 @@ class _Jobs:
 
 
 def add(redis: Redis, repo_id: int, job: str, outcome: Outcome, now: float) -> None:
-    others = filter(None, (outcome.fingerprint, *map(identity.test_id, outcome.tests)))
-    fields, names = [*outcome.faults, *map(digest, others)], keys.fault_jobs(repo_id)
+    fields = [*outcome.faults, *outcome.all_test_ids, *[digest(outcome.fingerprint)] * bool(outcome.fingerprint)]
+    names = keys.fault_jobs(repo_id)
 
     def update(pipeline: Pipeline) -> None:
         stored = (formats.load_if_readable(_Jobs, value) for value in pipeline.hmget(names[0], fields))

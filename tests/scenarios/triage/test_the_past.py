@@ -43,7 +43,7 @@ def two_weeks(world):
 
 
 def known_flakes(world):
-    return {test.name: test.total for test in failing_tests.flakiest(world.redis, world.repo.id, world.clock())}
+    return {test.name: test.total for test in failing_tests.notable(world.redis, world.repo.id, world.clock())}
 
 
 @pytest.fixture
@@ -129,6 +129,30 @@ def test_a_log_that_cannot_be_read_still_counts_for_its_job(world, report):
     world.gh.fail("GET", "/logs", times=None)
     output = report("acme/widget").stdout
     assert "CI / unix-cpu" in output and "For 1 flake, no single test" in output
+
+
+@pytest.mark.slow
+def test_a_rerun_that_cannot_be_listed_is_left_out_with_a_warning(world, report):
+    for _ in range(2):
+        build(world, failing("a"))
+    world.gh.fail("GET", f"/runs/{world.repo.runs[-1].id}/jobs", 403, times=None)
+    result = report("acme/widget", "--json")
+    found = json.loads(result.stdout)
+    assert (result.exit_code, found["complete"], found["tests"][0]["flakes"]) == (1, False, 1)
+    assert "This leaves out 1 re-run" in result.stderr
+
+
+@pytest.mark.slow
+def test_the_report_counts_every_leg_and_attempt_of_a_large_run_but_no_job_that_never_ran(world, report):
+    world.repo.workflow("CI", "ci.yml", jobs := [f"leg-{n}" for n in range(150)])
+    run = world.repo.open_pull(MAINTAINER).run("CI")
+    run.job("leg-149").never_start("The job was not started because your account is locked due to a billing issue.")
+    for failed in (jobs[:30], jobs[:1], []):
+        run.finish(failed, log=failing("a"))
+        if failed:
+            run.rerun(jobs=[*failed, "leg-149"])
+    found = json.loads(report("acme/widget", "--json").stdout)
+    assert (found["tests"][0]["flakes"], found["tests"][0]["lost_seconds"], len(found["jobs"])) == (31, 31 * 60, 30)
 
 
 def test_a_new_repositorys_flakes_are_known_on_the_first_day(world):

@@ -2,6 +2,9 @@
 
 import pytest
 
+from bot.core.triage.flaky.history import flakes_in
+from bot.store.records import failing_tests
+from tests import systems
 from tests.marks import slow
 from tests.scenarios.triage.test_flaky import fail, why
 from tests.scenarios.triage.test_verdicts_by_test import failing
@@ -66,6 +69,42 @@ def test_other_pull_requests_are_asked_for_before_an_author_is_blamed(world, pas
         world.repo.open_pull(name).finish([] if name == "cy" and passes_between else ["unix-cpu"], log=IMPORT)
     world.gh.outbox.clear()
     assert (OWN if passes_between else SHARED) in fails_again(world, fail(world, IMPORT), IMPORT)
+
+
+@pytest.mark.slow
+def test_a_fix_that_passes_as_a_pull_request_and_is_then_merged(world):
+    pull = shared_by_three(world)
+    fix = world.open(failed=[], author="dee")
+    world.wait(120)
+    fix.merge(MAINTAINER)
+    assert SHARED in (body := fails_again(world, pull, IMPORT)) and "Update your branch" in body
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [systems.Multibranch, systems.Buildkite, systems.Azure])
+def test_a_ci_server_is_asked_for_other_pull_requests_builds(world, kind):
+    system = kind(world)
+    system.configure("")
+    pulls = [systems.failed_once(system, IMPORT, author=name) for name in ("ann", "bob", AUTHOR)]
+    assert "fails on other pull requests" in why(world, pulls[-1])
+
+
+@pytest.mark.slow
+def test_a_nightlys_later_jobs_are_read_before_an_author_is_blamed(world):
+    world.repo.workflow("Nightly", "nightly.yml", jobs := [f"part-{n}" for n in range(12)], on=["schedule"])
+    world.repo.run_schedule()
+    for name in jobs:
+        world.repo.runs[-1].job(name).finish("failure", log=failing(name[5:]))
+    assert "broken on the base branch" in fails_again(world, fail(world, failing("11")), failing("11"))
+
+
+@pytest.mark.slow
+def test_a_nightly_that_passes_the_next_night_counts_as_its_tests_flake(world):
+    world.repo.workflow("Nightly", "nightly.yml", ["all"], on=["schedule"])
+    nightly(world, failing("a"))
+    nightly(world, "", failed=())
+    world.wait(4)
+    assert failing_tests.read(world.redis, world.repo.id, "t.py::test_a", world.clock()).total == (1, 1, 60, 60)
 
 
 @pytest.mark.slow
@@ -215,3 +254,26 @@ def test_a_spending_limit_is_named_and_never_retried_or_blamed(world):
             assert "unix-cpu: spending limit" in (body := why(world, pull)) and "ask a maintainer" in body
             pull.run("CI").rerun(jobs=["unix-cpu"])
         pull.finish()
+    world.wait(4)
+    assert not any(flakes_in(world.record.outcomes(job)) for job in world.record.jobs())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("has_log", "may_read_checks"), [(False, True), (True, True), (True, False)])
+def test_a_job_that_never_starts_is_never_blamed_on_the_change(world, has_log, may_read_checks):
+    pull = world.open()
+    if not may_read_checks:
+        world.gh.fail("GET", "/annotations", 403, times=None)
+    for _ in range(2):
+        pull.job("unix-cpu").never_start("This runner image has been retired.", has_log=has_log)
+        pull.finish()
+        assert "unix-cpu: not started" in (body := why(world, pull)) and ("retired" in body) == may_read_checks
+        pull.run("CI").rerun(jobs=["unix-cpu"])
+
+
+@pytest.mark.slow
+def test_a_private_log_that_speaks_of_billing_is_not_quoted(new_world):
+    system = systems.Multibranch(world := new_world(excerpts="off"))
+    system.configure("")
+    body = why(world, systems.failed_once(system, f"{SPENDING} Ask vault.corp.internal\n"))
+    assert "vault" not in body and "spending limit" not in body

@@ -63,7 +63,7 @@ def test_it_forgets_after_ninety_days(redis):
     later = NOW + 20 * DAY
     assert failing_tests.read(redis, 1, "t.py::test_a", later).total == Counts(1, 0, 600, 0)
     assert failing_tests.read(redis, 1, "t.py::test_b", later) is None
-    assert failing_tests.flakiest(redis, 1, later) == []
+    assert failing_tests.notable(redis, 1, later) == []
     fail(redis, 3, "test_a", now=later)
     assert [redis.hlen(keys.tests(1)[0]), redis.zcard(keys.tests(1)[1])] == [1, 1]
 

@@ -7,7 +7,7 @@ import pytest
 from bot.core.model.jobs import Build, Result
 from bot.core.triage import Failure, diagnose
 from bot.core.triage.failure import Fault
-from bot.core.triage.flaky import base_branch, evidence, not_started, other_pulls, verdict
+from bot.core.triage.flaky import base_branch, evidence, history, not_started, other_pulls, verdict
 from bot.core.triage.flaky.evidence import EvidenceKind, Finding
 from bot.core.triage.flaky.history import Origin, Outcome
 
@@ -19,6 +19,10 @@ ORIGINS = {
     "release": Origin("1:release", pushed_to="release"),
     "ann2": Origin("ann:second", "ann", "ann"),
     "annsorg": Origin("annsorg:topic", "annsorg", "ann"),
+    "own": Origin("1:first", actor="me"),
+    "own2": Origin("1:second", actor="me"),
+    "updated": Origin("cy:topic", "cy", "maintainer"),
+    "updated2": Origin("dee:topic", "dee", "maintainer"),
 }
 
 
@@ -35,6 +39,7 @@ def builds(story):
         origin = ORIGINS.get(who) or Origin(f"{who}:topic", who, who)
         sha, url = f"{who}{number * bool(origin.pushed_to)}", f"https://ci.example.org/{number}"
         built = Outcome(str(number), f"job {job}", sha, origin, Result.PASSED, at, at, 60, 1, url)
+        built = replace(built, base_branch="topic" if "stacked" in who else "")
         if "+" not in word:
             signature = "another message" if "~" in word else FAULT.signature
             built = replace(built, result=Result.FAILED, signature=signature, tests=(FAULT.title,))
@@ -75,7 +80,7 @@ def test_the_base_is_asked_in_every_job(story, kind):
         ("@ann @bob +ann +bob me", False, EvidenceKind.SHARED),
         ("ann bob +release me", False, EvidenceKind.SHARED),
         ("dee +cy ann bob me", False, EvidenceKind.SHARED),  # merging dee's may be what broke the rest
-        ("dee eve +cy ann bob me", False, None),
+        ("dee +cy eve +cy ann bob me", False, None),
         ("dee eve +cy ... ann bob me", False, EvidenceKind.SHARED),
         ("ann ann2 annsorg me", False, EvidenceKind.NEW),
         ("~ann ~bob me", False, None),
@@ -88,6 +93,11 @@ def test_the_base_is_asked_in_every_job(story, kind):
         ("ann bob me +cy me", False, None),
         ("ann bob me +cy me me", True, EvidenceKind.SHARED_FIXED),
         ("ann bob dee +cy me", True, None),
+        ("ann bob +cy dee eve me", False, EvidenceKind.NEW),
+        ("ann +cy bob +cy dee +cy eve me", False, None),
+        ("stacked stacked2 me", False, None),
+        ("own own2 me", False, EvidenceKind.NEW),
+        ("updated updated2 me", False, EvidenceKind.SHARED),
     ],
 )
 def test_three_people_share_a_fault_only_if_the_job_passed_nowhere_meanwhile(story, base_moved, kind):
@@ -95,6 +105,30 @@ def test_three_people_share_a_fault_only_if_the_job_passed_nowhere_meanwhile(sto
     own = [outcome for outcome in histories[0] if outcome.origin.actor == "me"][-1]
     found = other_pulls.shared(FAULT, FAILURE, histories, own, "main", lambda failed, passed: base_moved)
     assert getattr(found, "kind", None) == kind
+
+
+@pytest.mark.parametrize("is_test", [True, False])
+def test_a_base_that_now_fails_in_another_way_leaves_a_doubt(is_test):
+    ([broken, later], _), now = builds("main main")
+    later = replace(later, signature="other", faults=("other",), tests=("t.py::test_b",) * is_test)
+    found = base_branch.on_base(
+        replace(FAULT, is_test=is_test), FAILURE, [[broken, later]], "main", now, lambda _: False
+    )
+    assert found.kind is EvidenceKind.NEW and "only in other ways" in found.words
+
+
+def test_a_test_among_many_on_the_base_is_still_known_by_name():
+    ([red], _), now = builds("~main")
+    many = diagnose([f"FAILED t.py::test_{name} - assert 0\n".encode() for name in "abcdefghijk"])
+    assert base_branch.red_on_base(FAULT, [[history.with_failure(red, many)]], "main", now)
+
+
+@pytest.mark.parametrize(
+    ("changed", "kind"), [("README.md", EvidenceKind.SHARED), ("src/cart.py", EvidenceKind.NEW), ("t.py", None)]
+)
+def test_a_changed_file_in_a_shared_faults_traceback_is_only_a_doubt(changed, kind):
+    shared = Finding(replace(FAULT, lines=('File "src/cart.py", line 3',)), EvidenceKind.SHARED)
+    assert getattr(other_pulls.given_changes(shared, [changed]), "kind", None) == kind
 
 
 def test_a_shared_fault_counts_all_the_others_and_links_the_latest():
@@ -145,8 +179,10 @@ def test_a_failure_with_no_fault_is_judged_by_its_excerpt_and_has_no_key_line(ki
         ("The job was not started because an Actions budget is preventing further use.", "spending limit"),
         ('Branch "topic" is not allowed to deploy to prod due to environment protection rules.', "not started"),
         ("The job was not started because it repeatedly failed to be acquired (5 attempts).", None),
-        ("Your spending limit test failed", None),
+        ("GitHub Actions has encountered an internal error when running your job.", "not started"),
     ],
 )
 def test_a_job_that_github_refused_to_start(annotation, word):
-    assert getattr(not_started.explain(diagnose([f"##[error]{annotation}\n".encode()])), "verdict", None) == word
+    as_a_log = diagnose([f"##[error]{annotation}\n".encode()])
+    assert getattr(not_started.explain(replace(as_a_log, never_ran=True)), "verdict", None) == word
+    assert not_started.explain(as_a_log) is None

@@ -1,12 +1,12 @@
 """The evidence from the base branch's builds, whichever jobs and workflows they were in."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from itertools import chain
 
 from bot.core.model.jobs import Result
 from bot.core.text import code, link, plain
 from bot.core.triage.failure import Failure, Fault
-from bot.core.triage.flaky.evidence import EvidenceKind, Finding, is_same_test
+from bot.core.triage.flaky.evidence import EvidenceKind, Finding
 from bot.core.triage.flaky.history import Outcome
 
 OTHER_JOB_SECONDS = 14 * 24 * 3600  # a job that has since been renamed or removed never passes again
@@ -17,7 +17,10 @@ Histories = Sequence[Sequence[Outcome]]  # the failed job's outcomes, and then o
 def on_base(
     fault: Fault, failure: Failure, histories: Histories, base: str, now: float, lacks: Callable[[Outcome], bool]
 ) -> Finding | None:
-    """Return a finding if the base has the same fault, or had it until a build whose commit this branch `lacks`."""
+    """Return a finding if the base has the same fault, or had it until a build whose commit this branch `lacks`.
+
+    A build that fails in another way may have stopped before the fault. So after one, the finding is only a doubt.
+    """
     last = _last_failure(fault, histories, base, now, lambda outcome: outcome.has(fault, failure))
     if last is None:
         return None
@@ -25,15 +28,16 @@ def on_base(
     where = _where(broken, histories, base)
     if fix is None:
         return Finding(fault, EvidenceKind.BASE_BROKEN, f"It fails the same way on {where}", broken.at)
-    if not lacks(fix):
-        return None
-    fixed = f"It failed the same way on {where}, which has since been fixed ({link(fix.sha[:7], fix.url)})"
-    return Finding(fault, EvidenceKind.BASE_FIXED, fixed, broken.at)
+    since = "been fixed" if fix.result is Result.PASSED else "failed only in other ways"
+    words = f"It failed the same way on {where}, which has since {since} ({link(fix.sha[:7], fix.url)})"
+    if lacks(fix):
+        return Finding(fault, EvidenceKind.BASE_FIXED, words, broken.at)
+    return None if fix.result is Result.PASSED else Finding(fault, EvidenceKind.NEW, words)
 
 
 def red_on_base(fault: Fault, histories: Histories, base: str, now: float) -> Finding | None:
     """Return a finding if the same test fails on the base in another way, so that neither can be blamed."""
-    last = _last_failure(fault, histories, base, now, partial(_has_test, fault))
+    last = _last_failure(fault, histories, base, now, lambda outcome: outcome.has_test(fault))
     if last is None or last[1]:
         return None
     where = _where(last[0], histories, base)
@@ -43,7 +47,7 @@ def red_on_base(fault: Fault, histories: Histories, base: str, now: float) -> Fi
 def _last_failure(
     fault: Fault, histories: Histories, base: str, now: float, is_alike: Callable[[Outcome], bool]
 ) -> tuple[Outcome, Outcome | None] | None:
-    """Return the base's latest failure of this kind in any job, and that job's first later build to get past it."""
+    """Return the base's latest failure of this kind in any job, and that job's next pass or other failure."""
 
     def in_each_job() -> Iterator[tuple[Outcome, Outcome | None]]:
         for index, history in enumerate(histories):
@@ -51,7 +55,9 @@ def _last_failure(
             alike = [outcome for outcome in finals if is_alike(outcome)]
             if alike and (not index or alike[-1].at > now - OTHER_JOB_SECONDS):
                 later = finals[finals.index(alike[-1]) + 1 :]
-                yield alike[-1], next((outcome for outcome in later if _got_past(outcome, fault)), None)
+                passes = (outcome for outcome in later if outcome.result is Result.PASSED)
+                others = (outcome for outcome in later if _fails_otherwise(outcome, fault))
+                yield alike[-1], next(chain(passes, others), None)
 
     # A nightly stays red until the next night, so a fix that a faster job has shown since outranks it.
     return max(in_each_job(), key=lambda pair: (pair[1] or pair[0]).first_at + (not pair[1]) / 2, default=None)
@@ -64,14 +70,11 @@ def _finals(history: Iterable[Outcome], base: str) -> list[Outcome]:
     return list({outcome.sha: outcome for outcome in ordered}.values())
 
 
-def _has_test(fault: Fault, outcome: Outcome) -> bool:
-    return any(is_same_test(title, fault) for title in outcome.tests)
-
-
-def _got_past(outcome: Outcome, fault: Fault) -> bool:
-    """Whether the build passed, or ran its tests and this fault was not among those that failed."""
-    only_others = bool(outcome.signature and outcome.tests) and not _has_test(fault, outcome)
-    return outcome.result is Result.PASSED or only_others
+def _fails_otherwise(outcome: Outcome, fault: Fault) -> bool:
+    """Whether all the build's faults are known and, for a test, only other tests failed."""
+    if fault.is_test:
+        return bool(outcome.signature and (outcome.tests or outcome.test_ids)) and not outcome.has_test(fault)
+    return bool(outcome.signature and outcome.faults)
 
 
 def _where(outcome: Outcome, histories: Histories, base: str) -> str:

@@ -126,6 +126,9 @@ def trimmed(history: History, now: float) -> History:
     )
 
 
-def flakiest(histories: Iterable[History]) -> list[History]:
-    flaky = (history for history in histories if history.last_flake)
-    return sorted(flaky, key=lambda history: (-history.total.flakes, -history.total.flake_seconds, history.name))
+def flakiest_first(histories: Iterable[History]) -> list[History]:
+    def cost(history: History) -> tuple[int, int, int, str]:
+        total = history.total
+        return -total.flakes, -total.flake_seconds, -total.failure_seconds, history.name
+
+    return sorted(histories, key=cost)

@@ -75,7 +75,7 @@ def in_diff(fault: Fault, changed: Collection[str]) -> Finding | None:
 
 
 def names_changed_file(fault: Fault, changed: Collection[str]) -> bool:
-    """Whether the fault's own lines name a changed file. That is too little to blame a change, but enough to doubt."""
+    """Whether the fault's title or lines name a changed file. That is too little to blame a change for it."""
     paths = {fault.file, *_PATH.findall("\n".join((fault.title, *fault.lines)))}
     # Java and others name a test's class or module, and not its file.
     suites = set(filter(_SUITE.search, re.findall(r"\w+", fault.title.partition("::")[0]))) if fault.is_test else set()

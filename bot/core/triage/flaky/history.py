@@ -8,7 +8,8 @@ from bot.core.checks.runs import PULL_EVENTS
 from bot.core.model.facts import Pull
 from bot.core.model.jobs import Build, Job, Result, Run, Target
 from bot.core.text import MAX_TEXT, shortened
-from bot.core.triage.failure import Failure, Fault
+from bot.core.triage import identity
+from bot.core.triage.failure import Failure, Fault, digest
 from bot.core.triage.logs.key_line import find_key_line
 
 MAX_NAMED_TESTS = 10
@@ -45,6 +46,9 @@ class Outcome:
     base: str = ""  # the base's commit that the build merged with, if a re-run can take a later one
     fingerprint: str = ""
     headline: str = ""  # the first fault, in the log's own words; the first two releases stored none
+    test_ids: tuple[str, ...] = ()  # where `tests` is empty for being too many, digests of their identities
+    base_branch: str = ""  # what its pull request was to be merged into, where that is known
+    never_ran: bool = False
 
     @property
     def order(self) -> tuple[float, int, str]:
@@ -57,6 +61,18 @@ class Outcome:
         names = {self.signature, self.fingerprint} - {""}
         same = fault.signature in names or failure.signature in names
         return self.result.broke and (same or not set(fault.ids).isdisjoint(self.faults))
+
+    def has_test(self, fault: Fault) -> bool:
+        """Whether the same test failed in this build, in whatever way."""
+        return fault.is_test and digest(identity.test_id(fault.title)) in self.all_test_ids
+
+    @property
+    def all_test_ids(self) -> tuple[str, ...]:
+        return self.test_ids or _test_ids(self.tests)
+
+
+def _test_ids(titles: Iterable[str]) -> tuple[str, ...]:
+    return tuple(digest(identity.test_id(title)) for title in titles)
 
 
 @dataclass(frozen=True)
@@ -126,7 +142,8 @@ def outcome_of(job: Job, build: Build, origin: Origin, now: float) -> Outcome:
     first = next((other for other in job.builds if other.sha == build.sha and is_conclusive(other)), build)
     first_at = job.run.created_at if job.run else first.started_at or now
     times = first_at, build.started_at or now, build.seconds or 0
-    return Outcome(build.ref, title, build.sha, origin, build.result, *times, build.attempt, build.url, base=build.base)
+    outcome = Outcome(build.ref, title, build.sha, origin, build.result, *times, build.attempt, build.url)
+    return replace(outcome, base=build.base, base_branch=job.run.base if job.run else "")
 
 
 def with_failure(outcome: Outcome, failure: Failure) -> Outcome:
@@ -137,7 +154,10 @@ def with_failure(outcome: Outcome, failure: Failure) -> Outcome:
         signature=failure.signature,
         faults=tuple(name for fault in failure.faults for name in fault.ids),
         tests=tests if len(tests) <= MAX_NAMED_TESTS else (),
+        test_ids=_test_ids(tests) if len(tests) > MAX_NAMED_TESTS else (),
         fingerprint=failure.fingerprint,
+        never_ran=failure.never_ran,
+        seconds=0 if failure.never_ran else outcome.seconds,
         headline=shortened(": ".join(dict.fromkeys(filter(None, words))), MAX_TEXT),
     )
 
@@ -161,7 +181,9 @@ def flakes_in(outcomes: Iterable[Outcome]) -> list[Outcome]:
     last_pass = {
         (outcome.sha, outcome.base): index for index, outcome in enumerate(ordered) if outcome.result is Result.PASSED
     }
-    failures = ((index, outcome) for index, outcome in enumerate(ordered) if outcome.result.broke)
+    failures = (
+        (index, outcome) for index, outcome in enumerate(ordered) if outcome.result.broke and not outcome.never_ran
+    )
     return [
         outcome
         for index, outcome in failures

@@ -4,14 +4,14 @@ A fault that isn't the authors' fails the job for everyone. So builds count toge
 which the job passed nowhere. Three forgotten changelogs have passes between them.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 from bot.core.model.jobs import Result
 from bot.core.text import counted, first_few, link
 from bot.core.triage.failure import Failure, Fault
 from bot.core.triage.flaky.base_branch import Histories
-from bot.core.triage.flaky.evidence import EVIDENCE_SECONDS, EvidenceKind, Finding
+from bot.core.triage.flaky.evidence import EVIDENCE_SECONDS, EvidenceKind, Finding, names_changed_file
 from bot.core.triage.flaky.history import Outcome
 
 PEOPLE = 3
@@ -24,6 +24,7 @@ class _Streak:
     failures: Sequence[Outcome]  # oldest first
     ended_by: Outcome | None
     earlier: Sequence[Outcome]  # the recent builds with the same fault, before the pass that the streak follows
+    passes: int  # since the first of those
 
     @property
     def is_shared(self) -> bool:
@@ -44,7 +45,7 @@ def shared(
 ) -> Finding | None:
     """Return what other pull requests with this fault say of the build `own`, if anything.
 
-    `lacks_fix(failed, passed)` tells whether the base moved between those two builds, and this branch lacks that.
+    `lacks_fix(failed, passed)` tells whether this branch lacks a commit of the base that may be why that one passed.
     """
     place = own.origin.place
     streaks = _streaks(fault, failure, histories, own, base)
@@ -52,19 +53,34 @@ def shared(
         ours = [outcome for outcome in streak.failures if outcome.origin.place == place]
         if ours and streak.is_shared and streak.ended_by and lacks_fix(ours[-1], streak.ended_by):
             fixed = link(streak.ended_by.sha[:7], streak.ended_by.url)
-            words = f"It failed the same way on {_others(streak, place)}, and has passed on a newer base ({fixed})"
+            others = _others(streak.failures, place)
+            words = f"It failed the same way on {others}, but has since passed ({fixed}), and the base has moved on"
             return Finding(fault, EvidenceKind.SHARED_FIXED, words, streak.failures[0].at)
     streak = next(streak for streak in streaks if own in streak.failures)
+    others = _others(streak.failures, place)
     if streak.is_shared and streak.ended_by:
-        words = f"It failed the same way on {_others(streak, place)}, but the job has passed elsewhere since"
-        return Finding(fault, EvidenceKind.NEW, words)
+        return Finding(fault, EvidenceKind.NEW, f"It failed the same way on {others}, but has passed elsewhere since")
     if streak.is_shared:
-        words = f"It fails the same way on {_others(streak, place)}, and the job has passed nowhere since that began"
+        words = f"It fails the same way on {others}, and the job has passed nowhere since that began"
         return Finding(fault, EvidenceKind.SHARED, words, streak.failures[0].at)
     is_first = all(outcome.origin.place == place for outcome in streak.earlier)
-    if _people(streak.failures) > 1 and is_first and not streak.ended_by:
-        return Finding(fault, EvidenceKind.NEW, f"It fails the same way on just {_others(streak, place)}")
+    # A maintainer who labels or updates a branch of the repository's own is the actor, and hides its author.
+    branches = {outcome.origin.place for outcome in streak.failures if not outcome.origin.fork_owner}
+    if max(_people(streak.failures), len(branches)) > 1 and is_first and not streak.ended_by:
+        return Finding(fault, EvidenceKind.NEW, f"It fails the same way on {others}")
+    if _people(recent := [*streak.earlier, *streak.failures]) > PEOPLE * streak.passes + 1 > 1:
+        return Finding(fault, EvidenceKind.NEW, f"It failed the same way on {_others(recent, place)}, but not on all")
     return None
+
+
+def given_changes(finding: Finding, changed: Collection[str]) -> Finding | None:
+    """Drop the finding if its fault is in a changed file. One that a traceback only passes through leaves a doubt."""
+    if names_changed_file(replace(finding.fault, lines=()), changed):
+        return None
+    if finding.kind > EvidenceKind.NEW and names_changed_file(finding.fault, changed):
+        words = "Other pull requests fail the same way, but its lines name a file that this one changes"
+        return Finding(finding.fault, EvidenceKind.NEW, words)
+    return finding
 
 
 def _streaks(fault: Fault, failure: Failure, histories: Histories, own: Outcome, base: str) -> list[_Streak]:
@@ -72,7 +88,8 @@ def _streaks(fault: Fault, failure: Failure, histories: Histories, own: Outcome,
 
     def is_of_a_pull(outcome: Outcome) -> bool:
         # Where the job runs on pushes, a pull request's build is its branch's.
-        return not outcome.origin.pushed_to or (bool(own.origin.pushed_to) and outcome.origin.pushed_to != base)
+        is_pulls = not outcome.origin.pushed_to or (bool(own.origin.pushed_to) and outcome.origin.pushed_to != base)
+        return is_pulls and outcome.base_branch in ("", base)
 
     recent = [outcome for history in histories for outcome in history if outcome.at > own.at - EVIDENCE_SECONDS]
     others = (outcome for outcome in recent if (outcome.title, outcome.ref) != (own.title, own.ref))
@@ -98,20 +115,27 @@ def _streaks(fault: Fault, failure: Failure, histories: Histories, own: Outcome,
             current.append(outcome)
         elif current:
             earlier = [failed for failed in before if failed.at > current[0].at - RECURRING_SECONDS]
-            streaks.append(_Streak(current, outcome, earlier))
+            began = position((earlier or current)[0])
+            streaks.append(
+                _Streak(
+                    current,
+                    outcome,
+                    earlier,
+                    sum(began <= position(passed) < position(current[0]) for passed in passes),
+                )
+            )
             before, current = before + current, []
     return streaks
 
 
 def _people(builds: Sequence[Outcome]) -> int:
-    """Count the builds' authors. One person's two forks count once, and so do two people's pushes to one branch."""
-    origins = list({outcome.origin.place: outcome.origin for outcome in reversed(builds)}.values())
-    return min(
-        len({origin.actor for origin in origins}), len({origin.fork_owner or origin.actor for origin in origins})
-    )
+    """Count the builds' authors, as far as a run tells: a fork's owner, unless another fork's owner pushed to it."""
+    origins = {outcome.origin.place: outcome.origin for outcome in reversed(builds)}.values()
+    owners = {origin.fork_owner for origin in origins}
+    return len({origin.actor if origin.actor in owners else origin.fork_owner or origin.actor for origin in origins})
 
 
-def _others(streak: _Streak, place: str) -> str:
-    latest = {outcome.origin.place: outcome for outcome in streak.failures if outcome.origin.place != place}
+def _others(builds: Sequence[Outcome], place: str) -> str:
+    latest = {outcome.origin.place: outcome for outcome in builds if outcome.origin.place != place}
     links = [link(outcome.sha[:7], outcome.url) for outcome in reversed(latest.values())]
     return f"{counted(len(links), 'other pull request')} ({first_few(links, LINKS_SHOWN)})"

@@ -33,6 +33,7 @@ class PastReport:
     until: float
     read: Progress
     stopped_by: str  # why it doesn't reach back to `since`; empty if it does
+    unread: Sequence[str]  # for each re-run whose jobs GitHub wouldn't list, why
     tests: Sequence[History]
     jobs: Sequence[FlakyJob]
     unnamed: int  # the flakes that count for no test
@@ -46,7 +47,7 @@ def flaky_tests(flakes: Sequence[Flake]) -> list[History]:
         for addition in failed + by_test.recovered_in(outcome, failure):
             name = identity.test_id(addition.name)
             tests[name] = by_test.added(tests.get(name), addition)
-    return by_test.flakiest(tests.values())
+    return by_test.flakiest_first(test for test in tests.values() if test.last_flake)
 
 
 def flaky_jobs(flakes: Sequence[Flake]) -> list[FlakyJob]:

@@ -1,6 +1,7 @@
 """What the three drivers for GitHub Actions share."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -9,7 +10,7 @@ from itertools import takewhile
 from bot.core.model.jobs import Build, Job, Result, Run, Target
 from bot.core.tasks.task import Intent
 from bot.services.ci import log_download
-from bot.services.ci.driver import Context, NoReport, ReportFile, Wanted
+from bot.services.ci.driver import Context, NeverRan, NoReport, ReportFile, Wanted
 from bot.services.errors import NotNow, Refused
 from bot.services.github.actions import run_calls
 from bot.services.github.actions.run_jobs import jobs_in
@@ -18,6 +19,11 @@ from bot.services.github.api import Api
 CLOCK_SLACK_SECONDS = 300
 LATEST_RUNS = 10
 NO_RUN_YET = Build("", Result.QUEUED)
+
+_WAITING = b"Waiting for a runner to pick up this job"
+_HAS_RUN = re.compile(
+    rb"exit code|lost communication|shutdown signal|while running your job|execution time of|was canceled|No space left"
+)
 
 
 def runs_since(context: Context, intent: Intent, **filters: str) -> Iterator[Run]:
@@ -54,18 +60,25 @@ def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
         raise Refused("the run failed before any job did")
     try:
         chunks = _download(context.api, f"actions/jobs/{build.ref}/logs")
-        yield (first := next(chunks, b""))
-        yield from chunks
-    except Refused:
+        first = next(chunks, b"")
+    except Refused as refusal:
         # A runner that is lost uploads no log, and GitHub says why in an annotation.
         if not (notes := _annotations(context.api, build)):
             raise
+        if refusal.status == 404 and not _HAS_RUN.search(notes):
+            raise NeverRan(notes) from None
         yield notes
-    else:
-        # The log of a job that no runner took may have only GitHub's lines about the wait.
-        if b"Waiting for a runner to pick up this job" in first and b"##[" not in first and not build.cause:
-            with suppress(Refused):
-                yield b"\n" + _annotations(context.api, build)
+        return
+    has_only_waited = _WAITING in first and b"##[" not in first
+    if has_only_waited or not first:
+        notes = b""
+        with suppress(Refused):  # a fine-grained token can't read annotations
+            notes = _annotations(context.api, build)
+        if (has_only_waited or notes) and not _HAS_RUN.search(notes):
+            raise NeverRan(notes)
+        first += notes
+    yield first
+    yield from chunks
 
 
 def _annotations(api: Api, build: Build) -> bytes:

@@ -79,7 +79,7 @@ def read_listing(api: Api, run_id: int, number: int, sha: str) -> list[Listed]:
 
     everything = api.pages(f"actions/runs/{run_id}/jobs", shapes.Jobs, filter="all")
     first = next(everything)
-    if first.total_count > MAX_WHOLE_LISTING:
+    if first.total_count > MAX_WHOLE_LISTING and not api.overrides.reads_every_attempt:
         last = lines(api.pages(f"actions/runs/{run_id}/jobs", shapes.Jobs, filter="latest"))
         if last and last[0].build.attempt > 2:
             before = [

@@ -51,6 +51,7 @@ class Repository(BaseModel):
 
 
 class _LinkedSide(BaseModel):
+    ref: str = ""
     repo: Repository | None = None
 
 
@@ -86,6 +87,8 @@ class RunJson(BaseModel):
         result = result_of(self.status, self.conclusion if self.status == "completed" else None)
         file = self.path.partition("@")[0].rpartition("/")[2]
         started_at, seconds = times(result, self.run_started_at or self.created_at, self.updated_at)
+        pulls = [pull for pull in self.pull_requests or () if pull and self._is_here(pull)]
+        bases = {pull.base.ref for pull in pulls}
         return Run(
             id=self.id,
             number=self.run_number,
@@ -103,7 +106,8 @@ class RunJson(BaseModel):
             actor=self.actor.login if self.actor else "",
             rerun_by=self.triggering_actor.login if self.triggering_actor else "",
             title=self.display_title,
-            pulls=tuple(pull.number for pull in self.pull_requests or () if pull and self._is_here(pull)),
+            pulls=tuple(pull.number for pull in pulls),
+            base=bases.pop() if len(bases) == 1 else "",
             started_at=started_at,
             seconds=seconds,
             workflow_id=self.workflow_id,
