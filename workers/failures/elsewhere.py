@@ -95,7 +95,7 @@ class Elsewhere:
         return (had_it or self.job.target.event not in PULL_EVENTS) and not self._contains(fix.sha)
 
     def _lacks_newer_base(self, failed: Outcome, passed: Outcome) -> bool:
-        """The pass may be on a fixed base, or be that of the fix's own pull request, which was merged afterwards."""
+        # The pass may be on a fixed base, or be that of the fix's own pull request, which was merged afterwards.
         with suppress(Refused):
             fix = branches.commit_since(self.reader.api, self._base, failed.first_at, passed.first_at)
             return bool(fix) and not self._contains(fix)
@@ -107,18 +107,12 @@ class Elsewhere:
 
     def _earlier_excuse(self, fault: Fault) -> Finding | None:
         """Return what was found earlier, if the history has dropped its evidence and the branch is as old as then."""
-        api, base = self.reader.api, self._base
+        api, base, sha = self.reader.api, self._base, self.own.sha
         kept = excuses.read(self.reader.runtime.redis, self.reader.lease.subject, fault.id)
         if not (kept and Record.may_have_dropped(self.own_history, kept.since)):
             return None
-        if (
-            kept.sha != self.own.sha
-            and len({branches.merge_base(api, base, sha) for sha in (kept.sha, self.own.sha)}) > 1
-        ):
+        if kept.sha != sha and branches.merge_base(api, base, kept.sha) != branches.merge_base(api, base, sha):
             return None
-        kind, where = (
-            (EvidenceKind.BASE_FIXED, code(base))
-            if kept.on_base
-            else (EvidenceKind.SHARED_FIXED, "other pull requests")
-        )
-        return Finding(fault, kind, f"It failed the same way on {where}, and this branch hasn't been updated since")
+        where = code(base) if kept.on_base else "other pull requests"
+        words = f"It failed the same way on {where}, and this branch hasn't been updated since"
+        return Finding(fault, EvidenceKind.BASE_FIXED if kept.on_base else EvidenceKind.SHARED_FIXED, words)

@@ -10,8 +10,8 @@ from bot.core.triage import Failure
 from bot.core.triage.failure import Fault
 from bot.core.triage.flaky import by_test, history
 from bot.core.triage.flaky.evidence import EVIDENCE_SECONDS
-from bot.core.triage.flaky.history import Flake, FlakeEvidence, Origin, Outcome
-from bot.services.errors import Refused, Unavailable
+from bot.core.triage.flaky.history import FlakeEvidence, Origin, Outcome
+from bot.services.errors import Refused
 from bot.services.github import configs, people, pulls
 from bot.services.github.actions.run_jobs import jobs_in
 from bot.services.github.api import Api
@@ -33,9 +33,8 @@ def record_of(reader: Reader) -> Record:
 def record_run(reader: Reader, run: Run, most_logs: int = MAX_LOGS_PER_RUN) -> None:
     # The history can do without a job whose webhooks were all lost. A re-run, which is what shows a flake, is listed.
     policy = CachePolicy(reader.runtime.settings.poll_seconds, covers_failed_runs=True)
-    record_jobs(
-        reader, jobs_if_there(replace(reader.api, cache_policy=policy), run), origin_of_run(reader, run), most_logs
-    )
+    jobs = jobs_if_there(replace(reader.api, cache_policy=policy), run)
+    record_jobs(reader, jobs, origin_of_run(reader, run), most_logs)
 
 
 def jobs_if_there(api: Api, run: Run) -> list[Job]:
@@ -72,8 +71,8 @@ def read_fast_fails(reader: Reader, jobs: Sequence[Job]) -> None:
     """Read the logs that tell which jobs only saw another fail. Once one says so, many more probably do."""
     suspects, first = fast_fail.suspects(jobs), {job.target.key for job in _worth_reading(jobs)[:MAX_LOGS_PER_RUN]}
     sample = [(job, build) for job, build in suspects if job.target.key in first and build in _readable(job.builds)]
-    if any(failure.blames for failure in log_reading.map_all(lambda pair: _failure(reader, *pair), sample)):
-        log_reading.map_all(lambda pair: _failure(reader, *pair), suspects[-MAX_FAST_FAILS:])
+    if any(failure.blames for failure in log_reading.map_all(lambda pair: failure_if_readable(reader, *pair), sample)):
+        log_reading.map_all(lambda pair: failure_if_readable(reader, *pair), suspects[-MAX_FAST_FAILS:])
 
 
 def _readable(builds: Sequence[Build]) -> list[Build]:
@@ -89,7 +88,9 @@ def record_job(reader: Reader, job: Job, origin: Origin, read_logs: bool = True)
     ]
     readable = [build for build in builds if build.result.broke][-MAX_LOGS_PER_JOB:] if read_logs else []
     unread = [build for build in readable if build.ref not in known or not known[build.ref].faults]
-    failures = dict(zip(unread, log_reading.map_all(lambda build: _failure(reader, job, build), unread), strict=True))
+    failures = dict(
+        zip(unread, log_reading.map_all(lambda build: failure_if_readable(reader, job, build), unread), strict=True)
+    )
     new = []
     for build in builds:
         old = known.get(build.ref)
@@ -108,25 +109,6 @@ def record_job(reader: Reader, job: Job, origin: Origin, read_logs: bool = True)
         for flake in history.flakes_in(outcome for outcome in known.values() if outcome.sha == builds[-1].sha):
             count_flake(reader, job_id, flake)
         record.add_outcomes(job_id, [outcome for outcome, _ in new], reader.runtime.clock())
-
-
-def flakes_in(reader: Reader, jobs: Sequence[Job], origin: Origin, most_logs: int = MAX_LOGS_PER_RUN) -> list[Flake]:
-    """Return the failures among one run's jobs that went away, reading only their logs. This records nothing."""
-    if not any(history.went_away(job.builds) for job in jobs):
-        return []
-    with suppress(Unavailable):
-        read_fast_fails(reader, jobs)
-    own = ((job, list(filter(history.is_conclusive, job.builds))) for job in reader.with_fast_fails(jobs))
-    gone = [(job, build) for job, builds in own for build in history.went_away(builds)]
-
-    def flake(index: int) -> Flake:
-        (job, build), failure = gone[index], Failure()
-        with suppress(Unavailable):  # the flake still counts for its job
-            failure = _failure(reader, job, build) if index < most_logs else failure
-        outcome = history.with_failure(history.outcome_of(job, build, origin, reader.runtime.clock()), failure)
-        return Flake(history.job_id(job.target), outcome, failure)
-
-    return [found for found in log_reading.map_all(flake, range(len(gone))) if not found.outcome.never_ran]
 
 
 def record_failure(reader: Reader, job_id: str, outcome: Outcome, failure: Failure) -> None:
@@ -169,7 +151,7 @@ def reread_old_flakes(reader: Reader, job: Job) -> None:
     flakes = history.flakes_in(record.outcomes(job_id)) if job.target.traits.shares_run else []
     old = [f for f in flakes if f.signature and not f.faults and f.at > now - EVIDENCE_SECONDS][-MAX_LOGS_PER_RUN:]
     failures = log_reading.map_all(
-        lambda flake: _failure(reader, job, Build(flake.ref, flake.result, url=flake.url)), old
+        lambda flake: failure_if_readable(reader, job, Build(flake.ref, flake.result, url=flake.url)), old
     )
     for outcome, failure in zip(old, failures, strict=True):
         for evidence in (found for found in record.flake_evidence(outcome.signature) if found.sha == outcome.sha):
@@ -188,7 +170,7 @@ def _record_evidence(reader: Reader, outcome: Outcome, names: Iterable[str]) -> 
             record_of(reader).add_evidence(name, evidence)
 
 
-def _failure(reader: Reader, job: Job, build: Build) -> Failure:
+def failure_if_readable(reader: Reader, job: Job, build: Build) -> Failure:
     try:
         return log_reading.failure_of(reader, job, build)
     except Refused:  # the log has expired, or we may not read it

@@ -148,9 +148,8 @@ class _Case:
             elsewhere.fetch_base()
         found = self._judge(fault)
         # Someone else's fault repeats too, and in every job. So ask GitHub before blaming the change for that.
-        if found.kind in (EvidenceKind.REPEATED, EvidenceKind.WIDESPREAD) or (
-            self.asked and found.kind <= EvidenceKind.NEW
-        ):
+        is_blamed = found.kind in (EvidenceKind.REPEATED, EvidenceKind.WIDESPREAD)
+        if is_blamed or (self.asked and found.kind <= EvidenceKind.NEW):
             if not elsewhere.knows_base:
                 elsewhere.fetch_base()
             elsewhere.fetch_other_runs()

@@ -169,6 +169,7 @@ def test_a_failure_with_no_fault_is_judged_by_its_excerpt_and_has_no_key_line(ki
     explanation = verdict.on_job(failure, [finding], Build("1", result), private=False)
     assert (explanation.verdict, explanation.transient, explanation.telling) == (word, False, "")
     assert explanation.lines == failure.lines and "Failed:" not in explanation.evidence
+    assert ("goes by the log's excerpt" in explanation.evidence) == (word not in ("unknown", "timed out"))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from bot.core.checks.runs import PULL_EVENTS
 from bot.core.model.facts import Pull
@@ -71,7 +72,8 @@ class Outcome:
         return self.test_ids or _test_ids(self.tests)
 
 
-def _test_ids(titles: Iterable[str]) -> tuple[str, ...]:
+@lru_cache(maxsize=1000)
+def _test_ids(titles: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(digest(identity.test_id(title)) for title in titles)
 
 

@@ -68,7 +68,9 @@ def shared(
     branches = {outcome.origin.place for outcome in streak.failures if not outcome.origin.fork_owner}
     if max(_people(streak.failures), len(branches)) > 1 and is_first and not streak.ended_by:
         return Finding(fault, EvidenceKind.NEW, f"It fails the same way on {others}")
-    if _people(recent := [*streak.earlier, *streak.failures]) > PEOPLE * streak.passes + 1 > 1:
+    # A pass here and there may have skipped what fails, or been against another base.
+    recent = [*streak.earlier, *streak.failures]
+    if streak.passes and _people(recent) > PEOPLE * streak.passes + 1:
         return Finding(fault, EvidenceKind.NEW, f"It failed the same way on {_others(recent, place)}, but not on all")
     return None
 
@@ -116,14 +118,8 @@ def _streaks(fault: Fault, failure: Failure, histories: Histories, own: Outcome,
         elif current:
             earlier = [failed for failed in before if failed.at > current[0].at - RECURRING_SECONDS]
             began = position((earlier or current)[0])
-            streaks.append(
-                _Streak(
-                    current,
-                    outcome,
-                    earlier,
-                    sum(began <= position(passed) < position(current[0]) for passed in passes),
-                )
-            )
+            between = sum(began <= position(passed) < position(current[0]) for passed in passes)
+            streaks.append(_Streak(current, outcome, earlier, between))
             before, current = before + current, []
     return streaks
 

@@ -48,6 +48,9 @@ def on_job(
     if explanation.transient and retries_spent:
         spent = f"But {counted(retries_spent, 'automatic re-run')} didn't cure it, so the next may fail too."
         explanation = replace(explanation, evidence=f"{ordered[0].words}. {spent}")
+    if explanation.mend_in and not all(finding.fault.title for finding in ordered):
+        caveat = "That goes by the log's excerpt, ignoring its numbers."
+        explanation = replace(explanation, evidence=f"{explanation.evidence} {caveat}")
     if private:
         unread = ["A test report was left out."] * bool(failure.left_out)
         unquoted = f"Its log may need a login, so I don't quote it: see {link('the build', build.url)}."
