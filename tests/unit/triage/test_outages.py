@@ -33,6 +33,31 @@ OUTAGES = {
     ),
     "a script's summary": f"{OUTAGE}Stage prepare failed",
     "the request's details": f"CondaHTTPError: HTTP 504 for url <https://{HOST}/a.json>\nElapsed: 00:59\nCF-RAY: 1a",
+    "a clone that gets no answer": f"fatal: unable to access 'https://{HOST}/a.git/': Empty reply from server",
+    "a file that never comes": f"-- https://{HOST}/a.zip\nawaiting response... No data received.\nGiving up.",
+    "a file that comes short": "urllib.error.ContentTooShortError: retrieval incomplete: got only 5 out of 90 bytes",
+    "a module that breaks off": f'a.go:5:2: example.org/a@v1.0.0: read "https:/{HOST}/@v/v1.0.0.zip": unexpected EOF',
+    "a module that a test needed": (
+        f'a.go:5:2: example.org/a@v1.0.0: Get "https://{HOST}/a.zip": i/o timeout\nFAIL\tshop/cart [setup failed]\nFAIL'
+    ),
+    "a status below its failed download": (
+        f"a.targets(1,5): error : Unable to load the service index for source https://{HOST}/index.json.\n"
+        "a.targets(1,5): error :   The status was 503 (Service Unavailable)."
+    ),
+    "a report of each place that was tried": (
+        f"[error] Error downloading shop:mug:1\n[error]   download error: status 502 for https://{HOST}/mug.pom\n"
+        "[error]   not found: /home/ci/.ivy2/local/shop/mug/ivy.xml"
+    ),
+    "containers that are then stopped": f"{OUTAGE}Stopping shop_db_1 ... done\n Container shop-web-1  Removed",
+    "a mirror's 5xx": "http://mirror.example.org/os/repomd.xml: [Errno 14] HTTP Error 503 - Service Unavailable",
+    "a package's install script": "Command: node install.js\nRequestError: read ECONNRESET",
+    "a clone under pip": f"{OUTAGE}× git clone did not run successfully.\n│ exit code: 128\n╰─> See above for output.",
+    "a submodule's submodule": f"{OUTAGE}Failed to recurse into submodule path 'vendor'",
+    "a timing": f"{OUTAGE}real    0m3.100s\nuser    0m0.200s",
+    "a table of counts": f"{OUTAGE}Cache hits      0\nCache misses    0\nCache errors    0",
+    "a traced clean-up": f"{OUTAGE}+ docker rm -f db\n+ kill 41",
+    "an exit trap": f"{OUTAGE}+ exit 1\n+ cleanup\nCleaning up",
+    "a tidy script's harmless complaint": f"rm: cannot remove 'build': No such file or directory\n{OUTAGE}",
 }
 LOOK_ALIKES = {
     "a smoke test's 500": "Posting an order\n##[error]The order request failed with status 500",
@@ -59,6 +84,37 @@ LOOK_ALIKES = {
     "a full disk that a test simulates": FULL + log("go-test"),
     "a full disk after a crash": log("python") + FULL + "error: no report",
     "a full disk in quoted source": "  3 | echo 'No space left on device'\nerror: unbalanced quotes",
+    "a stale lock file after a retry": (
+        "info There appears to be trouble with your network connection. Retrying...\n"
+        "error The lock file has to be updated"
+    ),
+    "a conflict after a hiccup": f"{OUTAGE}error: unable to resolve the dependency tree: conflicting peers",
+    "a version that the index lacks": (
+        "WARNING: Retrying (Retry(total=0)) after connection broken by 'Read timed out': /simple/mug/\n"
+        "ERROR: Could not find a version that satisfies the requirement mug==9 (from versions: 1.0, 1.1)"
+    ),
+    "a container's name and port": "CacheError: no link to cache:6379 (getaddrinfo: Name or service not known)",
+    "a database that hangs up": "psycopg2.OperationalError: could not receive data: Connection reset by peer",
+    "a server that was just started": "Starting the server\ncurl: (56) Recv failure: Connection reset by peer",
+    "an outage after a command's error": f"error: pathspec 'mug' did not match any file\n{OUTAGE}",
+    "an outage after a missing command": f"./ci.sh: line 3: pack: command not found\n{OUTAGE}",
+    "an outage after a crash": f"./ci.sh: line 3: 41 Segmentation fault ./pack\n{OUTAGE}",
+    "an outage after a failed check": f"mug.bin: FAILED\n{OUTAGE}",
+    "a traceback's outage after another traceback": log("python") + log("python-network"),
+    "an upload after an unknown tool's finding": f"the price list is out of date\nUploading the report\n{OUTAGE}",
+    "a clean-up that follows a finding": f"{OUTAGE}the mug has no price\nStopping shop_db_1 ... done",
+    "an outage after a script's summary": f"the mug has no price\nError: some checks failed\n{OUTAGE}",
+    "a traceback's outage after another tool's error": log("cmake") + log("python-network"),
+    "a browser that died after its download": (
+        f"Downloading https://{HOST}/browser.zip\nTraceback (most recent call last):\n"
+        '  File "/srv/selenium/remote.py", line 9, in get\nConnectionResetError: Connection reset by peer'
+    ),
+    "a 429 from nobody in particular": "Error: the order request failed with status 429",
+    "a wait that timed out": "Error: the operation timed out while the emulator was starting",
+    "a daemon that died": "Error: could not talk to the build daemon: Connection reset by peer",
+    "a TLS version that the server refuses": "curl: (35) SSL routines: tlsv1 alert protocol version",
+    "a hiccup that speaks of success": f"error: no mug\nwarning: failed to get a successful response\n{OUTAGE}",
+    "an outage in an exit trap": f"the mug has no price\n+ exit 1\n+ ./notify.sh\n{OUTAGE}",
 }
 
 
@@ -90,6 +146,38 @@ def test_a_bare_status_is_judged_by_its_command(command, cause):
 
 
 @pytest.mark.parametrize(
+    ("before", "after"),
+    [("error: the mug has no price\n", ""), ("the mug has no price\nKilled\n", ""), ("", "\nthe mug has no price")],
+)
+def test_a_module_that_broke_off_excuses_nothing_else(before, after):
+    failure = read(before + OUTAGES["a module that breaks off"] + after)
+    assert not failure.infrastructure and "the mug has no price" in "\n".join(failure.lines)
+
+
+@pytest.mark.parametrize(
+    ("action", "error", "cause"),
+    [
+        ("actions/upload-artifact@v4", "The network socket disconnected before TLS was established", NETWORK),
+        ("acme/setup-mug@v1", "Premature close", NETWORK),
+        ("acme/setup-mug@v1", "Request timeout: /mug/versions", NETWORK),
+        ("acme/setup-mug@v1", "timed out waiting for the cluster", ""),
+        ("acme/browser-tests@v1", "socket hang up", ""),
+        ("acme/api-check@v1", "HTTP 500", ""),
+    ],
+)
+def test_a_bare_error_is_judged_by_its_action(action, error, cause):
+    assert read(step(f"##[error]{error}\n", action)).infrastructure == cause
+
+
+@pytest.mark.parametrize("name", ["git-503", "maven-network", "python", "pytest", "gcc-make"])
+@pytest.mark.parametrize("hook", ["$ ./tidy.sh\nall tidy\n", f"$ ./notify.sh\n{OUTAGE}"])
+def test_buildkites_hooks_are_not_the_command(name, hook):
+    ended = f"~~~ Running commands\n$ ./ci.sh\n{log(name)}🚨 Error: The command exited with status 1\n^^^ +++\n"
+    failure, bare = read(f"{ended}~~~ Running global pre-exit hook\n{hook}"), read(log(name))
+    assert (failure.signature, failure.infrastructure) == (bare.signature, bare.infrastructure)
+
+
+@pytest.mark.parametrize(
     "later", ["error: the bundle lists no prices", log("gcc-link"), log("python"), "+ df -h\n" + "/dev/a 9G 9G\n" * 60]
 )
 def test_a_full_disk_survives_any_later_error(later):
@@ -97,8 +185,15 @@ def test_a_full_disk_survives_any_later_error(later):
     assert (failure.infrastructure, failure.lines[0]) == (DISK, FULL.strip())
 
 
-def test_a_lost_agent_survives_the_steps_that_needed_it():
-    lost = "java.io.IOException: Backing channel 'a' is disconnected.\nFATAL: Unable to delete script file /tmp/a.sh\n"
+@pytest.mark.parametrize(
+    "lost",
+    [
+        "java.io.IOException: Backing channel 'a' is disconnected.\nFATAL: Unable to delete script file /tmp/a.sh\n",
+        "FATAL: java.nio.channels.ClosedChannelException\njava.nio.channels.ClosedChannelException\n",
+        "🚨 Error: The command exited with status -1\n~~~ Running global pre-exit hook\nStopped (agent lost)\n",
+    ],
+)
+def test_a_lost_agent_survives_the_steps_that_needed_it(lost):
     assert read(lost).infrastructure == RUNNER
 
 

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.triage.failure import Cause
-from bot.core.triage.logs.clues import COUNTS, FINDINGS, TESTS, Clue, clues_in
+from bot.core.triage.logs.clues import COUNTS, ERRORS, FINDINGS, TESTS, Clue, clues_in
 from bot.core.triage.logs.code_errors import code_errors, sanitizer_reports
+from bot.core.triage.logs.ending import REACH
 from bot.core.triage.logs.failed_step import Step
 from bot.core.triage.logs.failed_tests import failed_tests
 from bot.core.triage.logs.fence import MAX_LINES
 from bot.core.triage.logs.last_error import last_error, later_error, uncaught_exception, unexplained_output
 from bot.core.triage.logs.outage import full_disk
+from bot.core.triage.logs.routine import is_progress
 from bot.core.triage.logs.rules.base import Kind
 from bot.core.triage.logs.rules.wrappers import INNER_EXIT
 from bot.core.triage.logs.tail import real_output, tail
@@ -36,6 +38,8 @@ def _causes(step: Step, clues: list[Clue], patterns: Sequence[str]) -> list[Caus
     lines = step.lines
     compiled, lint = code_errors(clues, Kind.COMPILE), code_errors(clues, Kind.LINT)
     ran = [cause for cause in (sanitizer_reports(clues), failed_tests(lines, clues, patterns)) if cause]
+    if compiled and compiled.infrastructure and not lint and _only_setup_failed(clues):
+        return _failed_download(compiled, lines, clues, patterns)
     tests_failed = any(cause.headline for cause in ran)
     if not (compiled or lint or tests_failed):
         cause = _cause_without_findings(step, clues, patterns)
@@ -85,6 +89,22 @@ def _after_checks(
     elif len(after) <= _LINES_AFTER_LINT:
         return [*found, *filter(None, [later or (unexplained_output(after) if after else None)])]
     return [later or Cause(tail(lines, clues)[-10:]), *found]
+
+
+def _failed_download(download: Cause, lines: list[str], clues: list[Clue], patterns: Sequence[str]) -> list[Cause]:
+    """Return a download that go reports as a compile error, and any other error before or after it."""
+    findings = [clue for clue in clues if clue.kind in FINDINGS]
+    start, end = findings[0].start, findings[-1].end
+    earlier = _last_error_until(start - 1, lines, clues, patterns)
+    stated = any(clue.kind in (*ERRORS, Kind.CRASH) and start - REACH < clue.at < start for clue in clues)
+    after = [lines[index] for index in real_output(lines, clues) if index >= end and not is_progress(lines[index])]
+    return [*([earlier] if stated else []), download, *([unexplained_output(after)] if after else [])]
+
+
+def _only_setup_failed(clues: list[Clue]) -> bool:
+    """Whether go ran no test of the packages that failed, as when it couldn't download their modules."""
+    failed = (clue for clue in clues if clue.kind in (*TESTS, Kind.SANITIZER) or clue.count)
+    return all(clue.line.endswith("[setup failed]") for clue in failed)
 
 
 def _without_files(cause: Cause) -> Cause:

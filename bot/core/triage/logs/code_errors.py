@@ -49,7 +49,7 @@ def code_errors(clues: list[Clue], kind: Kind) -> Cause | None:
 def _outage(error: Clue) -> str:
     """Return the infrastructure cause, if any, of a failed module download, which go reports as a compile error."""
     return (
-        infrastructure_cause(error.lines, ()) if re.search(r'@v\d\S*: \w+\s+"https?://', " ".join(error.lines)) else ""
+        infrastructure_cause(error.lines, ()) if re.search(r'@v\d\S*: \w+\s+"https?:/', " ".join(error.lines)) else ""
     )
 
 

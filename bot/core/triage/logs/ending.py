@@ -12,6 +12,7 @@ from bot.core.triage.logs.rules.wrappers import WRAPPER
 from bot.core.triage.logs.signature import signature_of
 
 REACH = 40  # an error counts only within this many lines of its step's end
+_AROUND = 6  # lines
 LABEL = re.compile(r"\* What went wrong|Caused by:$|npm \S+(?:$| (?:code|errno|syscall|path) | \d+$)|-{6,}$")
 ADVICE = re.compile(
     r"\W*+(?:info |please|try|see|for more|make sure|check|if (?:you|this)|hint|note|tip|you (?:can|may)|consider"
@@ -47,6 +48,12 @@ def message(error: Clue) -> list[str]:
     """Return the error's lines without the source and the stack that it quotes."""
     lead = [line for line in error.lead if not line.startswith(" ")]
     return [*lead, error.line, *(line for line in error.more if not FRAME.match(line))][:REACH]
+
+
+def surroundings(error: Clue, lines: list[str], command: Sequence[str]) -> list[str]:
+    """Return the command, the error's stack and the output next to it, which may show what the job was asking for."""
+    above = lines[max(0, error.start - _AROUND, error.at - REACH) : error.at]
+    return [*command, *above, *lines[error.end : error.end + _AROUND]]
 
 
 def error_text(error: Clue) -> list[str]:

@@ -1,9 +1,11 @@
-"""Find the output of the step that failed, in an Actions or Jenkins log."""
+"""Find the output of the step that failed, in an Actions, Jenkins or Buildkite log."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
+
+from bot.core.triage.logs.rules.base import CLEAN_UP
 
 _ERROR = "##[error]"
 _RUN = "##[group]Run "
@@ -25,9 +27,8 @@ _JENKINS_OVER = re.compile(
     r'\[Pipeline\] \{ \(Declarative: Post Actions\)|Stage ".*" skipped due to earlier failure'
     r"|Build step '.*' marked build as failure|\[Pipeline\] End of Pipeline"
 )
-_CLEANUP_COMMAND = re.compile(
-    r"\+ (?:sudo )?(?:rm|kill|git clean|make clean|true|docker[ -](?:rmi?|stop|kill|logs|.*\b(?:down|prune)))\b"
-)
+_CLEANUP_COMMAND = re.compile(rf"\+ (?:true\b|{CLEAN_UP})")
+_BUILDKITE_EXIT = "🚨 Error: The command exited with status"
 _DOCKER_FAILED = re.compile(r'#\d+ ERROR: (?:process "|executor failed)')
 _SETTINGS = ("shell: ", "with:", "env:")
 
@@ -48,7 +49,7 @@ def failed_steps(lines: list[str]) -> list[Step]:
     elif any(line.startswith(("[Pipeline] ", "Build step '")) for line in lines):
         steps = _jenkins(lines)
     else:
-        steps = [([], lines)]
+        steps = _until_hooks(lines)
     # If a command's exit code stopped a Jenkins pipeline, its last command counts as marked, though no other does.
     stopped = marked or any("script returned exit code" in line for line in lines[-_LONGEST_MESSAGE:])
     return [
@@ -91,6 +92,14 @@ def _actions(lines: list[str]) -> list[_Run]:
         (command, [line.removeprefix(_ERROR) for line in output if not line.startswith(_ACTIONS_CHATTER)])
         for command, output in failed
     ]
+
+
+def _until_hooks(lines: list[str]) -> list[_Run]:
+    """Set apart what Buildkite's hooks print after the command has failed, unless it was stopped from outside."""
+    for end, line in enumerate(lines, 1):
+        if line.startswith(_BUILDKITE_EXIT) and "status -1" not in line:
+            return [([], lines[:end]), ([], lines[end:])]
+    return [([], lines)]
 
 
 def _is_cleanup(step: list[str]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bot.core.triage.logs.network import is_loopback, is_network_failure, names_remote_host
+from bot.core.triage.logs.network import is_from_outside, is_loopback, is_network_failure, names_remote_host
 
 NETWORK = "the network"
 RUNNER = "a lost runner"
@@ -21,7 +21,8 @@ _LOST_AGENT = (
     r"|removednodecause|agentofflineexception|seems to be removed or offline.*assuming|is offline; cannot locate"
 )
 _LOST_CHANNEL = (
-    r"channelclosedexception|closedchannelexception.*remoting|remoting\.requestabortedexception"
+    r"channelclosedexception|closedchannelexception.*remoting|^fatal: \S*closedchannelexception"
+    r"|remoting\.requestabortedexception"
     r"|unexpected termination of the channel|backing channel '[^']*+' is disconnected"
 )
 _LOST_POD = (
@@ -38,6 +39,11 @@ _RATE_LIMIT = re.compile(
     r"too ?many ?requests|rate limit exceeded|(?:reached|exceeded) (?:your|a) [a-z ]{0,30}rate limit"
     r"|(?:error|status|code|http|got):? e?429\b|too many 429"
 )
+_PROVIDERS_LIMIT = re.compile(r"toomanyrequests|(?:api|pull|secondary) rate limit|too many 429")
+
+
+def _is_a_providers_limit(text: str, around: str) -> bool:
+    return bool(_PROVIDERS_LIMIT.search(text)) or is_from_outside(text, around)
 
 
 def _matches(pattern: str, line: str) -> bool:
@@ -66,7 +72,7 @@ def infrastructure_cause(
 
     `around` is the command and the output next to the error.
     """
-    text = "\n".join(lines).lower()
+    text, nearby = "\n".join(lines).lower(), "\n".join(around).lower()
     if _UNPAID.search(text):
         return ""
     if _DISK.search(text):
@@ -77,9 +83,9 @@ def infrastructure_cause(
         return RUNNER
     if not is_loopback(text):
         # Tests talk to their own servers and mocks, so an error in a test must name another host.
-        if _RATE_LIMIT.search(text) and (not in_test or names_remote_host(text)):
+        if _RATE_LIMIT.search(text) and (names_remote_host(text) if in_test else _is_a_providers_limit(text, nearby)):
             return RATE_LIMIT
-        if is_network_failure(text, "\n".join(around).lower(), in_test):
+        if is_network_failure(text, nearby, in_test):
             return NETWORK
     usable = [pattern for pattern in patterns if pattern.strip("* ")]
     return LISTED if any(_matches(pattern, line) for line in text.split("\n") for pattern in usable) else ""

@@ -18,13 +18,18 @@ _BROKEN_CONNECTION = re.compile(
     r"connection (?:was |has been )?(?:reset|timed out|broken|aborted|forcibly closed|closed by remote host)"
     r"|(?:read|connect|operation|download has) timed out|(?:handshake|i/o) timeout|timeout was reached"
     r"|no route to host|incompleteread|readtimeouterror|premature end of (?:content-length|chunk)"
+    r"|empty reply from server|response\.{3} no data received|retrieval incomplete"
     r"|(?:remote (?:end|host)|server) (?:closed|terminated)(?= the| conn)"
     r"|client\.timeout (?:exceeded|of)|net::opentimeout|stream error: stream id"
     r"|gnutls(?: recv error|_handshake\(\) failed)|ssl_error_syscall|k?(?:ex|sh)_exchange_identification"
     r"|(?:curl:? \(?|rpc failed; result=)(?:18|28|35|52|55|56|92)\b"
 )
 # Node.js's words for the same, which as often mean that the project's own server has died.
-_BROKEN_SOCKET = re.compile(r"econnreset|e(?:socket)?timedout|socket hang up|\bfetch failed$", re.M)
+_BROKEN_SOCKET = re.compile(
+    r"econnreset|e(?:socket)?timedout|socket (?:hang up|disconnected|connection timeout)|premature close"
+    r"|other side closed|request timeout: /|\bfetch failed$",
+    re.M,
+)
 # A package manager's, git's or a CI system's own finding that a transfer broke off.
 _BROKEN_DOWNLOAD = re.compile(
     r"spurious network error|trouble with your network connection|temporary error \(try again later\)"
@@ -50,6 +55,7 @@ _TRANSPORT = re.compile(
     r"|could not fetch specs from"
 )
 _SYMPTOMS = (_LOOKUP, _BROKEN_CONNECTION, _BROKEN_SOCKET, _NO_CONNECTION, _SERVER_ERROR, _TRANSPORT)
+_BAD_TLS = re.compile(r"alert protocol version|wrong version number|certificate.verify.failed|certificate problem")
 # An answer that will be the same next time.
 _REFUSAL = re.compile(
     r"(?<![\w./:-])(?:40[0134]|41\d|501)\b(?![./-]\w)|not found|(?:could(?: not|n't)|failure to) find|forbidden|denied"
@@ -63,14 +69,21 @@ _HOST = re.compile(
     r"(?:://(?:[^\s/@]{1,100}@)?|host=|(?:resolve|unknown) host(?:name)?:? |host name |unknownhostexception: "
     r"|(?:econn[a-z]{1,9}|etimedout|enotfound|eai_again) |lookup (?=\S++ on |\S+: ))['\"]?([a-z0-9][\w.-]*+)"
     r"|(?:host |connect(?:ion)? to |tcp |connect\(2\) for )['\"]?([a-z0-9-]++\.[a-z0-9][\w.-]*+)"
+    r"|\b(?:to|on) ([a-z][\w-]*+):\d{4,5}\b"
 )
 # A container, an address or a service of the job's own network, or a name that is reserved for tests.
 _OWN_HOST = re.compile(r"[^.]++\.?|(?:10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]++|.*\.(?:test|invalid|local|svc)")
+# Where an error names no host, these show that the job was talking to a database, a browser or a server that it ran.
+_OWN_SERVICE = re.compile(
+    r"(?<![a-z])(?:psycopg|postgres|mysql|redis|mongo|amqp|selenium|webdriver|driver\.|smoke|e2e|health)"
+    r"|\b(?:start|wait|listen)(?:ing|ed) (?:\w++ ){0,3}(?:server|port)\b"
+)
+_PYTHON_FRAME = re.compile(r'^  file "[^"]*+"', re.M)
 
 # In the course of what.
 _DOWNLOAD = re.compile(
     r"(?<![\w/-])(?:download(?:s|ed|ing)?|clon(?:e|ing)|registry|mirror(?:s|list)?|[a-z]{0,10}artifacts?)\b"
-    r"|keyserver|gpg key|remotefetcher|/releases/download/"
+    r"|keyserver|gpg key|remotefetcher|/releases/download/|/@v/"
     r"|(?:resolve|install|retriev|fetch|restor)\w*+ (?:\w++ )?(?:dependenc|package|plugin|requirement|source|specs)"
     r"|\bpull(?:ing)? (?:\w++ )?(?:image|manifest|layer)|unexpected http status|service index|\berror nu\d"
     r"|unable to access '|rpc failed|^remote: |^npm (?:err!|error) (?:code )?e?5\d\d|^gh: |^[ew]: failed to fetch"
@@ -78,7 +91,7 @@ _DOWNLOAD = re.compile(
     r"|failed to solve: (?!process|executor)|failed to push [\w-]++\.\w"
     # The URL of a file, or of a host that serves packages or source code.
     r"|://\w\S{1,300}?\.(?:t?gz|xz|bz2|zst|zip|jar|pom|whl|gem|deb|rpm|nupkg|exe|msi|dmg|sh|git|phar|csv)\b(?![./]\w)"
-    r"|(?://|host=')(?:[\w-]++\.){0,4}?(?:registry|repo\d?|repository|packag\w++|dl|archive|pypi|pythonhosted"
+    r"|(?://|host=')(?:[\w-]++\.){0,4}?(?:registry|repo\d?|repository|packag\w++|mirrors?|dl|archive|pypi|pythonhosted"
     r"|(?<!docs\.)maven|rubygems|crates|proxy|nuget|anaconda"
     r"|docker(?=\.io)|ghcr|gcr|quay|api\.github|codeload|githubusercontent)\.",
     re.M,
@@ -87,17 +100,20 @@ _TRANSFER = r"(?:download|fetch|clon(?:e|ing)|transfer|retriev|pull|push|upload|
 _FAILED_TRANSFER = re.compile(
     rf"\b(?:fail(?:ed|ure)|unable|could(?: not|n't)|cannot|error)\b\W{{1,3}}(?:\w++ ){{0,2}}{_TRANSFER}"
     rf"|\b{_TRANSFER}\w*+ (?:\S++ ){{0,3}}(?:fail|error|timed out)|fetcherror|\bfrom (?:the )?registry"
-    r"|\b(?:get|head|read|request to) ['\"]?https?://"
+    r"|\b(?:get|head|read|request to) ['\"]?https?:/|unable to (?:access '|load the service index)"
 )
 # An error that gives only a status, so that what was asked for must be read from the output around it.
 _ONLY_STATUS = re.compile(
     r"^[\W\d]*+(?:[\w.]*error\W++|fatal\W++)?(?:\w*curl|(?:unexpected )?http|response|5\d\d\b|the remote server)", re.M
 )
 _URL = re.compile(r"https?://\S++")
-# With no URL in sight, these show a download: an action, a script's or function's name, or a failed unpacking.
+# Pipes to a daemon or a device break too, so with no host named it takes a network's protocol or one of its clients.
+_CLIENT = re.compile(r"(?<![a-z])(?:http|ssl|tls|gnutls|tcp|ssh|kex|curl|wget|git\b|urllib|rpc)")
+# With no URL in sight, these show a download: an action's, a script's or a function's name, or a failed unpacking.
 _DOWNLOAD_NEARBY = re.compile(
-    r"\]run [\w./-]++@|(?:install|setup|download|fetch)[\w-]{0,40}\.\w*sh\b|, in (?:urlretrieve|_?download)"
-    r"|^(?:tar|gzip|unzip): |^\W*+downloading ",
+    r"\]run [\w./-]{0,80}(?:setup|install|toolchain|checkout|cache|artifact|load|docker/)[\w./-]*+@"
+    r"|(?:install|setup|download|fetch)[\w-]{0,40}\.(?:\w*sh|[cm]?js|ps1)\b|add-apt-repository"
+    r"|, in (?:urlretrieve|_?download)|^(?:tar|gzip|unzip): |^\W*+downloading ",
     re.M,
 )
 
@@ -124,29 +140,48 @@ def is_network_failure(text: str, around: str, in_test: bool) -> bool:
     if in_test and not remote:  # tests talk to their own servers and mocks
         return lookup and not _hosts(text)
     failed_transfer = download and bool(_FAILED_TRANSFER.search(text))
-    if not remote and ((_hosts(text) and not failed_transfer) or (not (download or lookup) and _is_own_server(around))):
+    own_server = not (download or lookup) and _is_own_server(text, around)
+    if not remote and (own_server or (_hosts(text) and not failed_transfer)):
         return False
-    if lookup or _BROKEN_CONNECTION.search(text) or (remote and _NO_CONNECTION.search(text)):
+    if lookup or (remote and _NO_CONNECTION.search(text)):
         return True
+    if _BROKEN_CONNECTION.search(text):
+        over_network = remote or download or _CLIENT.search(f"{text}\n{around}") or _shows_download(around)
+        return bool(over_network) and not _BAD_TLS.search(text)
     if _BROKEN_SOCKET.search(text):
         return remote or download or _shows_download(around)
     if _SERVER_ERROR.search(text):
-        return download or (not remote and bool(_ONLY_STATUS.search(text)) and _shows_download(around))
+        nearby = _shows_download if _ONLY_STATUS.search(text) else _shows_failed_download
+        return download or (not remote and nearby(around))
     if _NO_CONNECTION.search(text) and _URL.search(around) and not _REFUSAL.search(around) and _shows_download(around):
         return True
     return failed_transfer and not in_test and not _REFUSAL.search(text)
 
 
+def is_from_outside(text: str, around: str) -> bool:
+    """Whether an answer that the job's own server might also give names another host, or comes from a download."""
+    return names_remote_host(text) or bool(_DOWNLOAD.search(text)) or _shows_download(around)
+
+
+def _shows_failed_download(around: str) -> bool:
+    return bool(_FAILED_TRANSFER.search(around) and _DOWNLOAD.search(around))
+
+
 def _shows_download(around: str) -> bool:
-    if _FAILED_TRANSFER.search(around) and _DOWNLOAD.search(around):
+    if _shows_failed_download(around):
         return True
     urls = _URL.findall(around)
     return all(map(_DOWNLOAD.search, urls)) if urls else bool(_DOWNLOAD_NEARBY.search(around))
 
 
 def _hosts(text: str) -> list[str]:
-    return [found[1] or found[2] for found in _HOST.finditer(text)]
+    return ["".join(found.groups("")) for found in _HOST.finditer(text)]
 
 
-def _is_own_server(text: str) -> bool:
-    return is_loopback(text) or any(map(_OWN_HOST.fullmatch, _hosts(text)))
+def _is_own_server(text: str, around: str) -> bool:
+    if is_loopback(around) or any(map(_OWN_HOST.fullmatch, _hosts(around))):
+        return True
+    if _OWN_SERVICE.search(text) or any(map(_OWN_SERVICE.search, _PYTHON_FRAME.findall(around))):
+        return True
+    # A service's name may also be that of the package or the action which installs it.
+    return bool(_OWN_SERVICE.search(around)) and not _shows_download(around)

@@ -5,32 +5,34 @@ from collections.abc import Sequence
 
 from bot.core.triage.failure import Cause
 from bot.core.triage.logs.clues import ERRORS, Clue
-from bot.core.triage.logs.ending import ADVICE, LABEL, MISSING_FILE, REACH, excerpt_lines, message, single_fault
+from bot.core.triage.logs.ending import (
+    ADVICE,
+    LABEL,
+    MISSING_FILE,
+    REACH,
+    excerpt_lines,
+    message,
+    single_fault,
+    surroundings,
+)
 from bot.core.triage.logs.fence import MAX_LINES
 from bot.core.triage.logs.infrastructure import (
     DISK,
     LISTED,
-    NETWORK,
     NO_RUNNER,
-    RATE_LIMIT,
     RUNNER,
     infrastructure_cause,
     is_full_disk,
     is_unpaid,
 )
-from bot.core.triage.logs.routine import is_meter, is_summary
-from bot.core.triage.logs.rules.base import EXCEPTION, FRAME, PASSED, PROGRESS, WARNING, Kind
+from bot.core.triage.logs.own_failure import gave_up_on_transfer, had_failed, is_a_crash, is_lasting
+from bot.core.triage.logs.routine import is_meter, is_summary, is_winding_down, statistics
+from bot.core.triage.logs.rules.base import FRAME, PASSED, PROGRESS, WARNING, Kind
 from bot.core.triage.logs.signature import normalized
 from bot.core.triage.logs.tail import real_output
 
 _RETRY = re.compile(r"\bretrying\b(?! \(Retry\(total=0)|\btrying again\b|\bwill retry\b", re.I)
-# What follows from a failed download: the tool gives up, or the next one finds no package, or half a file.
-_GAVE_UP = re.compile(
-    r"\b(?:fail(?:ed|ure|s)?|unable|could(?: not|n't)|cannot|error|problem)\b.{0,40}?"
-    r"\b(?:download|fetch|clon|install|resolv|retriev|pull|check ?out|transfer|restor|updat|locate package|load the)"
-    r"|\b(?:download|fetch|clone|install|pull|checkout|restore|update|transfer)\w*+\b.{0,200}?\bfailed\b",
-    re.I,
-)
+# What follows from a failed download: the next tool finds no package, or half a file.
 _NO_INDEX = re.compile(
     r"^[WE]: |^Err\b|Retry\(total=0|Could not fetch URL|Download error on|Unable to download data|temporary error"
 )
@@ -47,26 +49,23 @@ _HALF_A_FILE = re.compile(
     r"|(?:file|archive|download)\b.{0,40}\b(?:corrupt|checksum)",
     re.I,
 )
-_NO_SUCH_THING = re.compile(
-    r"(?<![\w./:-])40[134]\b(?![./-]\w)|not found|no such (?:package|version)|not exist|could not find artifact", re.I
-)
 # What a tool adds to its error: the request's details, and thoughts on the network.
 _ABOUT_THE_REQUEST = re.compile(
     r"\W*+(?:url|uri|elapsed|cf-ray|platform|(?:\w++ )?version|response(?: \w++)?|status|code|errno|syscall)\W?:"
     r"|[\w-]++ \[--?\w[\w|-]*+\] \[|Removing intermediate container"  # its own usage, or Docker's clean-up
+    r"|× .* did not run successfully|Failed to recurse into submodule"  # pip and git, of a command that they ran
     r"|.*\b(?:prox(?:y|ies)|firewall|corrupted|integrity|internet|connectivity"
     r"|(?:try|tried) (?:\w++ ){0,3}(?:again|later|times)"
     r"|(?:remote|upstream) server|[45]\d\d-type|(?:after|all) \d++ (?:attempts|retries|tries))\b",
     re.I,
 )
+# sbt lists each place that it tried, its local cache among them.
+_NOT_IN_CACHE = re.compile(r"\[error\]  ++(?:not found:)? *+(?:/\S++)?$")
 # Jenkins's steps fail one by one once their machine has gone.
 _NO_WORKSPACE = re.compile(r"\b(?:hudson|jenkins\w*+)\.|no workspace|^FATAL: |^java\.(?:io|nio)\.", re.I)
-# Errors that open a longer report, or that scripts often ignore.
-_MAY_GO_ON = re.compile(r"\[ERROR\] |hudson\.|fatal: (?!repository )|go: |curl: |ssh: |E: |[\d: -]{20}ERROR ")
 _QUOTED_SOURCE = re.compile(r" *+(?:> ?)?\d*+ *+\||\++ |\$ |\[command\]")
 # How many unrecognized lines may follow an error. None may follow the network's, since downloads often recover.
 _MAX_LINES_AFTER = {RUNNER: REACH, DISK: 10, LISTED: 5}
-_AROUND = 6  # lines
 _DISK_REACH = 300  # lines
 
 
@@ -76,14 +75,12 @@ def outage(lines: list[str], near: list[Clue], patterns: Sequence[str], command:
         return None
     for position in reversed(range(len(near))):
         clue, before, after = near[position], near[:position], near[position + 1 :]
-        above = lines[max(0, clue.start - _AROUND, clue.at - REACH) : clue.at]
-        around = [*command, *above, *lines[clue.end : clue.end + _AROUND]]
+        around = surroundings(clue, lines, command)
         kind = infrastructure_cause(message(clue), patterns, around=around)
         # apt only warns of each index that it couldn't fetch, and then gives one error for them all.
         apt_failed = clue.line.startswith("W: ") and any(line.startswith("E: ") for line in lines[clue.end :][:REACH])
         if kind and (not _only_warns(clue) or apt_failed or _lost_an_index(clue, after)):
-            # If the job had already failed, only its clean-up hit the outage.
-            if any(_failed_first(earlier, clue, kind, patterns) for earlier in before):
+            if had_failed(lines, before, clue, kind, patterns) or _lacks_only_a_version(clue, after):
                 return None
             return _cause(clue, kind, before, patterns, around) if _explains(clue, kind, after) else None
     return None
@@ -98,7 +95,7 @@ def full_disk(lines: list[str], clues: list[Clue]) -> Cause | None:
             return None
         if is_full_disk(line) and not (WARNING.match(line) or _QUOTED_SOURCE.match(line)):
             earlier = [clue for clue in clues if clue.kind in errors and clue.end <= index]
-            if any(clue.kind not in ERRORS or _is_a_crash(clue, ()) for clue in earlier[-REACH:]):
+            if any(clue.kind not in ERRORS or is_a_crash(clue, ()) for clue in earlier[-REACH:]):
                 return None
             later = [lines[clue.at] for clue in clues if clue.kind in errors and clue.at > index][-3:]
             headline = normalized(line)
@@ -115,8 +112,9 @@ def _lost_an_index(clue: Clue, after: list[Clue]) -> bool:
     return bool(_NO_INDEX.search(clue.line)) and any(_NO_PACKAGE.search(later.line) for later in after)
 
 
-def _gave_up(clue: Clue) -> bool:
-    return clue.kind is not Kind.OUTPUT and bool(_GAVE_UP.search(" ".join(message(clue))))
+def _lacks_only_a_version(clue: Clue, after: list[Clue]) -> bool:
+    """Whether pip lists a package's other versions, and so did reach an index that has it."""
+    return any(re.search(r"\(from versions: \d", each.line) for each in (clue, *after))
 
 
 def _explains(error: Clue, kind: str, after: list[Clue]) -> bool:
@@ -124,18 +122,21 @@ def _explains(error: Clue, kind: str, after: list[Clue]) -> bool:
     if kind == NO_RUNNER:
         return True
     no_index, retries = _lost_an_index(error, after), bool(_RETRY.search(error.line))
+    counts = statistics([clue.line for clue in after])
     unknown, gave_up, damaged = 0, False, False
     for clue, above in reversed(list(zip(after, [error, *after], strict=False))):
         line = clue.line
         if (_only_warns(clue) and not _RETRY.search(line)) or (kind == RUNNER and _NO_WORKSPACE.search(line)):
             continue
+        if line in counts or is_winding_down(line) or _NOT_IN_CACHE.match(line):
+            continue
         if no_index and _NO_PACKAGE.search(line):
             gave_up = True
         elif MISSING_FILE.search(line) or _HALF_A_FILE.search(line):
             damaged = True
-        elif _NO_SUCH_THING.search(" ".join(message(clue))) or (_RETRY.search(line) and not gave_up):
+        elif is_lasting(" ".join(message(clue))) or (_RETRY.search(line) and not gave_up):
             return False
-        elif _gave_up(clue):
+        elif gave_up_on_transfer(clue):
             gave_up = True
         elif is_summary(line) and not clue.more and not retries:
             continue
@@ -154,23 +155,6 @@ def _continues(line: str, above: str) -> bool:
     """Whether the line is the rest of a sentence that a tool wrapped at the terminal's width."""
     prose = len(above.split()) > 9 and 60 < len(above) <= 100 and not re.search(r"[:/'\"]", above)
     return prose and above[-1].isalpha() and line[0].islower()
-
-
-def _failed_first(earlier: Clue, error: Clue, kind: str, patterns: Sequence[str]) -> bool:
-    """Whether an `earlier` clue is a failure in its own right, and not the start of the same tool's report."""
-    if error.lead and EXCEPTION.match(error.line):  # the last of a chain of tracebacks
-        return False
-    if kind not in (NETWORK, RATE_LIMIT):
-        return not EXCEPTION.match(error.line) and _is_a_crash(earlier, patterns)
-    if earlier.kind is not Kind.ERROR or _MAY_GO_ON.match(earlier.line):
-        return False
-    unrelated = _NO_SUCH_THING.search(earlier.line) or not _gave_up(earlier)
-    return bool(unrelated) and not infrastructure_cause(message(earlier), patterns, around=[error.line])
-
-
-def _is_a_crash(clue: Clue, patterns: Sequence[str]) -> bool:
-    traceback = clue.kind is Kind.ERROR and clue.lead and EXCEPTION.match(clue.line)
-    return bool(traceback) and not (infrastructure_cause(message(clue), patterns) or _GAVE_UP.search(clue.line))
 
 
 def _cause(error: Clue, kind: str, before: list[Clue], patterns: Sequence[str], around: list[str]) -> Cause:

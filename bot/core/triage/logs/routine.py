@@ -12,12 +12,17 @@ _METER = re.compile(
     r"|.*\d ?[kKMG]i?B/s(?:ec)?\b|(?:remote: )?[A-Z][a-z]++(?: [a-z]++){1,2}: ++\d++% \(|Progress \(\d"
     r"|.*\d%\s?[|\[][ #=>█▏-]{3}"
 )
+# What a script prints as it ends, however it fared.
+_WINDING_DOWN = re.compile(
+    r"\W*+(?:(?:Stopping|Removing|Killing|Terminating|Cleaning up|Tearing down|Shutting down)\b"
+    r"|(?:Container|Network|Volume) \S++ ++(?:Stopp|Remov)(?:ing|ed)\b|(?:real|user|sys) ++\d)"
+)
 # A tool's report of a piece of work that went well, of which parallel or cached runs print other ones.
 _CHORE = re.compile(
     r"\W*+(?:INFO\W++)?(?:\d++(?:%|/\d++)\] |(?:Get|Hit|Ign):\d|[0-9a-f]{12}: "
     r"|(?:go: )?(?:[Dd]ownload(?:ing|ed)|Fetch(?:ing|ed)|Compiling|Collecting|Installing|Unpacking|Extracting|Using"
     r"|Setting up|Preparing|Selecting|Resolving|Waiting|Requirement already|Finished in|Done in|Took|Elapsed)\b)"
-    r"|(?:real|user|sys) ++\d"
+    rf"|{_WINDING_DOWN.pattern}"
 )
 _STATISTIC = re.compile(r" *+[A-Za-z][A-Za-z ()/+-]{0,60}[:= ] *+\d[\d.,]*+ ?(?:%|[a-zA-Z]{1,5})?$")
 _SUMMARY = re.compile(
@@ -40,6 +45,10 @@ _FEWEST_STATISTICS, _FEWEST_ROWS = 3, 8
 
 def is_meter(line: str) -> bool:
     return bool(_METER.match(line))
+
+
+def is_winding_down(line: str) -> bool:
+    return bool(_WINDING_DOWN.match(line)) and not says_what_is_wrong(line)
 
 
 def is_progress(line: str) -> bool:

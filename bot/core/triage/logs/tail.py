@@ -9,7 +9,7 @@ from bot.core.triage.logs.routine import is_progress, listed, says_what_is_wrong
 from bot.core.triage.logs.rules.base import FRAME, Kind
 
 _LOOK_BACK = 300
-_SCRIPT_EXITS = re.compile(r"\++ exit [1-9]")
+SCRIPT_EXITS = re.compile(r"\++ exit [1-9]")
 
 
 def real_output(lines: list[str], clues: list[Clue]) -> list[int]:
@@ -30,7 +30,7 @@ def tail(lines: list[str], clues: list[Clue], wanted: Iterable[int] = ()) -> lis
     routine, rows = counts | set(filter(is_progress, recent)), listed(recent)
     trouble = [index for index in real[:_LOOK_BACK] if lines[index] not in counts and says_what_is_wrong(lines[index])]
     # A traced script says why just before it exits. What follows is its exit trap.
-    last_words = [index for index in real[:_LOOK_BACK] if any(map(_SCRIPT_EXITS.match, lines[index + 1 : index + 2]))]
+    last_words = [index for index in real[:_LOOK_BACK] if any(map(SCRIPT_EXITS.match, lines[index + 1 : index + 2]))]
     by_worth = (
         *(index for index in last if lines[index] not in routine and lines[index] not in rows),
         *wanted,

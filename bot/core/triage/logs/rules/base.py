@@ -85,8 +85,13 @@ WARNING = re.compile(r"\W*+(?:npm )?warn|W: |\+ |\[(?:command|INFO)\]|.*?(?::|\d
 PASSED = re.compile(
     r" *+(?:[✓✔√]|--- PASS|=== RUN|ok |PASS\b|\[ +(?:OK|RUN) +\])|.*(?:\bPASSED\b|\.\.\. ?(?:ok|Passed)$)"
 )
+CLEAN_UP = (
+    r"(?:sudo )?(?:rm|p?kill|git clean|make clean|clean_?up|tear_?down"
+    r"|docker[ -](?:rmi?|stop|kill|logs|.*\b(?:down|prune)))\b"
+)
 # Signs that the job went on: another command began, something worked, or a test ran, whose name could say anything.
 PROGRESS = re.compile(
-    r"\++ (?!exit|echo|rm |return)|\[command\]|(?i:.*?(?<!not )(?<!not indicate )\bsucce(?:ss|eded))"
+    rf"\++ (?!exit|echo|return|{CLEAN_UP})|\[command\]"
+    r"|(?i:(?=.*?\bsucce(?:ss|eded))(?!.*?(?:\bnot|failed to) (?:\w++ ){0,2}succe))"
     rf"| *+(?:(?:Running )?test_|\S+\.py::)|{PASSED.pattern}"
 )
