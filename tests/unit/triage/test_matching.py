@@ -49,6 +49,8 @@ def test_routine_output_gives_way_to_the_cause(cause, after):
         (MISSING.format("/home/ann/shop/bin"), MISSING.format("/srv/agent-2/bin")),
         (MISSING.format("/tmp/tmp.a1B2c3D4e5"), MISSING.format("/tmp/build-kqzw")),
         (MISSING.format("/srv/workspace/shop"), MISSING.format("/srv/workspace/shop@2")),
+        tuple(f"ERROR: Could not find a version for mug==9 (from versions: {known})" for known in ("1.0", "1.1")),
+        tuple(f"Error: Cannot find module '{root}/mug.js'" for root in ("/srv/agent-1/shop", "/opt/7/shop")),
     ],
 )
 def test_one_failure_has_one_signature(first, second):
@@ -70,6 +72,23 @@ def test_different_failures_share_no_id(first, second):
     assert read(first).fingerprint != read(second).fingerprint
 
 
+@pytest.mark.parametrize(
+    ("text", "first", "second"),
+    [
+        ("ERROR: Could not find a version that satisfies mug=={} (from versions: 1.0)", "2.1", "3.0"),
+        ("E: Unable to locate package {}", "gcc-12", "gcc-13"),
+        ("##[error]The version '{}' was not found", "3.1", "3.6"),
+        ("fatal: repository 'https://git.example.org/{}/mug.git/' not found", "ann", "bob"),
+        ("Error: the request failed with status code {}", "404", "500"),
+        (step("curl: (22) The requested URL returned error: 404", "curl -f https://example.org/{}"), "a.zip", "b.zip"),
+    ],
+)
+def test_what_is_missing_tells_failures_apart(text, first, second):
+    one, other = (read(text.replace("{}", name)) for name in (first, second))
+    assert "" != one.signature != other.signature != ""
+    assert one.fingerprint != other.fingerprint
+
+
 def test_a_signature_that_lost_its_progress_lines_keeps_the_one_that_was_recorded():
     [fault] = read(fetched("mug", "lid") + "the mug could not be packed").faults
     assert fault.aliases == ("the mug could not be packed [e83b628cc2e2]",)
@@ -85,6 +104,10 @@ def test_a_signature_that_lost_its_progress_lines_keeps_the_one_that_was_recorde
             for names in (["mug"], ["lid", "box", "jar"])
         ),
         (f"too heavy\n{COUNTS}", "too heavy"),
+        ("still too heavy after 1m2.5s", "still too heavy after 58 s"),
+        ("no lid for Mug@1b6d35", "no lid for Mug@abcdef12"),
+        ("no lid in /tmp/pack-kqzw", "no lid in /tmp/pack-a_8x"),
+        ("E0304 10:00:01.1 12 [gw0] too heavy", "E1105 11:22:01.6 7 [gw3] too heavy"),
         tuple("".join(f"FAILED a.py::test_{n} - assert 0\n" for n in range(20)[::order]) for order in (1, -1)),
     ],
 )
@@ -97,6 +120,10 @@ def test_one_failure_has_one_fingerprint(first, second):
     [
         ("the mug is chipped", "the lid is loose"),
         tuple(f"=== RUN {name}\nTimeout has been exceeded" for name in ("TestMug", "TestLid")),
+        tuple(
+            f"the {part} is chipped\n" + "".join(f"Container shop-{name}-1  Removed\n" for name in "abcdefghijklmnop")
+            for part in ("mug", "lid")
+        ),
         (log("noisy/sphinx"), log("noisy/linkcheck")),
     ],
 )

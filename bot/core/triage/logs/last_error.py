@@ -14,6 +14,7 @@ from bot.core.triage.logs.ending import (
     message,
     near_end,
     single_fault,
+    surroundings,
     worth_showing,
 )
 from bot.core.triage.logs.fence import MAX_LINES
@@ -21,11 +22,12 @@ from bot.core.triage.logs.infrastructure import infrastructure_cause
 from bot.core.triage.logs.outage import outage
 from bot.core.triage.logs.routine import is_meter, is_progress, is_summary, listed, says_what_is_wrong, statistics
 from bot.core.triage.logs.rules.base import EXCEPTION, FRAME, Kind
-from bot.core.triage.logs.signature import directories_at_fault, normalized, signature_of
+from bot.core.triage.logs.signature import names_at_fault, normalized, signature_of
 from bot.core.triage.logs.tail import tail
 
 # An error with these words is only a summary, and the details are above it.
 _SUMS_UP = re.compile(r"fail|\berrors\b|problems|issues|violations|\b(?:see|check) (?:the |above)|^Exception: ", re.I)
+_CURL_REFUSED = re.compile(r"curl: \(22\) .*: 4\d\d")
 _KILLED = re.compile(r"(?:exit code|Error|exit status) 137\b")
 _RESTATES_FAILURE = re.compile(r"(?=.*fail)(?=.*(?:test|spec|compil|build|lint))", re.I)
 
@@ -38,15 +40,21 @@ def last_error(lines: list[str], clues: list[Clue], patterns: Sequence[str], com
     if cause := outage(lines, near, patterns, command):
         return cause
     # Other infrastructure errors are not the cause, since the job went on after them.
-    real = [clue for clue in near if not infrastructure_cause(message(clue), patterns)]
+    real = [clue for clue in near if not _is_hiccup(clue, lines, patterns, command)]
     if any(clue.kind in ERRORS for clue in real):
-        return _stated_error(lines, clues, real)
+        return _stated_error(lines, clues, real, command)
     if any(clue.kind is Kind.CRASH for clue in real):
         return Cause(tail(lines, clues))
     return _hinted_error(lines, clues, real)
 
 
-def _stated_error(lines: list[str], clues: list[Clue], real: list[Clue]) -> Cause:
+def _is_hiccup(clue: Clue, lines: list[str], patterns: Sequence[str], command: Sequence[str]) -> bool:
+    """Whether the clue reads like an outage, and the output around it doesn't point to the job's own server."""
+    contexts = ((), surroundings(clue, lines, command))
+    return all(infrastructure_cause(message(clue), patterns, around=around) for around in contexts)
+
+
+def _stated_error(lines: list[str], clues: list[Clue], real: list[Clue], command: Sequence[str]) -> Cause:
     """Return the cause where a line near the end calls itself an error."""
     errors = [clue for clue in real if clue.kind in ERRORS]
     last = errors[-1]
@@ -59,7 +67,7 @@ def _stated_error(lines: list[str], clues: list[Clue], real: list[Clue]) -> Caus
     shown = _joint_excerpt(errors) if stands_alone else tail(lines, clues, [stating.at, *worth_showing(last)])
     if len(errors) == 1 and _is_bare_summary(stating, real):
         return Cause(shown)
-    return _signed(shown, stating, _gist(last), [*errors, *unknown, *context], real, clues)
+    return _signed(shown, stating, _gist(last), [*errors, *unknown, *context], real, clues, command)
 
 
 def _hinted_error(lines: list[str], clues: list[Clue], real: list[Clue]) -> Cause:
@@ -79,7 +87,7 @@ def _hinted_error(lines: list[str], clues: list[Clue], real: list[Clue]) -> Caus
 
 def _stating(error: Clue, real: list[Clue]) -> Clue:
     """Return the clue that states what is wrong: the error itself, unless it only sums up or introduces another."""
-    if not is_summary(error.line) or error_text(error)[1:]:
+    if not (is_summary(error.line) or error.line.startswith("BEGIN failed--")) or error_text(error)[1:]:
         return error
     counts = statistics([clue.line for clue in real])
     specific = [clue for clue in real if says_what_is_wrong(clue.line) and clue.line not in counts]
@@ -101,7 +109,13 @@ def _is_bare_summary(error: Clue, real: list[Clue]) -> bool:
 
 
 def _signed(
-    shown: list[str], error: Clue, headline: str, basis: list[Clue], real: list[Clue], clues: list[Clue]
+    shown: list[str],
+    error: Clue,
+    headline: str,
+    basis: list[Clue],
+    real: list[Clue],
+    clues: list[Clue],
+    command: Sequence[str] = (),
 ) -> Cause:
     """Return the fault whose signature rests on the clues in `basis`, less the output that differs from run to run."""
     marks = [normalized(clue.line) for clue in clues if clue.kind is Kind.MARK]
@@ -109,10 +123,13 @@ def _signed(
     routine = [clue for clue in basis if clue.kind not in ERRORS and (clue.line in counts or is_progress(clue.line))]
     # The line just above the error says what was being done.
     steady = [clue for clue in basis if clue not in routine or (clue.end == error.start and not is_meter(clue.line))]
-    places = directories_at_fault(error_text(error)[:3])
+    # curl doesn't repeat the URL that it was refused.
+    asked = [line for line in command if "://" in line][-1:] if _CURL_REFUSED.match(error.line) else []
+    names = [*names_at_fault([" ".join([*asked, line]) for line in error_text(error)[:3]]), *map(normalized, asked)]
     # Release 0.2 stored flakes under a signature of all of `basis`. It doesn't hold if it left out part of the fault.
-    alias = signature_of(headline, [*map(_gist, basis), *marks]) if error in basis and not places else ""
-    return single_fault(shown, error, headline, [*map(_gist, [*steady, error]), *marks, *places], alias=alias)
+    alias = signature_of(headline, [*map(_gist, basis), *marks]) if error in basis and not names else ""
+    shown = [*asked, *shown[len(asked) - MAX_LINES :]]
+    return single_fault(shown, error, headline, [*map(_gist, [*steady, error]), *marks, *names], alias=alias)
 
 
 def unexplained_output(lines: list[str]) -> Cause:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from bot.core.triage.logs.fence import capped
 from bot.core.triage.logs.masking import masked
@@ -44,6 +44,12 @@ _PATH_AT_FAULT = re.compile(r"no such file or directory|(?:not found|permission 
 _PATH = re.compile(r"(?<![^\s'\"`(])(?!\w++://)[^\s'\"`()]*/(?=[^\s/])")
 _SCRIPT_AND_LINE = re.compile(r"^\S++(?: line)? \d++: ")
 _SCRATCH = re.compile(r"(?i)(?:^|/)_?te?mp|/var/folders/|^/(?:home|Users)/[^/]++/$|/workspace/[^/]++/$")
+_NO_SUCH_NAME = re.compile(
+    r"not found|no matching|(?:could(?: not|n't)|can(?:not|'t)|unable to) (?:find|locate)|\b404\b", re.I
+)
+_VERSION = re.compile(r"(?:==|[@:'\"][v^~]?|version )(\d++(?:\.\d++)++)|locate package (\S*\d\S*)")
+_URL_DIRECTORY = re.compile(r"https?://[^\s/]++/([^\s'\"?]+)/(?=[^\s/'\"])")
+_REFUSED = re.compile(r"\bstatus(?: code)?:? (4\d\d)\b", re.I)
 _QUOTES = str.maketrans("‘’`", "'''")
 
 
@@ -63,8 +69,19 @@ def normalized_name(name: str) -> str:
     return _rewritten(name.replace("\\", "/"), _NAME_RULES)
 
 
-def directories_at_fault(lines: Iterable[str]) -> list[str]:
-    """Return the directory of each path that the lines say is missing, which `normalized` would leave out.
+def names_at_fault(lines: Sequence[str]) -> list[str]:
+    """Return what `normalized` would leave out of a missing thing's name, and the status of a refused request."""
+    said = [masked(line) for line in lines]
+    names = [status for line in said for status in _REFUSED.findall(line)]
+    for line in filter(_NO_SUCH_NAME.search, said):
+        # Only the first version was asked for. Others are those on offer.
+        names += ["".join(found) for found in _VERSION.findall(line)[:1]]
+        names += [_rewritten(path, _NAME_RULES) for path in _URL_DIRECTORY.findall(line)]
+    return [*names, *_directories_at_fault(lines)]
+
+
+def _directories_at_fault(lines: Iterable[str]) -> list[str]:
+    """Return the directory of each path that the lines say is missing.
 
     Only a directory's own name counts, and not a temporary one's or a workspace's, since those differ between machines.
     """
