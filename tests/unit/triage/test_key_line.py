@@ -30,6 +30,19 @@ def test_the_key_line_is_the_cause(name, line):
     assert key_line(log(name)).startswith(line)
 
 
+@pytest.mark.parametrize(
+    ("before", "cause", "after"),
+    [
+        ("npm error code ECONNRESET\n", "npm error network the body of https://example.org/mug was cut short", ""),
+        ("", "Can't locate Mug.pm in @INC at a.pl line 1.", "\nBEGIN failed--compilation aborted at a.pl line 1."),
+        ("error: failed to get `mug`\nCaused by:\n  no index\nCaused by:\n  ", "the registry refused the token", ""),
+        ("Listening on http://localhost:8000\n", "curl: (52) Empty reply from server", ""),
+    ],
+)
+def test_the_key_line_is_the_reason_and_not_its_frame(before, cause, after):
+    assert key_line(before + cause + after).endswith(cause)
+
+
 @pytest.mark.parametrize("text", ["stopping\n✓ nothing left to stop", log("ctest"), log("small/bazel")])
 def test_a_log_that_gives_no_reason_has_no_key_line(text):
     assert key_line(text) == ""

@@ -1,9 +1,10 @@
 """Pick a fault's key line: the one that best says what went wrong, in the tool's own words."""
 
 import re
-from itertools import dropwhile
+from itertools import dropwhile, pairwise, takewhile
 
 from bot.core.triage.failure import Failure, Fault
+from bot.core.triage.logs.ending import LABEL
 from bot.core.triage.logs.routine import is_progress, is_summary, says_what_is_wrong
 from bot.core.triage.logs.rules.base import EXCEPTION, FRAME
 from bot.core.triage.logs.rules.wrappers import WRAPPER
@@ -33,9 +34,21 @@ def find_key_line(failure: Failure, fault: Fault | None) -> str:
     if _HOOK.search(fault.title):  # the findings of a hook's linter are faults of their own, listed after it
         findings = (later for later in dropwhile(lambda other: other != fault, failure.faults) if later.file)
         return _message_below(fault) or find_key_line(failure, next(findings, None))
+    if LABEL.match(fault.title):
+        return _joined([next(dropwhile(LABEL.match, _lines_below(failure, fault)), fault.title)])
     if _INTRODUCES.search(fault.title):
         return _joined([fault.title.rstrip("━"), _message_below(fault)])
-    return "" if is_progress(fault.title) else _joined([fault.title])
+    return "" if is_progress(fault.title) else _joined([fault.title, *_root_cause(failure, fault)])
+
+
+def _lines_below(failure: Failure, error: Fault) -> list[str]:
+    return list(dropwhile(lambda line: line.strip() != error.title, failure.lines))[1:]
+
+
+def _root_cause(failure: Failure, error: Fault) -> list[str]:
+    """Return the end of a chain of reasons, as cargo prints below its error."""
+    chain = takewhile(lambda line: line.startswith((" ", "Caused by:")), _lines_below(failure, error))
+    return [f"… {reason}" for label, reason in pairwise(chain) if label == "Caused by:"][-1:]
 
 
 def _message_below(error: Fault) -> str:
