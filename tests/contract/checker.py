@@ -185,6 +185,8 @@ class Checker:
         parameters = map(self.rest.resolve, operation.get("parameters", []))
         schemas = {each["name"]: self.rest.resolve(each["schema"]) for each in parameters if each["in"] == "query"}
         values = {name: _from_query(text, schemas.get(name, {}).get("type")) for name, text in query.items()}
+        if ".." in query.get("created", ""):  # the description has a range in its prose, and one time in its schema
+            values["created"], schemas["created"] = query["created"].split(".."), {"items": schemas["created"]}
         return self.rest.problems(values, {"properties": schemas}, f"{where} query")
 
 
