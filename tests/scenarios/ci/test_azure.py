@@ -164,6 +164,7 @@ def test_a_lost_machine_and_a_timeout_get_a_verdict(world, end, verdict):
     assert f"Windows: {verdict}" in world.say(pull, STRANGER, "@bot why").body
 
 
+@pytest.mark.slow
 def test_a_stage_that_awaits_approval_says_so_and_is_seldom_polled(world):
     deploy = Stage("Deploy", ["Staging"], after=["Build"], needs_approval=True)
     world.azp.stages = [Stage("Build", ["Linux"]), deploy, Stage("Smoke", ["Ping"], after=["Deploy"])]

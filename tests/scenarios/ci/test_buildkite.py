@@ -177,6 +177,7 @@ def test_a_build_for_another_base_is_not_rebuilt(world):
     assert world.kite.builds[1].order.pull_request["base"] == "release"
 
 
+@pytest.mark.slow
 def test_only_the_tail_of_a_log_is_read(world):
     pull, build = built(world, world.kite, None)
     build.job("Build").finish("failed", log=("x" * 99 + "\n") * 50_000 + LOG)

@@ -82,6 +82,7 @@ def test_a_gate_in_a_reusable_workflow_with_named_legs(world):
     assert world.writes("rerun") == ["POST actions/runs/N/rerun-failed-jobs"]
 
 
+@pytest.mark.slow
 def test_legs_that_fail_fast_cancelled_come_back_with_the_retry(unruly):
     gated(unruly, jobs=LEGS, fail_fast=LEGS)
     pull = unruly.open()
@@ -92,6 +93,7 @@ def test_legs_that_fail_fast_cancelled_come_back_with_the_retry(unruly):
     assert unruly.writes("rerun") == ["POST actions/runs/N/rerun-failed-jobs"]
 
 
+@pytest.mark.slow
 def test_they_stay_cancelled_beside_a_real_failure(world):
     gated(world, jobs=LEGS, fail_fast=LEGS)
     pull = world.open()

@@ -30,6 +30,7 @@ def edge(world, result="FAILURE", config="", **project):
     return pull, job
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "project",
     [slow({}), {"parameters": True}, {"suffixes": ("-head", "-merge")}, slow({"suffixes": ("-head",)})],

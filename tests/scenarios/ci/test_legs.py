@@ -34,6 +34,7 @@ def counts(run):
     return [run.executions(name) for name in SHARDS]
 
 
+@pytest.mark.slow
 @BOTH
 def test_the_author_retries_only_the_leg_that_failed_and_its_flake_is_learned(world, kind):
     set_up(world, kind, more="summary: true")
@@ -58,6 +59,7 @@ def test_a_dispatch_jobs_status_follows_its_legs_with_no_summary(world):
     assert pull.statuses["runci/job/gpu"].state == "success"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "base_moves", "verdict"),
     [("label", False, "known flaky"), slow("label", True, "unknown"), slow("dispatch", False, "known flaky")],
@@ -132,6 +134,7 @@ def test_two_jobs_of_one_workflow_keep_their_legs_apart(world):
     assert (first.attempt, counts(second)) == (1, [1, 2, 1]) and "tpu / shard (2)" in rows(reply)
 
 
+@pytest.mark.slow
 def test_the_legs_of_a_run_with_arguments_are_retried_by_name_and_count_for_nothing(world):
     set_up(world, "dispatch", "args: {models: {}}", "summary: {required: [shard (1)]}", ["commit", "models"])
     pull, _, run = started(world, "run ci [gpu] models=bert")
@@ -175,6 +178,7 @@ def test_a_run_that_is_no_use_to_re_run_is_replaced(world, change):
     assert (run.attempt, len(runs(world))) == (1, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cured", [True, slow(False)])
 def test_a_reply_waits_for_the_automatic_retry_of_an_ordinary_job(world, cured):
     world.configure("greeting: false\nretries: {automatic: 1}")

@@ -26,6 +26,7 @@ def copy(world, pull, sha=None, number=None):
     return world.repo.runs[-1]
 
 
+@pytest.mark.slow
 def test_the_summary_waits_for_the_copy_and_the_author_retries_what_ran(world):
     pull = world.open(failed=[])
     assert summary_of(world, pull) == ("pending", "No run yet of pr: the head has yet to be copied to pull-request/1")
@@ -65,6 +66,7 @@ def test_the_author_starts_nothing_new_since_the_run_has_secrets(world):
     assert "held until a maintainer" in rows(world.say(pull, AUTHOR, "@bot retry"))["tests"] and run.attempt == 1
 
 
+@pytest.mark.slow
 def test_an_outage_is_retried_and_a_superseded_run_is_cancelled(world):
     world.configure(CONFIG + "guard: true\nretries: {automatic: 1}")
     pull = world.open(failed=[])

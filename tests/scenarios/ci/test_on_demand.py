@@ -46,6 +46,7 @@ def test_a_label_job_is_started_followed_and_started_again(world):
     assert world.writes("labels") == ["POST issues/N/labels", "DELETE issues/N/labels/ci%2Fgpu", "POST issues/N/labels"]
 
 
+@pytest.mark.slow
 def test_a_label_that_starts_no_run_is_reported(world):
     world.repo.workflow("GPU", "gpu.yml", ["cuda"], on=[])
     reply = world.say(world.open(failed=[]), MAINTAINER, "@bot run ci [gpu]")
@@ -258,6 +259,7 @@ def test_a_dispatch_of_a_forks_code_needs_approval_whatever_the_file_says(new_wo
     assert "maintainer approves" in answers["benchmark"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("second", ["run ci [gpu]", slow("cancel")])
 def test_rows_that_joined_a_label_with_no_run_end_too(world, second):
     workflow = world.repo.workflows["gpu.yml"]
@@ -310,6 +312,7 @@ def test_a_dispatched_run_that_is_rerun_on_the_web_is_read_again(world):
     assert pull.statuses["runci/job/benchmark"].state == "success"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held", ["benchmark", slow("lint")])
 def test_a_push_whose_webhook_is_lost_takes_off_the_label_while_a_task_is_held(world, held):
     pull = world.open()

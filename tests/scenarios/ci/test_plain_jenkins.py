@@ -57,6 +57,7 @@ def test_the_build_is_found_among_others_past_the_newest_hundred(world, system, 
     assert ci.starts(pull) == 2 and rows(reply)["unit"].startswith("✅") and f"[#{ours.number}]" in reply.body
 
 
+@pytest.mark.slow
 def test_its_status_follows_builds_that_others_begin_too(world):
     ci = PlainJob(world)
     ci.configure("summary: {required: [unit]}")

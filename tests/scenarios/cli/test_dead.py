@@ -8,6 +8,7 @@ from bot.store import keys
 from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows
 
 
+@pytest.mark.slow
 def test_a_command_that_keeps_failing_is_set_aside_answered_once_and_retried(world, dead):
     pull = world.open(failed=["lint"])
     world.gh.fail("GET", "maintainer/permission", times=None)

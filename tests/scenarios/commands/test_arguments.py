@@ -106,6 +106,7 @@ def test_its_failure_is_explained_but_turns_nothing_red(world, ci):
     assert "ask for it by those: `slow size=l`" in world.say(ci.pull, AUTHOR, "@bot retry").body
 
 
+@pytest.mark.slow
 @on(Dispatched, OnJenkins)
 def test_each_set_of_arguments_has_one_build_though_answers_are_lost(world, ci):
     for note in ("a", "b", "a"):

@@ -25,6 +25,7 @@ def world(new_world):
     return world
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("helpers", ["{users: [Ann]}", "{teams: [acme/triage]}", "{contributors: true}"])
 def test_a_helper_acts_as_the_author_of_any_pull_request(world, helpers):
     world.configure(f"{CONFIG}allow: {{helpers: {helpers}}}")
@@ -51,6 +52,7 @@ def test_only_takes_teams_and_covers_the_parts_of_a_label_job(world):
         assert "only `acme/release`" in rows(world.say(pull, MAINTAINER, f"@bot run ci [{name}]"))[title]
 
 
+@pytest.mark.slow
 def test_a_maintainers_label_approves_each_commit_until_it_comes_off(unruly):
     world = unruly
     world.configure(CONFIG + "allow: {label: ready}")

@@ -16,6 +16,7 @@ def sharded(world):
     return pull, pull.run("GPU")
 
 
+@pytest.mark.slow
 def test_one_shard_of_a_label_job(world):
     pull, run = sharded(world)
     run.finish(failed=["shard (2)"])
@@ -74,6 +75,7 @@ def test_a_failure_behind_many_attempts_is_not_lost_to_a_skip(world):
     assert summary_of(world, pull) == ("failure", "job-7: failed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("others", [1, slow(60)])
 def test_more_reruns_than_github_allows_start_nothing(world, others):
     world.repo.workflow("CI", "ci.yml", [*(f"win ({n})" for n in range(60)), *(f"mac ({n})" for n in range(others))])
@@ -115,6 +117,7 @@ def test_the_only_red_check_is_another_services(world, command):
     assert "Nothing has failed" not in body
 
 
+@pytest.mark.slow
 def test_a_typo_in_the_file_leaves_what_starts_nothing(world):
     world.configure("jobs: {edge: {jenkins: edge}}")
     pull = world.open()

@@ -37,6 +37,7 @@ def test_held_arguments_are_shown_whole(world):
     assert all(models in comment.body for comment in (reply, bot_comments(pull)[0], status))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workflow", [slow("Tests"), "Build"])
 def test_the_quicker_command_ends_the_line_with_one_more_rerun(world, workflow):
     legs = [f"test ({n})" for n in range(6)]

@@ -80,6 +80,7 @@ def test_it_ends_with_the_code_that_it_was_for(world, how):
     assert summary_of(world, pull)[0] != "success"
 
 
+@pytest.mark.slow
 def test_it_picks_its_commit_as_an_approval_does(world):
     pull = world.open(failed=["unit"])
     old = pull.head

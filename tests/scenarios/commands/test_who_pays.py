@@ -32,6 +32,7 @@ def ready(world):
     return pull
 
 
+@pytest.mark.slow
 def test_one_persons_starts_are_counted_across_pushes_and_pull_requests(world):
     world.configure(CONFIG + "allow: {label: ready, starts_per_day: 2}")
     first, second = ready(world), ready(world)

@@ -60,6 +60,7 @@ def test_closing_cancels_all_but_what_it_began(unruly, ending):
     assert (build.result, job.queued) == ("ABORTED", None)
 
 
+@pytest.mark.slow
 def test_other_pull_requests_runs_are_never_touched(unruly):
     world = unruly
     world.configure("guard: true")

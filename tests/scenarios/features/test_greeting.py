@@ -4,6 +4,7 @@ from tests.marks import every_delivery
 from tests.world import AUTHOR, MAINTAINER, bot_comments
 
 
+@pytest.mark.slow
 @every_delivery
 def test_a_new_pull_request_is_greeted_once(unruly):
     pull = unruly.open()
@@ -43,6 +44,7 @@ def test_a_repositorys_own_words(world):
     assert bot_comments(world.open())[0].body.startswith("@author\n\n你的PR提交成功，感谢你的贡献!\n\n<details>")
 
 
+@pytest.mark.slow
 def test_a_redelivery_after_redis_was_wiped_greets_nobody_twice(world):
     pull = world.repo.open_pull(AUTHOR)
     opened = world.gh.outbox[0]

@@ -11,6 +11,7 @@ from tests.systems import PlainJob
 from tests.world import AUTHOR, MAINTAINER, bot_comments, summary_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", ["lost webhook", "new rules", slow("low quota")])
 def test_an_approving_label_on_an_idle_pull_request_releases_its_runs(world, trouble):
     world.configure("summary: true\nallow: {label: ready}")
@@ -43,6 +44,7 @@ def test_a_lost_change_of_base_on_an_idle_pull_request_restarts_its_on_push_job(
     assert ci.starts(pull) == 2
 
 
+@pytest.mark.slow
 def test_a_stale_bots_label_starts_no_ci(world):
     world.configure("summary: true")
     pull = world.open(needs_approval=True)
@@ -56,6 +58,7 @@ def test_a_stale_bots_label_starts_no_ci(world):
     assert not world.writes("actions")
 
 
+@pytest.mark.slow
 def test_a_stale_bots_comment_causes_no_comment_while_the_filter_is_unknown(new_world):
     world = new_world(app=True)
     world.configure("summary: true\nlabels: {status: true}")

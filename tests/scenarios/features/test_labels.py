@@ -63,6 +63,7 @@ def test_a_missing_webhook_is_made_good_and_nothing_is_written_twice(world, idle
     assert world.writes() == written
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failed", [slow([]), ["check"]])
 def test_runs_that_our_label_causes_never_move_it(unruly, failed):
     world = unruly
@@ -81,6 +82,7 @@ def test_runs_that_our_label_causes_never_move_it(unruly, failed):
     assert sorted(pull.labels) == ["ci/gpu", WIP]
 
 
+@pytest.mark.slow
 def test_jenkins_counts_and_its_outage_changes_nothing(world):
     world.configure("labels: {status: true}\njobs: {edge: {jenkins: edge}}")
     project = world.jenkins.project("edge", world.repo)

@@ -81,6 +81,7 @@ def test_with_no_workflow_for_it_the_description_says_so(new_world):
     assert state == "pending" and "must listen for merge_group" in description
 
 
+@pytest.mark.slow
 def test_a_required_check_must_report_there_too(world):
     pull = queued(world, "summary: {required: [scan]}")
     pull.set_check("scan", "success")
@@ -92,6 +93,7 @@ def test_a_required_check_must_report_there_too(world):
     assert summary_of(world, pull, sha)[0] == "success"
 
 
+@pytest.mark.slow
 def test_a_branchs_name_makes_no_queue(world):
     queued(world)
     pull = world.open(failed=[], branch=f"gh-readonly-queue/main/pr-1-{'a' * 40}")
@@ -99,6 +101,7 @@ def test_a_branchs_name_makes_no_queue(world):
     assert pull.statuses["runci/template"].state == "failure"
 
 
+@pytest.mark.slow
 def test_a_pull_request_from_the_queues_commit_changes_nothing_there(world):
     pull = queued(world, "summary: true\nguard: true")
     sha = pull.enqueue()

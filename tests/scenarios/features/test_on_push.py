@@ -64,6 +64,7 @@ def test_a_lost_push_is_caught_up(world, ci):
     assert ci.starts(pull) == 2
 
 
+@pytest.mark.slow
 def test_heads_from_before_the_key_or_the_bot_start_nothing(world, ci):
     old = world.repo.open_pull(MAINTAINER)
     world.gh.outbox.clear()
@@ -128,6 +129,7 @@ def test_what_a_closing_cancelled_runs_again_after_a_reopening(world, ci):
     assert summary_of(world, pull)[0] == "success"
 
 
+@pytest.mark.slow
 def test_two_jobs_that_end_at_different_times_each_run_again_for_a_new_base(world):
     world.configure("jobs: {a: {dispatch: a.yml, on_push: true}, b: {dispatch: b.yml, on_push: true}}")
     for name in "ab":

@@ -59,6 +59,7 @@ def test_an_idle_pull_request_has_no_visits_and_costs_a_call_a_day(world):
     assert len(own) == 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("still_runs", "state"), [(True, "pending"), (False, "failure")])
 def test_a_rerun_whose_webhooks_are_lost_is_found(world, still_runs, state):
     pull = world.open(failed=[])
@@ -73,6 +74,7 @@ def test_a_rerun_whose_webhooks_are_lost_is_found(world, still_runs, state):
     assert summary_of(world, pull)[0] == state
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", [slow("own"), "defaults", slow("own, with no webhook")])
 def test_every_open_pull_request_follows_the_configuration(world, file):
     home, path = (world.gh.repo("acme/.github"), DEFAULTS) if file == "defaults" else (world.repo, CONFIG)
@@ -143,6 +145,7 @@ def test_a_pull_request_that_brings_a_typo_to_the_defaults_is_told(world):
     assert any("sumary" in comment.body and DEFAULTS in comment.body for comment in bot_comments(pull))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("meanwhile", [False, True])
 def test_it_is_followed_again_after_a_read_only_spell(world, meanwhile):
     pull = world.open(failed=[])
@@ -157,6 +160,7 @@ def test_it_is_followed_again_after_a_read_only_spell(world, meanwhile):
     assert summary_of(world, pull)[0] == "failure"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("left", [slow(90), 15])
 @pytest.mark.parametrize("what", ["a re-run", "a check"])
 def test_a_green_is_withdrawn_with_the_last_of_the_quota(world, left, what):

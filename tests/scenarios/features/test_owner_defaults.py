@@ -28,6 +28,7 @@ def test_a_repositorys_own_key_replaces_the_defaults(world):
     assert "CI triggered" in world.say(pull, AUTHOR, "/quick").body
 
 
+@pytest.mark.slow
 def test_they_are_fresh_after_a_push_and_cost_one_call_for_all_repositories(world):
     pull = world.open(failed=["lint"])
     world.say(pull, AUTHOR, "@bot status")
@@ -58,6 +59,7 @@ def test_a_mistake_names_their_file(world, text, line):
     assert pull.run("CI").attempt == 1 and len(pull.comments) == 2
 
 
+@pytest.mark.slow
 def test_nothing_runs_while_github_fails_to_give_them(world):
     push_defaults(world, "notify: never")
     pull = world.open(failed=["lint"])
@@ -76,6 +78,7 @@ def author_may_retry(world, pull):
     return not refused
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "status"), [(FILE, 403), slow("acme/.github", 403), ("acme/.github", 404)])
 def test_the_last_rules_hold_while_they_cannot_be_read(world, path, status, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -169,6 +169,7 @@ def test_going_live_starts_no_job_for_an_earlier_push(world, head):
     assert len(world.writes("dispatches")) == 1
 
 
+@pytest.mark.slow
 def test_going_live_retries_no_earlier_failure(world):
     world.configure("retries: {automatic: 1}")
     earlier, later = world.open(), world.open(author="ann")
@@ -324,6 +325,7 @@ def test_try_sends_no_token_where_a_checked_out_file_says(world, trying, tmp_pat
     assert "1 failed" in trying("acme/widget#1", RUNCI_GITHUB_URL=None).output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heard", [True, False])
 def test_a_rename_does_not_make_a_repository_live(world, heard):
     world.restart(read_only=("acme/widget",))

@@ -52,6 +52,7 @@ def test_an_absent_job_has_not_passed_but_another_services_check_can(world, conf
     assert summary(world, pull) == "success"
 
 
+@pytest.mark.slow
 def test_a_partial_rerun_cannot_turn_it_green(unruly):
     pull = open_pull(unruly)
     pull.finish(failed=["Training", "Docs"])

@@ -141,6 +141,7 @@ def test_blocking_jobs_behind_an_optional_one_are_waited_for(world):
     assert summary_of(world, pull) == ("failure", "unit: skipped, since setup didn't pass")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", [False, True], ids=["heard", "webhook lost"])
 def test_another_base_needs_new_runs(world, lost):
     world.configure(CONFIG)
@@ -190,6 +191,7 @@ def test_a_workflow_that_does_not_run_for_the_new_base_is_not_waited_for(world):
     assert summary_of(world, pull)[0] == "success"
 
 
+@pytest.mark.slow
 def test_a_held_job_keeps_its_row_though_it_was_cancelled_on_a_base_that_no_longer_counts(world):
     world.configure(CONFIG)
     legs = ["size (a)", "size (b)"]
@@ -275,6 +277,7 @@ def test_a_rerun_that_stays_in_progress_ends_its_reply(world, lost):
     assert "passed" in rows(reply)["lint"]
 
 
+@pytest.mark.slow
 def test_a_time_limit_is_no_cancel(world):
     world.configure("summary: true\nretries: {automatic: 1}")
     pull = world.open()

@@ -24,6 +24,7 @@ def test_lost_commands_are_found_and_a_late_webhook_repeats_nothing(world):
     assert [pull.run("CI").attempt for pull in (first, second)] == [2, 2]
 
 
+@pytest.mark.slow
 def test_a_lost_opening_push_and_merge_are_found(world, idle):
     world.configure("guard: true\njobs: {edge: {jenkins: edge, after_merge: start}}")
     main = world.jenkins.project("edge", world.repo).branch("main")
@@ -44,6 +45,7 @@ def test_a_lost_opening_push_and_merge_are_found(world, idle):
     assert main.requests == 1
 
 
+@pytest.mark.slow
 def test_an_idle_repository_costs_no_quota(world):
     world.say(world.open(failed=[]), AUTHOR, "@bot status")
     world.wait(600)

@@ -41,6 +41,7 @@ def test_a_reply_that_cannot_be_tidied_holds_up_no_other(world):
     assert "CI status" in world.say(pull, AUTHOR, "@bot status").body
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outage_first", [True, False])
 def test_a_cancel_during_an_outage_ends_with_no_word_of_the_outage(world, outage_first):
     pull, job = with_edge(world)

@@ -34,6 +34,7 @@ def test_a_summary_outlives_a_wipe(world, mended_by):
     assert "✅ passed" in comment.body
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("notify", [slow("never"), "always"])
 def test_a_restored_backup_obeys_only_what_has_no_reply(world, notify):
     world.configure(f"notify: {notify}")
@@ -195,6 +196,7 @@ def test_a_restore_does_not_start_a_push_job_again(world):
     assert len(world.writes("dispatches")) == 2
 
 
+@pytest.mark.slow
 def test_a_second_pull_request_from_a_commit_gains_no_dispatched_run(world):
     pull = with_a_dispatch(world, "on_push: true")
     world.wait(30)

@@ -160,6 +160,7 @@ def test_a_change_of_the_owners_defaults_reaches_quiet_repositories_within_an_ho
     assert pull.statuses["runci/summary"].state == "failure" and not bot_comments(pull)
 
 
+@pytest.mark.slow
 def test_a_newly_served_owners_past_is_left_alone(new_world):
     world = new_world(app=True, owners="acme")
     world.wait(ROUND)
@@ -181,6 +182,7 @@ def test_a_newly_served_owners_past_is_left_alone(new_world):
     assert world.writes() == []
 
 
+@pytest.mark.slow
 def test_a_first_command_is_found_though_a_later_webhook_gets_through(new_world):
     world = new_world(app=True)
     world.wait(ROUND)

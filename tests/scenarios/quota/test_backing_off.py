@@ -36,6 +36,7 @@ def gaps_between_refusals(world):
     return [round((later - earlier) / 60) for earlier, later in pairwise(times)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refusal", ["403", slow("429"), slow("422")])
 def test_refused_comments_wait_ever_longer_and_commands_still_start(world, refusal):
     first, second = world.open(failed=["lint"]), world.open(failed=["lint"])

@@ -30,6 +30,7 @@ def end_one_by_one(world, pull, failed=()):
         world.wait(5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("failed", "state"), [([], "success"), (["job-0"], "failure")])
 def test_no_run_is_listed_by_itself(world, failed, state):
     pull = running(world)
@@ -39,6 +40,7 @@ def test_no_run_is_listed_by_itself(world, failed, state):
     assert len(rows(bot_comments(pull)[0])) >= 10 and len(world.record.jobs()) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("can_read_checks", [True, False])
 def test_a_required_job_that_was_skipped_unheard_still_blocks(world, can_read_checks):
     world.configure("summary: {required: job-*}")
@@ -51,6 +53,7 @@ def test_a_required_job_that_was_skipped_unheard_still_blocks(world, can_read_ch
     assert summary_of(world, pull)[1].startswith("job-5: skipped")
 
 
+@pytest.mark.slow
 def test_a_job_that_a_second_run_skips_unheard_keeps_its_failure(world):
     world.configure("summary: true")
     world.repo.workflow("Again", "again.yml", ["quick", "slow"], on=["pull_request", "labeled"])
@@ -105,6 +108,7 @@ def test_a_green_that_github_took_without_an_answer_is_taken_back(world):
     assert summary_of(world, pull)[0] == "pending"
 
 
+@pytest.mark.slow
 def test_a_status_that_someone_overwrites_is_put_right_within_ten_poll_periods(world):
     pull = running(world)
     pull.set_status("runci/summary", "success")

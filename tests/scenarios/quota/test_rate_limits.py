@@ -17,6 +17,7 @@ def pulls_unknown_to_the_bot(world, count):
     return pulls
 
 
+@pytest.mark.slow
 def test_a_long_passing_build_costs_nine_calls_at_most(world, idle):
     first, pull = pulls_unknown_to_the_bot(world, 2)
     world.say(first, "visitor", "@bot help")

@@ -25,6 +25,7 @@ def minted(world):
     return sum(call.path.endswith("access_tokens") for call in world.gh.calls)
 
 
+@pytest.mark.slow
 def test_a_second_worker_mints_nothing_and_gets_304s(world):
     world.open(failed=[])
     world.wait(600)

@@ -78,6 +78,7 @@ def test_the_table_changes_at_the_first_failure_and_the_end_and_the_status_still
     assert bot_comments(pull)[0].body.count("| ❌ failed") == 3
 
 
+@pytest.mark.slow
 def test_a_rerun_by_hand_takes_back_the_failure_at_once(world):
     pull = running(world)
     pull.run("CI 0").finish(failed=["job-0"])
@@ -168,6 +169,7 @@ def test_another_services_check_counts_without_a_listing_of_all_checks(world):
     assert not [call for call in world.gh.calls if "check-runs" in call.path]
 
 
+@pytest.mark.slow
 def test_a_held_command_reads_no_listings_while_it_waits_and_starts_without_any_webhook(world):
     pull = running(world)
     pull.job("job-0").finish("failure")
@@ -254,6 +256,7 @@ def test_a_check_that_has_passed_since_does_not_stay_red(world, fate):
     assert summary_of(world, pull)[0] == "pending"
 
 
+@pytest.mark.slow
 def test_a_job_that_its_reviewer_has_sent_back_to_the_queue_no_longer_waits_for_one(world):
     pull = running(world)
     for job in (job for run in pull.runs for job in run.jobs if job.name != "job-0"):

@@ -46,6 +46,7 @@ def test_six_network_failures_need_no_comment_from_anyone(unruly):
     assert pull.run("CI").executions("lint") == 1
 
 
+@pytest.mark.slow
 def test_retries_end_at_the_limit_and_a_new_commit_uses_the_same_comment(world):
     world.configure("greeting: false\nretries: {automatic: 2}")
     pull = world.open()
@@ -136,6 +137,7 @@ def test_broken_on_the_base_branch_and_then_fixed(world, heard):
     assert "unix-cpu: unknown" in why(world, fail(world, COMPILER))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("excerpts", [True, slow(False)])
 def test_jenkins_failures_are_explained_retried_and_kept_private(new_world, excerpts):
     world = new_world(excerpts=excerpts)
@@ -196,6 +198,7 @@ def test_past_the_budget_it_takes_a_maintainer_or_a_new_commit(world):
     assert "CI triggered" in world.say(pull, AUTHOR, "@bot run ci").body
 
 
+@pytest.mark.slow
 def test_the_record_has_the_flake_rate_and_the_time_spent_on_reruns(unruly):
     flake(unruly)
     fail(unruly, COMPILER)

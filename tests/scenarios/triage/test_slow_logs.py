@@ -70,6 +70,7 @@ def test_slow_logs_hold_up_neither_commands_nor_another_repositorys_logs(world, 
     trickle.end()
 
 
+@pytest.mark.slow
 def test_a_slow_log_for_the_record_does_not_hold_up_the_merge_queue(world, trickle):
     world.configure("summary: true")
     world.repo.workflow("Queue", "queue.yml", ["all"], on=["merge_group"])
@@ -105,6 +106,7 @@ def test_a_log_that_could_not_be_read_is_tried_again_for_the_next_question(world
     assert "old_name" in world.say(pull, AUTHOR, "@bot why").body
 
 
+@pytest.mark.slow
 def test_a_log_that_keeps_failing_does_not_hold_up_the_merge_queue(world):
     world.configure("summary: true")
     world.repo.workflow("Queue", "queue.yml", ["all"], on=["merge_group"])

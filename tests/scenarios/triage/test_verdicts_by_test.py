@@ -44,6 +44,7 @@ def test_a_job_is_retried_only_if_every_failure_is_a_flake_or_an_outage(world):
     assert body.index("New: `t.py::test_new`") < body.index("Known flaky: `t.py::test_a`")
 
 
+@pytest.mark.slow
 def test_one_outsider_teaches_nothing_of_any_test(world):
     for tests in (("a", "b"), ("a",)):
         flake(world, failing(*tests), author="ann")
@@ -93,6 +94,7 @@ def test_a_second_failure_changes_the_verdict_on_the_first_in_a_reply(world):
     assert "linux, mac: likely this change" in reply.body
 
 
+@pytest.mark.slow
 def test_the_summary_explains_unasked_with_no_more_writes(world):
     world.configure("greeting: false\nsummary: true")
     world.repo.workflow("CI", "ci.yml", [*SYSTEMS, "lint"])
@@ -145,6 +147,7 @@ def as_the_first_release_kept_it(world, signature):
     return job
 
 
+@pytest.mark.slow
 def test_the_first_releases_flake_is_known_with_no_log_to_read_again(world):
     flake(world, failing("a"))
     job = as_the_first_release_kept_it(world, "t.py::test_a: TimeoutError: too slow")
@@ -153,6 +156,7 @@ def test_the_first_releases_flake_is_known_with_no_log_to_read_again(world):
     assert is_retried(world, failing("a", "b"), job="lint")
 
 
+@pytest.mark.slow
 def test_the_first_releases_flake_under_a_wrappers_words_is_known_only_by_its_test(world):
     flake(world, text := log("small/npm6-mocha"))
     as_the_first_release_kept_it(world, "npm ERR! Test failed. See above for more details.")

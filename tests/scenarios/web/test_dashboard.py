@@ -112,6 +112,7 @@ def test_only_web_addresses_become_links(world, url, linked):
     assert (url in get(world).text) == linked
 
 
+@pytest.mark.slow
 def test_the_front_page_has_the_latest_repositories_and_offers_the_rest(world):
     for number in range(5):
         repo = world.gh.repo(f"acme/part-{number}")
@@ -123,6 +124,7 @@ def test_the_front_page_has_the_latest_repositories_and_offers_the_rest(world):
     assert get(world, repo="acme/none").status_code == 404
 
 
+@pytest.mark.slow
 def test_the_front_page_reads_only_so_much_and_says_so(world):
     world.open()
     record(world, "old-flake", [Result.FAILED, Result.PASSED])
