@@ -19,7 +19,7 @@ from bot.store.keys import DAY
 from bot.store.limits.shares import Priority
 from workers import offline
 from workers.failures import log_reading
-from workers.failures.run_flakes import flakes_in
+from workers.failures.run_flakes import flakes_of_run
 from workers.reader import Reader
 
 LOGS_PER_RUN = 100
@@ -73,6 +73,6 @@ def _jobs_or_error(api: Api, run: Run) -> list[Job] | str:
 def _flakes_of(reader: Reader, runs: Sequence[Sequence[Job]]) -> list[Flake]:
     def read(jobs: Sequence[Job]) -> list[Flake]:
         # Whose code it was matters only to a verdict.
-        return flakes_in(reader, jobs, Origin(""), LOGS_PER_RUN)
+        return flakes_of_run(reader, jobs, Origin(""), LOGS_PER_RUN)
 
     return [flake for flakes in offline.with_logs(reader, lambda: log_reading.map_all(read, runs)) for flake in flakes]

@@ -1,11 +1,9 @@
 """`runci dead`: list and retry the events that kept failing and were set aside."""
 
-from datetime import UTC, datetime
-
 import click
 from redis import Redis
 
-from bot.core.text import shortened
+from bot.core.text import date_and_time, shortened
 from bot.store.clock import system_time
 from bot.store.queue import dead_letters
 from bot.store.queue.scheduler import open_queue
@@ -18,7 +16,7 @@ def show(redis: Redis) -> None:
         what: str = "an event that can't be read" if entry.stored else event.kind
         if event.comment:
             what = f"{event.comment.author}: {shortened(event.comment.body, 80)!r}"
-        when = datetime.fromtimestamp(entry.at, UTC).strftime("%Y-%m-%d %H:%M UTC")
+        when = date_and_time(entry.at)
         click.echo(f"{entry.id}\n  {when}  {event.repo.name}#{event.number}  {what}\n  {entry.reason}")
     if entries:
         click.echo("Retry with `runci dead retry ID` or `runci dead retry --all`.")

@@ -12,7 +12,7 @@ import click
 from rich.console import Console
 
 from bot.cli import token_only
-from bot.core.text import counted, duration
+from bot.core.text import counted, date_and_time, duration
 from bot.core.triage.flaky.by_test import History
 from bot.core.triage.flaky.past_report import FlakyJob, PastReport, Progress
 from bot.core.triage.logs.cleaning import visible
@@ -34,7 +34,7 @@ def run(repo: str, days: int, as_json: bool) -> None:
         raise token_only.advice(error, "repository", named["repo"], settings) from None
     click.echo(json.dumps(_as_json(report), indent=2) if as_json else "\n".join(map(visible, _lines(report, days))))
     if report.stopped_by:
-        click.echo(f"This goes back only to {_time(report.read.back_to)}: {report.stopped_by}.", err=True)
+        click.echo(f"This goes back only to {date_and_time(report.read.back_to)}: {report.stopped_by}.", err=True)
     if report.unread:
         click.echo(f"This leaves out {counted(len(report.unread), 're-run')}: {visible(report.unread[0])}.", err=True)
     sys.exit(1 if report.stopped_by or report.unread else 0)
@@ -46,7 +46,8 @@ def _progress(title: str) -> Iterator[Callable[[Progress], None]]:
     console = Console(stderr=True, markup=False, highlight=False)
 
     def words(read: Progress) -> str:
-        return f"{counted(read.runs, 'run')} and {counted(read.reruns, 're-run')} so far, back to {_time(read.back_to)}"
+        so_far = f"{counted(read.runs, 'run')} and {counted(read.reruns, 're-run')} so far"
+        return f"{so_far}, back to {date_and_time(read.back_to)}"
 
     console.print(title, soft_wrap=True)
     if console.is_terminal:
@@ -56,12 +57,8 @@ def _progress(title: str) -> Iterator[Callable[[Progress], None]]:
         yield lambda read: console.print(words(read), soft_wrap=True)
 
 
-def _time(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M UTC")
-
-
 def _lines(report: PastReport, days: int) -> Iterator[str]:
-    span = f"since {_time(report.read.back_to)}" if report.stopped_by else f"in the last {counted(days, 'day')}"
+    span = f"since {date_and_time(report.read.back_to)}" if report.stopped_by else f"in the last {counted(days, 'day')}"
     runs = counted(report.read.runs, "run")
     yield f"{report.repo}: {runs} on Actions {span}, {report.read.reruns:,} of them run again."
     if not report.jobs:

@@ -77,6 +77,10 @@ def clock_time(epoch: float) -> str:
     return datetime.fromtimestamp(epoch, UTC).strftime("%H:%M UTC")
 
 
+def date_and_time(epoch: float) -> str:
+    return datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], limit: int) -> str:
     """Return a table of cells that are already escaped, dropping the last rows to stay within `limit` characters."""
     lines = [_row(header), "|" + "---|" * len(header), *map(_row, rows)]

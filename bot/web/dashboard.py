@@ -3,12 +3,12 @@
 import re
 import secrets
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 from flask import Response, abort, render_template, request
 from redis import Redis
 
 from bot.core.model.events import HostTime, Repo
+from bot.core.text import date_and_time
 from bot.core.triage.flaky.by_test import History
 from bot.core.triage.flaky.history import JobRecord, Outcome, summarize
 from bot.core.triage.logs.rules.wrappers import WRAPPER
@@ -70,7 +70,15 @@ def find_repo(repos: list[Repo], name: str) -> Repo:
 def render(template: str, settings: Settings, now: float, **values: object) -> Response:
     nonce, site = secrets.token_urlsafe(16), _site(settings.github_url)
     html = render_template(
-        template, name=settings.name, site=site, now=now, nonce=nonce, cause=_cause, span=_span, utc=_utc, **values
+        template,
+        name=settings.name,
+        site=site,
+        now=now,
+        nonce=nonce,
+        cause=_cause,
+        span=_span,
+        utc=date_and_time,
+        **values,
     )
     policy = (
         f"default-src 'none'; style-src 'nonce-{nonce}'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -127,7 +135,3 @@ def _span(seconds: float, days: bool = True) -> str:
         return f"{total // DAY} days"
     minutes = total % HOUR // 60
     return f"{total // HOUR} h {minutes} min" if minutes and total < 10 * HOUR else f"{total // HOUR:,} h"
-
-
-def _utc(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M UTC")

@@ -13,7 +13,9 @@ from workers.failures.recorder import MAX_LOGS_PER_RUN, failure_if_readable, rea
 from workers.reader import Reader
 
 
-def flakes_in(reader: Reader, jobs: Sequence[Job], origin: Origin, most_logs: int = MAX_LOGS_PER_RUN) -> list[Flake]:
+def flakes_of_run(
+    reader: Reader, jobs: Sequence[Job], origin: Origin, most_logs: int = MAX_LOGS_PER_RUN
+) -> list[Flake]:
     """Return the failures among one run's jobs that went away, reading only their logs. This records nothing."""
     if not any(history.went_away(job.builds) for job in jobs):
         return []

@@ -10,7 +10,7 @@ from bot.services.errors import Refused, Unavailable
 from bot.services.github.actions import run_calls
 from bot.store.keys import DAY
 from workers.failures import log_reading, recorder
-from workers.failures.run_flakes import flakes_in
+from workers.failures.run_flakes import flakes_of_run
 from workers.reader import Reader
 from workers.steps import is_last_try
 from workers.visit import Visit
@@ -89,6 +89,6 @@ def _next_batch(reader: Reader, past: Past, cursor: RunCursor) -> tuple[list[Run
 def _record_flakes(reader: Reader, run: Run) -> None:
     """Record a run's flakes, but not its jobs' outcomes: without the runs around it, they would skew every rate."""
     jobs = recorder.jobs_if_there(reader.api, run)
-    for flake in flakes_in(reader, jobs, recorder.origin_of_run(reader, run)):
+    for flake in flakes_of_run(reader, jobs, recorder.origin_of_run(reader, run)):
         recorder.record_failure(reader, flake.job_id, flake.outcome, flake.failure)
         recorder.record_flake(reader, flake.job_id, flake.outcome)

@@ -4,6 +4,9 @@ A report gives a dotted class and a name. Logs spell the same pair in their runn
 """
 
 import re
+from functools import lru_cache
+
+from bot.core.triage.failure import Fault, digest
 
 # Each form has the groups `owner`, `name`, and `rest` for the parameters, which are kept as they are.
 _FORMS = tuple(
@@ -20,6 +23,7 @@ _FORMS = tuple(
 _SEPARATOR = re.compile(r"::|/")
 
 
+@lru_cache(2048)  # each fault is compared with many others
 def test_id(title: str) -> str:
     """Return the identity of the test with this `Fault.title`: `a.T.x[1]` where it has such a form, or the title."""
     found = next(filter(None, (form.fullmatch(title) for form in _FORMS)), None)
@@ -27,3 +31,11 @@ def test_id(title: str) -> str:
         return title
     path = ".".join(filter(None, (found["owner"], found["name"].removeprefix("::"))))
     return _SEPARATOR.sub(".", path) + found["rest"]
+
+
+def stored_id(title: str) -> str:
+    return digest(test_id(title))
+
+
+def is_same_test(fault: Fault, title: str) -> bool:
+    return fault.is_test and test_id(fault.title) == test_id(title)

@@ -110,17 +110,16 @@ class ChangedFile(BaseModel):
     previous_filename: str | None = None
 
 
-class _MergeBase(BaseModel):
+class _Object(BaseModel):
     sha: str
 
 
 class Comparison(BaseModel):
     status: str
-    merge_base_commit: _MergeBase | None = None
+    merge_base_commit: _Object | None = None
 
 
 class Activity(BaseModel):
-    before: str
     after: str
     timestamp: datetime
 
@@ -146,10 +145,6 @@ class ListedComment(Written):
     html_url: str = ""
     issue_url: str = ""
     pull_request_url: str = ""
-
-
-class _Object(BaseModel):
-    sha: str
 
 
 class Ref(BaseModel):

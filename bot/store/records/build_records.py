@@ -26,7 +26,8 @@ class Record:
 
     def add_outcomes(self, job: str, outcomes: list[Outcome], now: float) -> None:
         by_ref = {outcome.ref: outcome for outcome in outcomes}
-        self._add(keys.history(self.repo_id, job), Outcome, by_ref, keys.HISTORY_LIMIT)
+        # Spare the branches' builds, or a day's pull requests would push out the base's, and a nightly's above all.
+        self._add(keys.history(self.repo_id, job), Outcome, by_ref, keys.HISTORY_LIMIT, keys.BRANCH_HISTORY_LIMIT)
         with self.redis.pipeline() as pipeline:
             pipeline.zadd(keys.jobs(self.repo_id), {job: now})
             pipeline.zremrangebyrank(keys.jobs(self.repo_id), 0, -keys.JOBS_LIMIT - 1)
@@ -60,8 +61,8 @@ class Record:
         name = evidence.sha if evidence.trusted else evidence.origin.fork_owner
         self._add(keys.flake_evidence(self.repo_id, signature), FlakeEvidence, {name: evidence}, keys.EVIDENCE_LIMIT)
 
-    def _add(self, key: str, shape: type[Dated], new: Mapping[str, Dated], limit: int) -> None:
-        """Add entries to a hash, and drop the oldest entries if it grows past the limit."""
+    def _add(self, key: str, shape: type[Dated], new: Mapping[str, Dated], limit: int, spared: int = 0) -> None:
+        """Add entries to a hash, and past the limit drop the oldest, but for the latest `spared` of branches."""
         with self.redis.pipeline() as pipeline:
             for name, value in new.items():
                 pipeline.hset(key, name, formats.dump(value))
@@ -74,7 +75,6 @@ class Record:
             }
             ages = {name: entry.at if entry else 0 for name, entry in entries.items()}
             oldest_first = sorted(ages, key=ages.__getitem__)
-            # A day's pull requests would otherwise push out the base's builds, and a nightly's above all.
             of_branches = [name for name in oldest_first if (entry := entries[name]) and entry.origin.pushed_to]
-            kept = set(of_branches[-keys.BRANCH_HISTORY_LIMIT :]) if shape is Outcome else set()
+            kept = set(of_branches[::-1][:spared])
             self.redis.hdel(key, *[name for name in oldest_first if name not in kept][: max(1, len(ages) - limit)])

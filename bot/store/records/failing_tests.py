@@ -16,7 +16,7 @@ from bot.store.records import capped_hash
 def add(redis: Redis, repo_id: int, source: str, additions: Sequence[Addition], now: float) -> None:
     """Add to the tests' histories, unless `source` has been added before."""
     names, counted, mark = keys.tests(repo_id), keys.counted_builds(repo_id), digest(source)
-    by_field = {digest(identity.test_id(addition.name)): addition for addition in additions}
+    by_field = {identity.stored_id(addition.name): addition for addition in additions}
 
     def update(pipeline: Pipeline) -> None:
         if pipeline.zscore(counted, mark) is not None:
@@ -25,8 +25,7 @@ def add(redis: Redis, repo_id: int, source: str, additions: Sequence[Addition], 
         for (field, addition), stored in zip(by_field.items(), pipeline.hmget(names[0], list(by_field)), strict=True):
             history = by_test.trimmed(by_test.added(formats.load_if_readable(History, stored), addition), now)
             if history.days:
-                notable = bool(history.last_flake or history.branch_failed_at)
-                entries[field] = capped_hash.Entry(formats.dump(history), history.recent[0].at, notable)
+                entries[field] = capped_hash.Entry(formats.dump(history), history.recent[0].at, history.is_notable)
         if entries:
             pipeline.multi()
             capped_hash.write(pipeline, names, entries)
@@ -38,14 +37,8 @@ def add(redis: Redis, repo_id: int, source: str, additions: Sequence[Addition], 
         capped_hash.trim(redis, names, keys.TESTS_LIMIT, now)
 
 
-def read(redis: Redis, repo_id: int, name: str, now: float) -> History | None:
-    stored = redis.hget(keys.tests(repo_id)[0], digest(identity.test_id(name)))
-    found = [by_test.trimmed(history, now) for history in formats.load_all(History, [stored])]
-    return next((history for history in found if history.days), None)
-
-
 def notable(redis: Redis, repo_id: int, now: float) -> list[History]:
-    """Return the tests that have flaked, or failed on one of the repository's own branches, flakiest first."""
+    """Return the notable tests, flakiest first."""
     stored = formats.load_all(History, capped_hash.notable(redis, keys.tests(repo_id)))
     current = (by_test.trimmed(history, now) for history in stored)
-    return by_test.flakiest_first(history for history in current if history.last_flake or history.branch_failed_at)
+    return by_test.flakiest_first(history for history in current if history.is_notable)

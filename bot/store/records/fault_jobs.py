@@ -47,6 +47,6 @@ def _entry(jobs: _Jobs, job: str, outcome: Outcome) -> capped_hash.Entry:
 
 
 def with_fault(redis: Redis, repo_id: int, fault: Fault) -> list[str]:
-    fields = [*fault.ids, *[digest(identity.test_id(fault.title))] * fault.is_test]
+    fields = [*fault.ids, *[identity.stored_id(fault.title)] * fault.is_test]
     found = formats.load_all(_Jobs, redis.hmget(keys.fault_jobs(repo_id)[0], fields))
     return list(dict.fromkeys(job for jobs in found for job in (*jobs.on_branches, *jobs.on_pulls)))

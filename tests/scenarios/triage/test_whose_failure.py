@@ -3,11 +3,11 @@
 import pytest
 
 from bot.core.triage.flaky.history import flakes_in
-from bot.store.records import failing_tests
 from tests import systems
 from tests.marks import slow
 from tests.scenarios.triage.test_flaky import fail, why
 from tests.scenarios.triage.test_verdicts_by_test import failing
+from tests.unit.triage.test_history_by_test import history_of
 from tests.world import AUTHOR, MAINTAINER, bot_comments
 
 IMPORT = "ImportError: cannot import name 'soft_unicode' from 'markupsafe'\n"
@@ -104,7 +104,7 @@ def test_a_nightly_that_passes_the_next_night_counts_as_its_tests_flake(world):
     nightly(world, failing("a"))
     nightly(world, "", failed=())
     world.wait(4)
-    assert failing_tests.read(world.redis, world.repo.id, "t.py::test_a", world.clock()).total == (1, 1, 60, 60)
+    assert history_of(world.redis, world.repo.id, "t.py::test_a", world.clock()).total == (1, 1, 60, 60)
 
 
 @pytest.mark.slow

@@ -58,6 +58,11 @@ class History:
         return _sum(self.days.values())
 
     @property
+    def is_notable(self) -> bool:
+        """Whether it has flaked, or failed on one of the repository's own branches."""
+        return bool(self.last_flake or self.branch_failed_at)
+
+    @property
     def since(self) -> float:
         """The start of the first day on which it failed."""
         return min(self.days) * DAY

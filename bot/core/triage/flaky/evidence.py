@@ -16,7 +16,7 @@ from bot.core.triage.flaky.history import FlakeEvidence, Origin, Outcome
 EVIDENCE_SECONDS = 30 * 24 * 3600
 
 _INSTALLED = re.compile(r"^/(?:usr/(?:local/)?(?:include|lib)|Library)/|(?:^|/)(?:site-packages|node_modules)/")
-_PATH = re.compile(r"(?:[\w@+./\\-])*\w\.\w+")
+_PATH = re.compile(r"[\w@+./\\-]*\w\.\w+")
 _SUITE = re.compile(r"^test_|^Test[A-Z]|[a-z](?:Tests?|Spec|IT|_test|_spec)$")
 
 
@@ -116,16 +116,12 @@ def widespread(fault: Fault, others: Mapping[str, Failure]) -> Finding | None:
     Tests are compared by name, since a test may fail with another message on another system.
     """
     jobs = 1 + sum(
-        any(is_same_test(other_fault.title, fault) and not other_fault.infrastructure for other_fault in other.faults)
+        any(identity.is_same_test(fault, theirs.title) and not theirs.infrastructure for theirs in other.faults)
         for other in others.values()
     )
     if not fault.is_test or jobs < 2:
         return None
     return Finding(fault, EvidenceKind.WIDESPREAD, f"It is no known flake, and it failed in {jobs} jobs on this commit")
-
-
-def is_same_test(title: str, fault: Fault) -> bool:
-    return fault.is_test and identity.test_id(title) == identity.test_id(fault.title)
 
 
 def unnamed_fault(failure: Failure) -> Fault | None:

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from bot.core.checks.runs import PULL_EVENTS
 from bot.core.model.facts import Pull
 from bot.core.model.jobs import Build, Job, Result, Run, Target
 from bot.core.text import MAX_TEXT, shortened
 from bot.core.triage import identity
-from bot.core.triage.failure import Failure, Fault, digest
+from bot.core.triage.failure import Failure, Fault
 from bot.core.triage.logs.key_line import find_key_line
 
 MAX_NAMED_TESTS = 10
@@ -65,16 +64,11 @@ class Outcome:
 
     def has_test(self, fault: Fault) -> bool:
         """Whether the same test failed in this build, in whatever way."""
-        return fault.is_test and digest(identity.test_id(fault.title)) in self.all_test_ids
+        return fault.is_test and identity.stored_id(fault.title) in self.all_test_ids
 
     @property
     def all_test_ids(self) -> tuple[str, ...]:
-        return self.test_ids or _test_ids(self.tests)
-
-
-@lru_cache(maxsize=1000)
-def _test_ids(titles: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(digest(identity.test_id(title)) for title in titles)
+        return self.test_ids or tuple(map(identity.stored_id, self.tests))
 
 
 @dataclass(frozen=True)
@@ -156,7 +150,7 @@ def with_failure(outcome: Outcome, failure: Failure) -> Outcome:
         signature=failure.signature,
         faults=tuple(name for fault in failure.faults for name in fault.ids),
         tests=tests if len(tests) <= MAX_NAMED_TESTS else (),
-        test_ids=_test_ids(tests) if len(tests) > MAX_NAMED_TESTS else (),
+        test_ids=tuple(map(identity.stored_id, tests)) if len(tests) > MAX_NAMED_TESTS else (),
         fingerprint=failure.fingerprint,
         never_ran=failure.never_ran,
         seconds=0 if failure.never_ran else outcome.seconds,

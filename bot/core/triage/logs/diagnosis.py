@@ -8,7 +8,7 @@ from bot.core.triage.logs.causes import in_another_step, why_it_failed
 from bot.core.triage.logs.cleaning import lines_of
 from bot.core.triage.logs.failed_step import failed_steps
 from bot.core.triage.logs.fast_fail import blame_in
-from bot.core.triage.logs.fence import MAX_LINES, capped
+from bot.core.triage.logs.fence import MAX_LINES, capped, safe_lines
 from bot.core.triage.logs.fingerprint import fingerprint_of
 from bot.core.triage.logs.masking import masked
 from bot.core.triage.logs.signature import MAX_SIGNATURE, signature_of
@@ -30,7 +30,7 @@ def diagnose(chunks: Iterable[bytes], patterns: Sequence[str] = (), secrets: Seq
     crashes = not all(cause.infrastructure for cause in own)
     found = [cause for step in others for cause in in_another_step(step, patterns, crashes)]
     causes = _choose_causes(own, found, first.marked)
-    lines = _safe(_merge_excerpts([cause.lines for cause in causes]))
+    lines = safe_lines(_merge_excerpts([cause.lines for cause in causes]))
     failure = Failure(lines, faults=_faults(causes), blames=blame_in(all_lines))
     # Give no signature if there may be more faults, since a different failure could then have the same one.
     if log.complete and all(cause.headline and cause.complete for cause in causes):
@@ -64,8 +64,8 @@ def _merge_excerpts(excerpts: list[list[str]]) -> list[str]:
     return shown
 
 
-def _safe(lines: Iterable[str]) -> tuple[str, ...]:
-    return tuple(capped(masked(line)) for line in lines)
+def safe_fault(fault: Fault) -> Fault:
+    return replace(fault, title=capped(masked(fault.title), MAX_SIGNATURE), lines=safe_lines(fault.lines))
 
 
 def _faults(causes: list[Cause]) -> tuple[Fault, ...]:
@@ -74,7 +74,9 @@ def _faults(causes: list[Cause]) -> tuple[Fault, ...]:
         title, infrastructure = f"{len(rest)} more faults", min(fault.infrastructure for fault in rest)
         signature = signature_of(title, [fault.signature for fault in rest])
         faults[MAX_FAULTS:] = [Fault(signature, title, infrastructure=infrastructure)]
-    return tuple(
-        replace(fault, title=capped(masked(fault.title), MAX_SIGNATURE), lines=_safe(fault.lines * (index < MAX_LINES)))
-        for index, fault in enumerate(faults)
-    )
+    return tuple(map(safe_fault, with_few_lines(faults)))
+
+
+def with_few_lines(faults: list[Fault]) -> list[Fault]:
+    """Drop the lines of the faults that no excerpt has room for."""
+    return faults[:MAX_LINES] + [replace(fault, lines=()) for fault in faults[MAX_LINES:]]

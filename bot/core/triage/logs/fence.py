@@ -1,7 +1,7 @@
 """Render log lines as Markdown in which they stay plain text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bot.core.text import MAX_TEXT, code, fold
 from bot.core.triage.logs.cleaning import visible
@@ -15,6 +15,10 @@ def capped(line: str, width: int = MAX_WIDTH) -> str:
     """Shorten a long line by cutting out its middle, because a chain of errors ends with the cause."""
     tail = width // 3
     return line if len(line) <= width else f"{line[: width - tail - 1]}…{line[-tail:]}"
+
+
+def safe_lines(lines: Iterable[str]) -> tuple[str, ...]:
+    return tuple(capped(masked(line)) for line in lines)
 
 
 def folded(title_markdown: str, lines: Sequence[str]) -> str:

@@ -61,6 +61,10 @@ def is_unpaid(line: str) -> bool:
     return bool(_UNPAID.search(line.lower()))
 
 
+def got_no_runner(line: str) -> bool:
+    return bool(_NO_RUNNER.search(line.lower()))
+
+
 def is_full_disk(line: str) -> bool:
     return bool(_DISK.search(line.lower()))
 

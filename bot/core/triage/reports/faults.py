@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 
 from bot.core.triage.failure import Cause, Fault
 from bot.core.triage.logs.cleaning import lines_of
+from bot.core.triage.logs.diagnosis import safe_fault
 from bot.core.triage.logs.failed_tests import program_faults, reported_fault
-from bot.core.triage.logs.fence import capped
-from bot.core.triage.logs.masking import masked
-from bot.core.triage.logs.signature import MAX_SIGNATURE, normalized_name
+from bot.core.triage.logs.signature import normalized_name
 from bot.core.triage.reports.log_titles import is_vague, log_title
 from bot.core.triage.reports.report import MAX_FAILED, MAX_TEXT_LINES, Case, Problem
 
@@ -85,7 +84,7 @@ def _of_problem(case: Case, problem: Problem, patterns: Sequence[str], secrets: 
     names = (each.title.removesuffix(inner) if each.title.endswith(inner) else name for each in cause.faults)
     lines = tuple(text)
     return [
-        Reported(_safe(fault), normalized_name(own_name), where, lines, complete, is_vague(case, problem, file))
+        Reported(safe_fault(fault), normalized_name(own_name), where, lines, complete, is_vague(case, problem, file))
         for fault, own_name in zip(cause.faults, names, strict=True)
     ]
 
@@ -124,8 +123,3 @@ def _node_id(case: Case) -> str:
     while path[1:] and path[-1][:1].isupper():
         name.insert(0, path.pop())
     return "::".join(["/".join(path) + ".py", *name])
-
-
-def _safe(fault: Fault) -> Fault:
-    lines = tuple(map(capped, map(masked, fault.lines)))
-    return replace(fault, title=capped(masked(fault.title), MAX_SIGNATURE), lines=lines)

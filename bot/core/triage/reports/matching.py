@@ -15,7 +15,6 @@ _SEPARATORS = re.compile(r"[./:\\$# ]+")
 _PLAYWRIGHT = re.compile(r"(\[.+\] › )?(\S+\.[cm]?[jt]sx?)( › .+)")
 
 # Each of the log's faults is compared with each of the report's.
-_test_id = lru_cache(2048)(identity.test_id)
 _normalized = lru_cache(128)(normalized)
 
 
@@ -51,7 +50,7 @@ def _same_signature(fault: Fault, reported: Reported) -> bool:
 
 
 def _same_identity(fault: Fault, reported: Reported) -> bool:
-    return fault.is_test and _test_id(fault.title) == _test_id(reported.fault.title)
+    return identity.is_same_test(fault, reported.fault.title)
 
 
 def _same_test_and_reason(fault: Fault, reported: Reported) -> bool:
@@ -72,7 +71,7 @@ def _same_test(fault: Fault, reported: Reported) -> bool:
         # The report's path starts at `testDir`.
         return logged.group(1, 3) == own.group(1, 3) and logged[2].endswith(f"/{own[2]}")
     name = _NESTING.sub(" ", reported.name)
-    for title in (_NESTING.sub(" ", fault.title), _test_id(fault.title)):
+    for title in (_NESTING.sub(" ", fault.title), identity.test_id(fault.title)):
         before, found, after = title.rpartition(name) if title.endswith(name) else title.partition(name)
         if not found or before[-1:] not in ("", " ", ".", ":", "#") or (before and not _is_place(before, reported)):
             continue

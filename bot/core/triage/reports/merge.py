@@ -7,10 +7,9 @@ from dataclasses import replace
 from bot.core.triage import identity
 from bot.core.triage.failure import Failure, Fault
 from bot.core.triage.logs.cleaning import lines_of
-from bot.core.triage.logs.diagnosis import MAX_FAULTS
-from bot.core.triage.logs.fence import MAX_LINES, capped
+from bot.core.triage.logs.diagnosis import MAX_FAULTS, with_few_lines
+from bot.core.triage.logs.fence import MAX_LINES, safe_lines
 from bot.core.triage.logs.fingerprint import fingerprint_of
-from bot.core.triage.logs.masking import masked
 from bot.core.triage.logs.signature import signature_of
 from bot.core.triage.reports import matching
 from bot.core.triage.reports.beyond_tests import signs_of_more
@@ -63,8 +62,8 @@ def merged(
         failure = replace(failure, fingerprint=fingerprint_of(failure))
     if unread or not (is_exact and faults):
         unchanged = is_same_set and not (failed or unread)
-        left_out = _shown(lines_of("\n".join(dict.fromkeys(unread)).encode(errors="replace"), secrets))
-        unsigned = replace(failure, signature="", infrastructure="", left_out=tuple(left_out))
+        left_out = lines_of("\n".join(dict.fromkeys(unread)).encode(errors="replace"), secrets)
+        unsigned = replace(failure, signature="", infrastructure="", left_out=safe_lines(left_out[:MAX_LINES]))
         return failure if unchanged else unsigned
     if is_same_set and logged.signature:
         return failure
@@ -101,7 +100,7 @@ def _signature(faults: list[Fault]) -> str:
 
 def _at_most(faults: list[Fault]) -> tuple[Fault, ...]:
     """Fold the faults past MAX_FAULTS into one, since each is stored and looked up. Errors go first, to stay."""
-    faults = faults[:MAX_LINES] + [replace(fault, lines=()) for fault in faults[MAX_LINES:]]
+    faults = with_few_lines(faults)
     if not faults[MAX_FAULTS + 1 :]:
         return tuple(faults)
     ordered = sorted(faults, key=lambda fault: fault.is_test)
@@ -112,11 +111,7 @@ def _at_most(faults: list[Fault]) -> tuple[Fault, ...]:
 
 def _excerpt(faults: list[Fault], signs: list[str]) -> tuple[str, ...]:
     """Show crashes and errors before tests, which could otherwise crowd them out."""
-    lines = _shown(signs[:_SIGNS_SHOWN])
+    lines = list(safe_lines(signs[:_SIGNS_SHOWN]))
     for fault in sorted(faults, key=lambda fault: fault.is_test):
         lines += fault.lines or [fault.title]
     return tuple(lines[:MAX_LINES])
-
-
-def _shown(lines: list[str]) -> list[str]:
-    return [capped(masked(line)) for line in lines[:MAX_LINES]]

@@ -16,6 +16,7 @@ from bot.core.checks.runs import (
 )
 from bot.core.model.facts import Pull
 from bot.core.model.jobs import MIRROR, UNKNOWN_USER, Build, Job, Result, Run
+from bot.core.triage.logs.infrastructure import got_no_runner
 from bot.services.errors import Refused
 from bot.services.github import pulls
 from bot.services.github.actions import workflow_files
@@ -26,7 +27,6 @@ from bot.services.github.webhook_cache.cached_listings import list_together, lis
 from bot.services.github.webhook_cache.cached_runs import commit_runs
 
 _TIMED_OUT = "exceeded the maximum execution time"
-_NO_RUNNER = re.compile(r"not acquired by Runner|failed to be acquired|while awaiting a runner")
 _CONCURRENCY = "higher priority"
 _STOPPED = re.compile(rf"canceled by @([\w-]+(?:\[bot\])?)|{_CONCURRENCY}")
 
@@ -45,7 +45,7 @@ def _why_cancelled(api: Api, build: Build) -> str | None:
 def with_true_result(api: Api, build: Build) -> Build:
     """Return a cancelled build as its annotation has it. GitHub also cancels for a timeout or a lack of runners."""
     reason = (_why_cancelled(api, build) or "") if build.result is Result.CANCELLED else ""
-    if _NO_RUNNER.search(reason):
+    if got_no_runner(reason):
         return replace(build, result=Result.FAILED, cause=f"##[error]{reason}")
     return replace(build, result=Result.TIMED_OUT) if _TIMED_OUT in reason else build
 
@@ -66,7 +66,7 @@ def _with_true_results(api: Api, listing: Sequence[Listed]) -> list[Listed]:
         cancelled = _cancelled(line for line in listing if line.build.attempt == attempt)
         reason = _why_cancelled(api, cancelled[0]) if cancelled else None
         if reason is not None and not _STOPPED.search(reason):
-            shortest = 0 if _NO_RUNNER.search(reason) else 60
+            shortest = 0 if got_no_runner(reason) else 60
             to_check += [cancelled[0], *(build for build in cancelled[1:] if (build.seconds or 0) >= shortest)]
     known = {build.ref: build for build in api.pool.map(lambda build: with_true_result(api, build), to_check)}
     return [replace(line, build=known.get(line.build.ref, line.build)) for line in listing]
