@@ -6,8 +6,9 @@ from bot.core.checks.workflows import Workflow
 from bot.core.commands import decide
 from bot.core.config.loader import read_config
 from bot.core.model.events import Comment, Event, Repo
-from bot.core.model.facts import Asker, CiFacts, Labelling, Pull, PullFacts, Review
+from bot.core.model.facts import Asker, CiFacts, FailedTest, Issue, Labelling, Pull, PullFacts, Review
 from bot.core.model.jobs import Build, Check, Job, Result, Run, Target
+from bot.core.model.quarantine import Quarantine
 from bot.core.model.state import Request, State
 from bot.core.model.systems import STEP
 from bot.core.parsing.comment import parse
@@ -18,6 +19,7 @@ from tests.world import AUTHOR, MAINTAINER, cells
 
 SHA, NEXT_SHA = "a" * 40, "b" * 40
 REPO, FORK_ID = Repo(1, "acme/widget"), 2
+PAGE = f"https://github.example/{REPO.name}"
 OPENED_AT = 1_000_000.0
 HELPER, RELEASER, MAINTAINING_BOT, HELPING_BOT = "helper", "releaser", "lead[bot]", "aide[bot]"
 MAINTAINERS = {MAINTAINER, RELEASER, MAINTAINING_BOT}
@@ -69,6 +71,9 @@ class Known:
     labelled_by: str = ""
     given_reviews: tuple[Review, ...] = ()
     starts: tuple[float, ...] = ()
+    quarantined: tuple[Quarantine, ...] = ()
+    tests: tuple[FailedTest, ...] = ()
+    required: tuple[str, ...] = ()
 
     def reviews(self):
         return list(self.given_reviews)
@@ -113,6 +118,21 @@ class Known:
     def files(self):
         return ("src/a.py",)
 
+    def quarantines(self):
+        return {quarantine.key: quarantine for quarantine in self.quarantined}
+
+    def failed_tests(self):
+        return list(self.tests)
+
+    def issue(self, number):
+        """Odd numbers are open, and 1 is the pull request."""
+        return (
+            Issue(number, f"{PAGE}/issues/{number}", number % 2 == 1, number == 1, OPENED_AT) if number < 999 else None
+        )
+
+    def required_checks(self):
+        return list(self.required)
+
 
 def with_pipelines(*jobs):
     steps = {job.target.pipeline: job.target.system for job in jobs if job.target.pipeline}
@@ -122,7 +142,7 @@ def with_pipelines(*jobs):
 
 def facts(*jobs, config="", fork=True, config_error="", checks=(), labelled_by="", reviews=(), starts=(), **pull):
     """Return a pull request's facts. A job that `config` declares and `jobs` lacks is added as never having run."""
-    fields = {"head": SHA, "head_repo_id": FORK_ID if fork else REPO.id} | pull
+    fields = {"head": SHA, "head_repo_id": FORK_ID if fork else REPO.id, "url": f"{PAGE}/pull/1"} | pull
     opened = Pull(1, REPO.id, AUTHOR, branch="topic", base="main", created_at=OPENED_AT, updated_at=OPENED_AT, **fields)
     read = read_config(config.encode())
     declared = {job.title: job for job in read.declared_jobs}

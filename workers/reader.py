@@ -15,15 +15,17 @@ from bot.core.commands.shared.selection import titled
 from bot.core.config.schema import DEFAULTS_REPO
 from bot.core.config.values import People
 from bot.core.features import refresh, watching
-from bot.core.model.facts import CiFacts, Labelling, PullFacts, Review, WorkflowEntry
+from bot.core.model.facts import CiFacts, FailedTest, Issue, Labelling, PullFacts, Review, WorkflowEntry
 from bot.core.model.jobs import MIRROR, Build, Check, Job, Run, Target
+from bot.core.model.quarantine import Quarantine
 from bot.core.model.state import State
 from bot.core.model.systems import TRAITS
 from bot.core.tasks import remembered
+from bot.core.triage.flaky.by_test import History
 from bot.services.ci.driver import Context
 from bot.services.ci.drivers import DRIVERS, driver_for
 from bot.services.errors import NotDiscovered, Refused, ServiceError
-from bot.services.github import configs, owner_defaults, people, pulls
+from bot.services.github import branches, configs, issues, owner_defaults, people, pulls
 from bot.services.github.actions import workflow_files
 from bot.services.github.actions.run_jobs import jobs_of_run, pull_runs
 from bot.services.github.api import Api
@@ -33,11 +35,13 @@ from bot.services.github.webhook_cache.commit_cache import CommitCache
 from bot.services.github.webhook_cache.policy import CachePolicy
 from bot.services.request_cache import RequestCache
 from bot.services.write_guard import WriteGuard
+from bot.settings import may_quote
 from bot.store.cache import failures
 from bot.store.limits import daily_starts
 from bot.store.limits.rate_limits import Limits
 from bot.store.limits.shares import Priority
 from bot.store.queue.lease import KnownRepo, Lease
+from bot.store.records import failing_tests, quarantines
 from workers.runtime import Runtime
 
 
@@ -47,6 +51,7 @@ class _Read:
     commit: CommitCache | None = None  # the head commit's CI results
     on_servers: dict[str, Future[list[Job]]] = field(default_factory=dict)
     servers_polled: bool = False
+    quarantines: dict[str, Quarantine] | None = None
     corrected: tuple[CiFacts, object, CiFacts] | None = None  # memo of `_corrected`: input, state used, result
 
 
@@ -130,7 +135,7 @@ class Reader:
 
     def refresh(self, keep_pull: bool = False) -> None:
         self.read.pull = self.read.pull if keep_pull else None
-        self.read.commit, self.read.on_servers = None, {}
+        self.read.commit, self.read.on_servers, self.read.quarantines = None, {}, None
         self.api.cache.clear()
 
     def read_ahead(self, head: str) -> None:
@@ -313,6 +318,31 @@ class Reader:
 
     def owner_defaults(self) -> bytes:
         return owner_defaults.read(self.api).data
+
+    def quarantines(self) -> dict[str, Quarantine]:
+        """Read them once, so that all of a visit's steps agree."""
+        if self.read.quarantines is None:
+            self.read.quarantines = quarantines.holding(self.runtime.redis, self.api.repo.id, self.runtime.clock())
+        return self.read.quarantines
+
+    def failed_tests(self) -> list[FailedTest]:
+        pull, settings = self.pull().pull, self.runtime.settings
+        kinds = {traits.server_kind for traits in TRAITS.values() if traits.server_kind}
+        servers = (server for kind in kinds for server in settings.servers(kind).values())
+        # The history doesn't say which server a log came from.
+        quotes_all = all(may_quote(server, pull.private) for server in servers)
+
+        def is_quotable(test: History) -> bool:
+            return quotes_all or any(run.url.startswith(f"{pull.repo_page}/") for run in test.recent)
+
+        tests = failing_tests.every(self.runtime.redis, self.api.repo.id)
+        return [FailedTest(test.name, tuple(test.jobs), is_quotable(test)) for test in tests]
+
+    def issue(self, number: int) -> Issue | None:
+        return issues.read_issue(self.api, number)
+
+    def required_checks(self) -> list[str]:
+        return branches.required_checks(self.api, self.pull().pull.base)
 
     def with_unlisted(self, state: State, ci: CiFacts | None = None) -> State:
         """Return the state with fresh results for the unlisted builds that no task follows.

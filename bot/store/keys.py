@@ -271,6 +271,11 @@ def excuses(subject: Subject) -> str:
     return f"runci:excuses:{subject}"
 
 
+def quarantines(repo_id: int) -> str:
+    """Hash: test -> its latest quarantine. Each write drops those that have expired. Expires in RECORD_SECONDS."""
+    return f"runci:quarantines:{repo_id}"
+
+
 def failure(repo_id: int, reading: str) -> str:
     """The excerpt, signature and faults of one log. Expires in FAILURE_SECONDS."""
     return f"runci:failure:{repo_id}:{_digest(reading)}"

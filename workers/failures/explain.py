@@ -47,7 +47,7 @@ def follow_retries(visit: Visit, reader: Reader) -> None:
     if not (tasks := follow.concerned(visit.state)):
         return
     facts = reader.pull()
-    if facts.config.retries.automatic and facts.pull.open and not facts.config_error:
+    if facts.config.retries.automatic_on("pull_request") and facts.pull.open and not facts.config_error:
         # The cache may lack a failure that is new.
         lookups = reader.cached() if all(task.awaits_retry for task in tasks) else reader
         visit.save(follow.update(visit.state, facts, lookups.ci(visit.state)))
@@ -71,7 +71,7 @@ def explain_in_summary(visit: Visit, reader: Reader) -> None:
 
 def retry_flaky(visit: Visit, reader: Reader) -> None:
     facts = reader.pull()
-    if not (facts.config.retries.automatic and facts.pull.open):
+    if not (facts.config.retries.automatic_on("pull_request") and facts.pull.open):
         return
     # Judge all jobs before saving any, or a crash in between would retry one run's jobs one at a time.
     ci, state = reader.ci(visit.state), visit.state

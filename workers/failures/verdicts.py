@@ -16,6 +16,7 @@ from bot.core.triage.flaky import evidence, history, not_started, verdict
 from bot.core.triage.flaky.evidence import EvidenceKind, Finding
 from bot.core.triage.flaky.history import FlakeEvidence, Origin
 from bot.services.errors import NotNow, Refused, ServiceError
+from bot.settings import may_quote
 from workers.failures import log_reading, parts
 from workers.failures.elsewhere import Elsewhere
 from workers.failures.recorder import record_job, record_of, reread_old_flakes
@@ -129,9 +130,7 @@ class _Case:
         if not target.traits.server_kind:
             return True
         server = self.reader.runtime.settings.servers(target.traits.server_kind).get(target.server)
-        if server and server.excerpts == "auto":
-            return self.build.public or self.reader.pull().pull.private
-        return bool(server and server.excerpts == "on")
+        return server is not None and may_quote(server, self.build.public or self.reader.pull().pull.private)
 
     def _transient_finding(self, fault: Fault) -> Finding | None:
         if found := evidence.outage(fault):

@@ -15,6 +15,8 @@ class Verb(StrEnum):
     APPROVE = "approve"
     WHY = "why"
     OVERRIDE = "override"
+    QUARANTINE = "quarantine"
+    UNQUARANTINE = "unquarantine"
 
 
 class Keyword(Enum):

@@ -1,5 +1,6 @@
 """Turn one comment's commands into a request. Nothing starts here: `plan` does that, from fresh facts."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -38,7 +39,8 @@ def describe(commands: Sequence[Command], tasks: Sequence[Task] = ()) -> str:
         spec, listed = BY_VERB[command.verb], _listed(command)
         name, names = spec.name, f"[{', '.join(listed)}]" if listed else ""
         reason = command.text.replace(REST, command.rest or "").split() if spec.takes == "names and reason" else ()
-        described.append(" ".join(filter(None, (name, names or command.sha, *reason))))
+        issue = re.findall(r"#[0-9]+", command.text)[:1] if spec.takes == "tests" else ()
+        described.append(" ".join(filter(None, (name, names or command.sha, *reason, *issue))))
     asks = [task.ask for task in tasks if task.ask.purpose == "start"]
     given = [*(spelled(ask.target.args) for ask in asks), *(f"repeat={ask.repeat}" for ask in asks if ask.repeat)]
     return shortened(" ".join(["; ".join(described), *filter(None, dict.fromkeys(given))]), MAX_AUDITED)
@@ -103,7 +105,7 @@ def _obstacle(spec: CommandSpec, event: Event, asker: Asker, facts: PullFacts) -
 def is_idle(before: State, after: State, request: Request) -> bool:
     """Whether the request starts and stops nothing, or only repeats what its writer is already waiting for."""
     own = (task for old in before.requests if old.asker == request.asker for task in old.tasks)
-    return _awaited(request.tasks) <= _awaited(own) and before.requests == after.requests
+    return _awaited(request.tasks) <= _awaited(own) and before.requests == after.requests and not request.effects
 
 
 def _awaited(tasks: Iterable[Task]) -> set[tuple[str, str, str, int]]:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from bot.core.commands import Command, Keyword, Verb
 from bot.core.config.schema import Config
+from bot.core.model.command_effects import CommandEffect
 from bot.core.model.facts import Asker, CiFacts, Lookups, PullFacts
 from bot.core.model.state import Request, State
 from bot.core.tasks.task import Done, Task
@@ -36,7 +37,7 @@ class CommandSpec:
 
     verb: Verb
     forms: tuple[Form, ...]
-    takes: Literal["nothing", "bracketed names", "names", "names and arguments", "names and reason", "sha"]
+    takes: Literal["nothing", "bracketed names", "names", "names and arguments", "names and reason", "sha", "tests"]
     who: Who
     refusal: str  # the reply to someone who may not use the command; {who} stands for those who may
     needs_open_pull: bool
@@ -73,6 +74,9 @@ class Decision:
 
     def refuse(self, why: str) -> "Decision":
         return replace(self, request=replace(self.request, refused=True)).say(why)
+
+    def with_effect(self, effect: CommandEffect) -> "Decision":
+        return replace(self, request=replace(self.request, effects=(*self.request.effects, effect)))
 
     def add(self, task: Task) -> "Decision":
         """Add a task, and so a row of the reply, unless an earlier command of this comment has asked for the same."""

@@ -1,6 +1,6 @@
 """Every command, in the order of the help. Parsing, permissions, the help and the audit trail all read this table."""
 
-from bot.core.commands import approve, cancel, help, override, retry, run, status, why
+from bot.core.commands import approve, cancel, help, override, quarantine, retry, run, status, unquarantine, why
 
 COMMANDS = (
     run.SPEC,
@@ -10,6 +10,8 @@ COMMANDS = (
     why.SPEC,
     approve.SPEC,
     override.SPEC,
+    quarantine.SPEC,
+    unquarantine.SPEC,
     help.SPEC,
 )
 BY_VERB = {spec.verb: spec for spec in COMMANDS}

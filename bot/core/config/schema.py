@@ -99,6 +99,7 @@ StatusKey = Annotated[
     AfterValidator(_status_label),
     WithJsonSchema({"type": "string", "enum": [*STATUS_LABELS, *(name.removeprefix("pr-") for name in STATUS_LABELS)]}),
 ]
+RetriedEvent = Annotated[Literal["pull_request", "merge_group", "push"], one_of("pull_request", "merge_group", "push")]
 Renaming = Annotated[
     dict[StatusKey, Label],
     BeforeValidator(_renamed_once),
@@ -144,6 +145,13 @@ class Retries(Section):
     patterns: Annotated[Many[Name], Field(max_length=100)] = Field(
         default=(), description="More log text that means trouble with infrastructure; any case, * is a wildcard."
     )
+    events: Many[RetriedEvent] = Field(default=("pull_request",), description="Where `automatic` applies.")
+    recover: int = Field(
+        default=0, ge=0, le=1000, description="After an outage, re-run what it failed: so many pull requests an hour."
+    )
+
+    def automatic_on(self, event: RetriedEvent) -> int:
+        return self.automatic if event in self.events else 0
 
 
 class Labels(Section):
@@ -260,7 +268,7 @@ class Config(Section):
     @property
     def follows_ci(self) -> bool:
         """Whether an enabled feature must track every change in CI, even in jobs that no command started."""
-        return bool(self.labels.status or self.summary or self.retries.automatic)
+        return bool(self.labels.status or self.summary or self.retries.automatic or self.retries.recover)
 
     @property
     def wants_ci_updates(self) -> bool:

@@ -38,7 +38,7 @@ def eligible(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
         >= int(state.refreshed_at)
         if facts.config.only(job) is None  # `only` lists people, and never the bot
         if busy.isdisjoint((job.target.key, job.part_of))
-        if budget.used(state, job.target.key, "automatic") < facts.config.retries.automatic
+        if budget.used(state, job.target.key, "automatic") < facts.config.retries.automatic_on("pull_request")
         if max(cancels.get(job.target.key, -1), cancels.get(job.part_of, -1)) < (job.build.started_at or 0)
         if (job.ref and not job.blocked) or not job.target.pipeline
         if job.run is None or job.run.event in ("pull_request", MIRROR) or job.target.dispatch
@@ -71,7 +71,9 @@ def _was_stopped(build: Build) -> bool:
 
 def _retry(state: State, job: Job, cause: Explanation, facts: PullFacts) -> State:
     sha, target = state.head.sha, replace(job.target, args=job.builds[-1].args)
-    retry = Retry(budget.used(state, job.target.key, "automatic") + 1, facts.config.retries.automatic, cause)
+    retry = Retry(
+        budget.used(state, job.target.key, "automatic") + 1, facts.config.retries.automatic_on("pull_request"), cause
+    )
     ask = JobRequest(f"{REQUEST_ID}-{job.mark}", job.title, target, sha, facts.now, seen=job.builds[-1].ref)
     request = state.request(REQUEST_ID) or Request(REQUEST_ID, "", sha, facts.now, kind="automatic")
     kept = (

@@ -44,7 +44,9 @@ def outcome(request: Request) -> str:
     tasks = [
         task for task in request.tasks if isinstance(task, Done) and (task.ask.purpose != "explain" or task.refused)
     ]
-    if any(isinstance(task, InFlight) or (isinstance(task, Waiting) and task.ask.passed) for task in request.tasks):
+    if request.effects or any(
+        isinstance(task, InFlight) or (isinstance(task, Waiting) and task.ask.passed) for task in request.tasks
+    ):
         return "running"
     if not request.finished:
         return "held"

@@ -12,6 +12,7 @@ from bot.core.config.schema import Config
 from bot.core.config.values import People
 from bot.core.globs import name_matches
 from bot.core.model.jobs import Args, Check, Job, Result, Run, Target
+from bot.core.model.quarantine import Quarantine
 from bot.core.model.state import State
 
 
@@ -51,6 +52,10 @@ class Pull:
     def final_base(self) -> str:
         """The branch that workflows' filters are matched against."""
         return self.stack_base or self.base
+
+    @property
+    def repo_page(self) -> str:
+        return self.url.rpartition("/pull/")[0]
 
     @property
     def open(self) -> bool:
@@ -185,6 +190,24 @@ class WorkflowEntry:
     created_at: float
 
 
+@dataclass(frozen=True)
+class Issue:
+    number: int
+    url: str
+    is_open: bool
+    is_pull: bool
+    updated_at: float
+
+
+@dataclass(frozen=True)
+class FailedTest:
+    """A test that has failed somewhere in the repository."""
+
+    name: str
+    jobs: tuple[str, ...]  # the titles that the job history has for the jobs in which it failed
+    quotable: bool  # a reply may show its name
+
+
 class Lookups(Protocol):
     """Facts that cost API calls, so a decision asks only for those that it needs. Asking twice costs nothing more."""
 
@@ -240,6 +263,16 @@ class Lookups(Protocol):
         """Whether this is the repository that holds its owner's defaults."""
 
     def owner_defaults(self) -> bytes: ...
+
+    def quarantines(self) -> dict[str, Quarantine]:
+        """Return the quarantines that hold, by their test's key."""
+
+    def failed_tests(self) -> list[FailedTest]: ...
+
+    def issue(self, number: int) -> Issue | None: ...
+
+    def required_checks(self) -> list[str]:
+        """Return the checks that the base branch's protection and rulesets require, as far as they can be read."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from bot.core.model.command_effects import CommandEffect
 from bot.core.model.events import Event
 from bot.core.model.jobs import Args, Build, Excuse, Result, Run
 from bot.core.model.repo_state import RepoState
@@ -36,10 +37,11 @@ class Request:
     # The request's priority when GitHub's rate limits are near. A maintainer's question counts as a command.
     rank: Literal["command", "question", "stranger"] = "command"
     is_question: bool = False  # none of its commands starts, stops or approves anything
+    effects: tuple[CommandEffect, ...] = ()  # those that have yet to be made, in order
 
     @property
     def finished(self) -> bool:
-        return all(isinstance(task, Done) for task in self.tasks)
+        return not self.effects and all(isinstance(task, Done) for task in self.tasks)
 
     @property
     def awaits_retry(self) -> bool:

@@ -81,6 +81,8 @@ def read(text: str) -> Command | ParseFailure:
     start = _list_start(rest.translate(NARROW))
     if start is None and spec.takes == "names and reason":
         return _bare_with_reason(spec, rest)
+    if start is None and spec.takes == "tests":
+        return _bare_test(spec, rest)
     if start is None:
         names_text, args_text = _before_arguments(rest) if spec.takes == "names and arguments" else (rest, "")
         outcome = _without_brackets(spec, form, names_text.partition("\n")[0])
@@ -197,6 +199,17 @@ def _bare_with_reason(spec: CommandSpec, text: str) -> Command | ParseFailure:
     if words and words[0] in PREDICATES:
         return ""
     return "unknown_verb" if words and words[0] in PROSE else Command(spec.verb, loose=True, text=text.strip(" :"))
+
+
+def _bare_test(spec: CommandSpec, text: str) -> Command | ParseFailure:
+    """Parse one test's name without brackets, or none."""
+    name, _, after = " ".join(text.partition("\n")[0].lstrip(": ").split()).partition(" ")
+    if normalize(name) in PREDICATES:
+        return ""
+    if name.startswith("#") or "://" in name:
+        return Command(spec.verb, text=f"{name} {after}")
+    command = Command(spec.verb, _tidy([name]) or None, loose=True, text=after)
+    return "unknown_verb" if _is_taken_back(command, after) else command
 
 
 def _list_start(text: str) -> int | None:

@@ -32,4 +32,4 @@ def _was_made_while_live(request: Request, state: State) -> bool:
     never_started = any(
         isinstance(task, Waiting) or (isinstance(task, Done) and task.why is Why.READ_ONLY) for task in request.tasks
     )
-    return bool(state.posts.get(request.id, Post()).id) and not never_started
+    return bool(state.posts.get(request.id, Post()).id) and not (never_started or request.effects)

@@ -20,7 +20,10 @@ def _pull(c: Context) -> Pull:
 
 
 def _issue(c: Context) -> Issue:
-    return found(c.repo.issues.get(c.number("issue_number")))
+    issue = found(c.repo.issues.get(c.number("issue_number")))
+    if issue.deleted:
+        raise Refusal(410, "This issue was deleted")
+    return issue
 
 
 def _comment(c: Context) -> Comment:
@@ -61,10 +64,14 @@ def list_reviews(c: Context) -> Response:
     return c.page(pull.reviews, lambda review: shapes.review(pull, review))
 
 
+@routes.on("GET", REPO + "/issues/{issue_number}")
+def get_issue(c: Context) -> Response:
+    return json_response(200, shapes.issue(_issue(c)))
+
+
 @routes.on("GET", REPO + "/issues/{issue_number}/events")
 def list_events(c: Context) -> Response:
-    pull = found(c.repo.pulls.get(c.number("issue_number")))
-    return c.page(pull.events, lambda event: shapes.issue_event(c.gh, event))
+    return c.page(_issue(c).events, lambda event: shapes.issue_event(c.gh, event))
 
 
 def _since(c: Context, comments: Iterable[Comment]) -> list[Comment]:

@@ -125,6 +125,24 @@ def list_matching_refs(c: Context) -> Response:
     return json_response(200, [{"ref": ref, "object": {"type": "commit", "sha": refs[ref]}} for ref in matching])
 
 
+@routes.on("GET", REPO + "/branches/{branch}")
+def get_branch(c: Context) -> Response:
+    name = c.params["branch"]
+    contexts, is_protected = c.repo.protection.get(name, []), name in c.repo.protection
+    checks = [{"context": context, "app_id": None} for context in contexts]
+    required = {"enforcement_level": "non_admins" if is_protected else "off", "contexts": contexts, "checks": checks}
+    shape = {"name": name, "commit": {"sha": found(c.repo.branches.get(name))}}
+    protection = {"enabled": is_protected, "required_status_checks": required}  # says nothing of rulesets
+    return json_response(200, shape | {"protected": is_protected or name in c.repo.rulesets, "protection": protection})
+
+
+@routes.on("GET", REPO + "/rules/branches/{branch}")
+def list_branch_rules(c: Context) -> Response:
+    checks = [{"context": context} for context in c.repo.rulesets.get(c.params["branch"], [])]
+    parameters = {"required_status_checks": checks, "strict_required_status_checks_policy": False}
+    return c.page([{"type": "required_status_checks", "parameters": parameters}] if checks else [], dict)
+
+
 @routes.on("GET", REPO + "/activity")
 def list_activity(c: Context) -> Response:
     ref = c.query.get("ref")

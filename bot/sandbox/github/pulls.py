@@ -66,7 +66,29 @@ class Issue:
         self.locked = False
         self.labels: list[str] = []
         self.comments: list[Comment] = []
+        self.events: list[IssueEvent] = []
+        self.deleted = False
         repo.issues[self.number] = self
+
+    @atomic
+    def close(self, by: str | None = None) -> None:
+        self.state, self.closed_at = "closed", self.gh.now()
+        self._changed_state("closed", by or self.author)
+
+    @atomic
+    def reopen(self, by: str | None = None) -> None:
+        self.state, self.closed_at = "open", None
+        self._changed_state("reopened", by or self.author)
+
+    @atomic
+    def delete(self, by: str = "maintainer") -> None:
+        self.deleted = True
+        self._changed_state("deleted", by)
+
+    def _changed_state(self, action: str, sender: str) -> None:
+        self.updated_at = self.gh.now()
+        self.events.append(IssueEvent(self.gh.next_id(), action, self.updated_at, sender))
+        self.gh.emit("issues", self.repo, sender, lambda: {"action": action, "issue": shapes.issue(self)})
 
     @atomic
     def comment(self, login: str | None, body: str) -> Comment:
@@ -149,7 +171,6 @@ class Pull(Issue):
         self.files, self.draft, self.needs_approval = files, draft, needs_approval
         self.reviews: list[Review] = []
         self.requested_reviewers: list[str] = []
-        self.events: list[IssueEvent] = []
         self.merged_by: str | None = None
         self.merge_commit_sha: str | None = None
         self.conflicts = False

@@ -39,6 +39,9 @@ class Repo:
         self.branches: dict[str, str] = {}
         self.branches[self.default_branch] = parent.branches[parent.default_branch] if parent else self.commit(None)
         self.activity: list[Json] = []  # oldest first
+        # By branch: the checks that classic branch protection requires, and those that a ruleset does
+        self.protection: dict[str, list[str]] = {}
+        self.rulesets: dict[str, list[str]] = {}
         self.roles: dict[str, str] = {}
         self.labels: dict[str, str] = {}  # lower case -> as first spelled
         self.issues: dict[int, Issue] = {}

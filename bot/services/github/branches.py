@@ -1,7 +1,9 @@
-"""Where a branch has been, and where another commit parted from it."""
+"""Where a branch has been, where another commit parted from it, and what it requires."""
 
+from contextlib import suppress
 from urllib.parse import quote
 
+from bot.services.errors import Refused
 from bot.services.github import shapes
 from bot.services.github.api import Api
 from bot.services.github.transport import PAGE_SIZE
@@ -21,3 +23,14 @@ def merge_base(api: Api, branch: str, sha: str) -> str:
     """Return the branch's latest commit that `sha` contains; "" if GitHub no longer has `sha`."""
     found = api.find(f"compare/{quote(branch, safe='')}...{sha}", shapes.Comparison, per_page=1)
     return found.merge_base_commit.sha if found and found.merge_base_commit else ""
+
+
+def required_checks(api: Api, branch: str) -> list[str]:
+    """Return the checks that a branch's protection and rulesets require. Neither call needs an admin's rights."""
+    name, found = quote(branch, safe=""), list[str]()
+    with suppress(Refused):
+        found += api.get(f"branches/{name}", shapes.Branch).required_checks
+    with suppress(Refused):  # as for a private repository on a free plan
+        pages = api.pages(f"rules/branches/{name}", list[shapes.Rule])
+        found += [check for page in pages for rule in page for check in rule.required_checks]
+    return list(dict.fromkeys(found))

@@ -2,15 +2,13 @@
 
 import base64
 import re
-from contextlib import suppress
 from urllib.parse import quote
 
 from bot.core.checks.shared_branch import Opening
 from bot.core.model.facts import CommitStatus, Labelling, Pull, Review
 from bot.core.model.jobs import Check, Result
 from bot.core.text import shortened
-from bot.services.errors import Refused
-from bot.services.github import shapes
+from bot.services.github import issues, shapes
 from bot.services.github.actions.run_json import User
 from bot.services.github.api import Api
 from bot.services.github.webhook_cache import cached_checks, cached_statuses
@@ -67,23 +65,14 @@ def is_open_at(api: Api, number: int, sha: str) -> bool:
     return found is not None and (found.state, found.head.sha) == ("open", sha)
 
 
-def _events(api: Api, number: int) -> list[shapes.IssueEvent]:
-    """Return the pull request's issue events, oldest first."""
-    pages = api.pages(f"issues/{number}/events", list[shapes.IssueEvent])
-    return sorted((event for page in pages for event in page), key=lambda event: (event.created_at, event.id))
-
-
 def base_changed_at(api: Api, pull: Pull) -> float:
     """Return when the pull request's base branch last changed; 0 if GitHub lists no such change."""
-    times = []
-    with suppress(Refused):
-        times = [event.created_at.timestamp() for event in _events(api, pull.number) if event.event in _BASE_CHANGES]
-    return max(times, default=0)
+    return issues.last_event_at(api, pull.number, *_BASE_CHANGES)
 
 
 def labellings(api: Api, number: int) -> list[Labelling]:
     found = []
-    for event in _events(api, number):
+    for event in issues.events(api, number):
         if event.label:
             actor, at = event.actor or User(login=""), event.created_at.timestamp()
             found.append(

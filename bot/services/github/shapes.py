@@ -52,6 +52,52 @@ class IssueEvent(BaseModel):
     label: Named | None = None
 
 
+class _PullLink(BaseModel):
+    url: str | None = None
+
+
+class Issue(BaseModel):
+    state: str
+    html_url: str = ""
+    updated_at: datetime
+    pull_request: _PullLink | None = None
+
+
+class _RequiredContexts(BaseModel):
+    enforcement_level: str = ""
+    contexts: list[str] = []
+
+
+class _Protection(BaseModel):
+    required_status_checks: _RequiredContexts | None = None
+
+
+class Branch(BaseModel):
+    protection: _Protection | None = None
+
+    @property
+    def required_checks(self) -> list[str]:
+        required = self.protection.required_status_checks if self.protection else None
+        return required.contexts if required and required.enforcement_level != "off" else []
+
+
+class _RequiredCheck(BaseModel):
+    context: str
+
+
+class _RuleParameters(BaseModel):
+    required_status_checks: list[_RequiredCheck] = []
+
+
+class Rule(BaseModel):
+    type: str
+    parameters: _RuleParameters | None = None
+
+    @property
+    def required_checks(self) -> list[str]:
+        return [check.context for check in self.parameters.required_status_checks] if self.parameters else []
+
+
 class Commit(BaseModel):
     author: User | None = None
 

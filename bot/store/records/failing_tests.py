@@ -42,3 +42,7 @@ def notable(redis: Redis, repo_id: int, now: float) -> list[History]:
     stored = formats.load_all(History, capped_hash.notable(redis, keys.tests(repo_id)))
     current = (by_test.trimmed(history, now) for history in stored)
     return by_test.flakiest_first(history for history in current if history.is_notable)
+
+
+def every(redis: Redis, repo_id: int) -> list[History]:
+    return formats.load_all(History, redis.hvals(keys.tests(repo_id)[0]))

@@ -9,6 +9,7 @@ from bot.core.commands.table import BY_VERB
 from bot.core.config.loader import read_config
 from bot.core.model.facts import Review
 from bot.core.model.jobs import Result
+from bot.core.model.quarantine import Quarantine
 from bot.core.tasks import approval, head_commit
 from bot.core.tasks.task import Why
 from tests.cases import (
@@ -32,6 +33,8 @@ COMMANDS = {
     Verb.RUN: ("run ci [unit]", "about to start", AUTHORS, OPEN_ONLY),
     Verb.RETRY: ("retry [unit]", "about to start", AUTHORS, OPEN_ONLY),
     Verb.OVERRIDE: ("override [unit] the pool is down", "Overridden", MAINTAINERS, OPEN_ONLY),
+    Verb.QUARANTINE: ("quarantine [test_pool] #3", "Quarantined", MAINTAINERS, ANY_TIME),
+    Verb.UNQUARANTINE: ("unquarantine [test_pool]", "Out of quarantine", MAINTAINERS, ANY_TIME),
     Verb.CANCEL: ("cancel [slow]", "cancelling", AUTHORS, OPEN_ONLY),
     Verb.APPROVE: ("ok to test", "Approved", MAINTAINERS, OPEN_ONLY),
     Verb.STATUS: ("status", "CI status", ANYONE, ANY_TIME),
@@ -60,7 +63,12 @@ CASES = {
     "a maintainer, once it is merged": (MAINTAINER, MERGED, WHEN_CLOSED, "is merged"),
     "a stranger, once it is merged": (STRANGER, MERGED, WHEN_CLOSED & FOR_ANYONE, ""),
     "a maintainer, once the fork is gone": (MAINTAINER, {"head_repo_id": None}, WHEN_CLOSED, "was deleted"),
-    "a maintainer, while the file is broken": (MAINTAINER, BROKEN, FOR_ANYONE | {Verb.CANCEL}, "Mend it."),
+    "a maintainer, while the file is broken": (
+        MAINTAINER,
+        BROKEN,
+        FOR_ANYONE | {Verb.CANCEL, Verb.UNQUARANTINE},
+        "Mend it.",
+    ),
     "the author, while the file is broken": (AUTHOR, BROKEN, FOR_ANYONE, "Mend it."),
 }
 
@@ -75,7 +83,8 @@ def test_who_is_obeyed(case, verb):
     login, situation, obeyed, refusal = CASES[case]
     text, sign, *_ = COMMANDS[verb]
     situation = situation | {"config": f"summary: true\n{situation.get('config', '')}"}
-    talk = Conversation(facts(job(), job("jenkins", Result.RUNNING, "slow"), **situation))
+    known = facts(job(), job("jenkins", Result.RUNNING, "slow"), **situation)
+    talk = Conversation(replace(known, quarantined=(Quarantine("test_pool", 3, "", MAINTAINER, OPENED_AT),)))
     before = talk.state.head
     answer = talk.say(login, text)
     assert (sign in answer.body, answer.request.refused) == (verb in obeyed, verb not in obeyed)

@@ -18,6 +18,8 @@ from bot.core.text import code
 
 def bind(command: Command, decision: Decision) -> Command | str:
     """Return the command with no words left to guess at, or else the hint that answers it."""
+    if BY_VERB[command.verb].takes == "tests":
+        return replace(command, names=command.names or None)
     jobs, config = _jobs(decision), decision.facts.config
     command = _with_whole_names(command, decision.ci.jobs)
     if command.names is None:

@@ -132,13 +132,16 @@ def is_conclusive(build: Build) -> bool:
     return bool(build.sha) and not build.follows and not build.args and ended
 
 
-def outcome_of(job: Job, build: Build, origin: Origin, now: float) -> Outcome:
+def title_of(job: Job) -> str:
     within = job.run.workflow if job.run and not job.target.whole_run else job.target.pipeline
-    title = " / ".join(filter(None, (within, job.target.stage, job.target.name)))
+    return " / ".join(filter(None, (within, job.target.stage, job.target.name)))
+
+
+def outcome_of(job: Job, build: Build, origin: Origin, now: float) -> Outcome:
     first = next((other for other in job.builds if other.sha == build.sha and is_conclusive(other)), build)
     first_at = job.run.created_at if job.run else first.started_at or now
     times = first_at, build.started_at or now, build.seconds or 0
-    outcome = Outcome(build.ref, title, build.sha, origin, build.result, *times, build.attempt, build.url)
+    outcome = Outcome(build.ref, title_of(job), build.sha, origin, build.result, *times, build.attempt, build.url)
     return replace(outcome, base=build.base, base_branch=job.run.base if job.run else "")
 
 

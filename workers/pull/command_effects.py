@@ -1,0 +1,30 @@
+"""Make the changes that commands have asked for, other than starting and stopping builds."""
+
+from dataclasses import replace
+
+from bot.core.model.command_effects import SetQuarantines
+from bot.store.keys import Subject
+from bot.store.queue import inbox
+from bot.store.records import quarantines
+from workers.reader import Reader
+from workers.visit import Visit
+
+
+def make_all(visit: Visit, reader: Reader) -> None:
+    for request in visit.state.requests:
+        for effect in request.effects:
+            _set_quarantines(visit, reader, effect)
+            request = replace(request, effects=request.effects[1:])
+            visit.save(replace(visit.state.with_request(request), watched=True))
+
+
+def _set_quarantines(visit: Visit, reader: Reader, effect: SetQuarantines) -> None:
+    runtime, api = visit.runtime, reader.api
+    if api.guard.is_read_only:
+        for quarantine in effect.quarantines:
+            action = "unquarantine" if quarantine.ended_at else "quarantine"
+            api.guard.record_dry_run(f"quarantine {quarantine.key}", f"{action} {quarantine.test}")
+        return
+    quarantines.write(runtime.redis, api.repo.id, effect.quarantines, visit.now())
+    reader.read.quarantines = None
+    inbox.wake(runtime.queue, Subject(api.repo.id, 0), visit.now(), runtime.clock)  # which tells the others
