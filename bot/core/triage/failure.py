@@ -1,7 +1,7 @@
 """A job's failure is a set of faults: failed tests, and errors."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 def digest(signature: str) -> str:
@@ -39,6 +39,10 @@ class Failure:
     fingerprint: str = ""  # a digest of the normalized excerpt: a weaker match, for a failure with no signature
     recovered: tuple[Fault, ...] = ()  # the tests that failed, and then passed when their runner tried them again
     left_out: tuple[str, ...] = ()  # for each test report that wasn't read whole, a sentence in plain text on why
+    # These two describe the job around the failure, which is the same failure in any job.
+    # What the log shows was left undone, completing "The quarantine doesn't apply, since …"; empty if nothing was.
+    undone: str = field(default="I haven't checked its log for work that was left undone", compare=False)
+    reads_as_gate: bool = field(default=False, compare=False)  # the failed step only looked at other jobs' results
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from bot.core.triage.logs.fingerprint import fingerprint_of
 from bot.core.triage.logs.masking import masked
 from bot.core.triage.logs.signature import MAX_SIGNATURE, signature_of
 from bot.core.triage.logs.truncate import truncate_log
+from bot.core.triage.undone.gate import are_a_gate
+from bot.core.triage.undone.in_log import left_undone
 
 MAX_FAULTS = 100
 
@@ -24,14 +26,21 @@ def diagnose(chunks: Iterable[bytes], patterns: Sequence[str] = (), secrets: Seq
     """
     log = truncate_log(chunks)
     all_lines = lines_of(log.text, secrets)
-    first, *others = failed_steps(all_lines)
+    first, *others = steps = failed_steps(all_lines)
     own = why_it_failed(first, patterns)
     # After an outage, a later step's exception most often follows from it.
     crashes = not all(cause.infrastructure for cause in own)
-    found = [cause for step in others for cause in in_another_step(step, patterns, crashes)]
-    causes = _choose_causes(own, found, first.marked)
+    by_step = [in_another_step(step, patterns, crashes) for step in others]
+    causes = _choose_causes(own, [cause for found in by_step for cause in found], first.marked)
     lines = safe_lines(_merge_excerpts([cause.lines for cause in causes]))
-    failure = Failure(lines, faults=_faults(causes), blames=blame_in(all_lines))
+    has_tests = [any(fault.is_test for cause in found for fault in cause.faults) for found in (own, *by_step)]
+    failure = Failure(
+        lines,
+        faults=_faults(causes),
+        blames=blame_in(all_lines),
+        undone=left_undone(all_lines, steps, has_tests, log.complete),
+        reads_as_gate=are_a_gate(steps),
+    )
     # Give no signature if there may be more faults, since a different failure could then have the same one.
     if log.complete and all(cause.headline and cause.complete for cause in causes):
         signature = signature_of(causes[0].headline, [part for cause in causes for part in cause.parts])

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 from bot.core.triage.logs.rules.base import CLEAN_UP
 
 _ERROR = "##[error]"
-_RUN = "##[group]Run "
+RUN = "##[group]Run "
 _ACTIONS_CLEANUP = (
     "Post job cleanup.",
     "Cleaning up orphan processes",
@@ -30,9 +30,9 @@ _JENKINS_OVER = re.compile(
 _CLEANUP_COMMAND = re.compile(rf"\+ (?:true\b|{CLEAN_UP})")
 _BUILDKITE_EXIT = "🚨 Error: The command exited with status"
 _DOCKER_FAILED = re.compile(r'#\d+ ERROR: (?:process "|executor failed)')
-_SETTINGS = ("shell: ", "with:", "env:")
+SETTINGS = ("shell: ", "with:", "env:")
 
-_Run = tuple[list[str], list[str]]  # a step's command, and its output
+_Run = tuple[list[str], list[str]]  # what the log echoes for a step, and its output
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,12 @@ class Step:
     lines: list[str]
     marked: bool  # the log says that this step failed
     command: Sequence[str] = ()  # the script or the action that it ran, if the log echoes it
+    header: Sequence[str] = ()  # all that Actions echoes for it: its title, its whole script and its settings
 
 
 def failed_steps(lines: list[str]) -> list[Step]:
     """Return the step that most likely failed the job, and then other steps that may have failed."""
-    if marked := any(line.startswith((_ERROR, _RUN)) for line in lines):
+    if marked := any(line.startswith((_ERROR, RUN)) for line in lines):
         steps = _actions(lines)
     elif any(line.startswith(("[Pipeline] ", "Build step '")) for line in lines):
         steps = _jenkins(lines)
@@ -52,18 +53,24 @@ def failed_steps(lines: list[str]) -> list[Step]:
         steps = _until_hooks(lines)
     # If a command's exit code stopped a Jenkins pipeline, its last command counts as marked, though no other does.
     stopped = marked or any("script returned exit code" in line for line in lines[-_LONGEST_MESSAGE:])
+    # A title with no echo below it may be a script's own group, but it is all that tells what ran.
+    title = [line for line in lines if line.startswith(RUN)][-1:]
     return [
-        Step(_without_docker_recap(output), marked if index else stopped, command[:_LONGEST_MESSAGE])
-        for index, (command, output) in enumerate(steps)
+        Step(_without_docker_recap(output), marked if index else stopped, _command(echo), (echo or title) * marked)
+        for index, (echo, output) in enumerate(steps)
     ]
+
+
+def _command(echo: list[str]) -> list[str]:
+    return list(takewhile(lambda line: not line.startswith(SETTINGS), echo[:_LONGEST_MESSAGE]))
 
 
 def _echo_length(group: list[str]) -> int:
     """Return how many lines echo an Actions step's script and settings; 0 for a script's own group named "Run …"."""
     end = group.index("##[endgroup]") if "##[endgroup]" in group else 0
     header = group[1:end]
-    settings = any(line.startswith(_SETTINGS) for line in header)
-    return end + 1 if end and (settings or header[:1] in ([], [group[0].removeprefix(_RUN)])) else 0
+    settings = any(line.startswith(SETTINGS) for line in header)
+    return end + 1 if end and (settings or header[:1] in ([], [group[0].removeprefix(RUN)])) else 0
 
 
 def _ended_in_error(step: list[str]) -> bool:
@@ -75,22 +82,22 @@ def _ended_in_error(step: list[str]) -> bool:
 
 
 def _actions(lines: list[str]) -> list[_Run]:
-    starts = [index for index, line in enumerate(lines) if line.startswith((_RUN, *_ACTIONS_CLEANUP))]
+    starts = [index for index, line in enumerate(lines) if line.startswith((RUN, *_ACTIONS_CLEANUP))]
     steps: list[_Run] = [([], [])]
     main = steps[0]
     for start, end in pairwise([0, *starts, len(lines)]):
         part = lines[start:end]
         if part and part[0].startswith(_ACTIONS_CLEANUP):
             steps.append(([], part[1:]))
-        elif part and part[0].startswith(_RUN) and (echoed := _echo_length(part)):
-            main = list(takewhile(lambda line: not line.startswith(_SETTINGS), part[:echoed])), part[echoed:]
+        elif part and part[0].startswith(RUN) and (echoed := _echo_length(part)):
+            main = part[:echoed], part[echoed:]
             steps.append(main)
         else:
             steps[-1][1].extend(part)
     failed = [step for step in steps if _ended_in_error(step[1])] or [main]
     return [
-        (command, [line.removeprefix(_ERROR) for line in output if not line.startswith(_ACTIONS_CHATTER)])
-        for command, output in failed
+        (echo, [line.removeprefix(_ERROR) for line in output if not line.startswith(_ACTIONS_CHATTER)])
+        for echo, output in failed
     ]
 
 

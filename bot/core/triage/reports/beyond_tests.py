@@ -36,7 +36,7 @@ def signs_of_more(log: bytes, failures: int, is_understood: bool, secrets: Seque
     """
     lines = lines_of(truncate_log([log]).text, secrets)
     steps = failed_steps(lines)
-    signs = _deaths([line for line in lines if _ENDING.match(line)])
+    signs = how_it_died(lines)
     if is_understood:
         return signs
     totals, failed = [], []
@@ -49,6 +49,11 @@ def signs_of_more(log: bytes, failures: int, is_understood: bool, secrets: Seque
     if sum(total.count for total in totals) > failures:
         signs += [total.line for total in totals]
     return list(dict.fromkeys(signs + (failed if failed[1:] else [])))
+
+
+def how_it_died(lines: Sequence[str]) -> list[str]:
+    """Return the lines in which CI or a runner says that a crash, a kill or a timeout ended the run."""
+    return _deaths([line for line in lines if _ENDING.match(line)])
 
 
 def _deaths(lines: list[str]) -> list[str]:
