@@ -168,6 +168,7 @@ def visit_actions(t):
     t.call("POST", f"{at}/rerun", 403)
     artifact = run.job("build").upload("junit", {"junit.xml": "<testsuites/>"})
     pull.finish(failed=["test"])
+    assert t.get(f"{R}/actions/jobs/{run.job('test').id}").json()["steps"]
     t.get(f"{R}/actions/jobs/{run.job('test').id}/logs", 302)
     t.get(f"{R}/actions/artifacts/{artifact.id}/zip", 302)
     artifact.expired = True

@@ -16,22 +16,28 @@ class Task:
     started_at: float
     finished_at: float
     error: str | None
-    log_id: int
+    log_id: int | None  # a task that was skipped has no log
 
 
-def tasks(logs: Logs, result: str, start: float, end: float, output: str) -> list[Task]:
+def tasks(logs: Logs, result: str, start: float, end: float, output: str, later: Sequence[str]) -> list[Task]:
     """Log and return a job's tasks. The agent's own surround the script, so a failure never ends the log."""
     return [
         _task(logs, "Initialize job", "succeeded", start, start, "Agent name: 'Hosted Agent'"),
         _task(logs, "Checkout", "succeeded", start, start, "##[command]git fetch --force --tags origin"),
         _task(logs, "Bash", result, start, end, output),
+        *(
+            _task(logs, name, result, end, end, "")
+            if result == "succeeded"
+            else Task(name, "skipped", end, end, None, None)
+            for name in later
+        ),
         _task(logs, "Post-job: Checkout", "succeeded", end, end, "Cleaning any cached credential from repository"),
         _task(logs, "Finalize Job", "succeeded", end, end, "Start cleaning up orphan processes."),
     ]
 
 
 def join(logs: Logs, name: str, parts: Sequence[Task]) -> int:
-    lines = [line for task in parts for line in logs[task.log_id]]
+    lines = [line for task in parts if task.log_id for line in logs[task.log_id]]
     return _section(logs, name, parts[0].started_at, parts[-1].finished_at, lines)
 
 

@@ -48,6 +48,7 @@ class Job:
         self.started_at: float | None = None
         self.finished_at: float | None = None
         self.tasks: list[logs.Task] = []
+        self.later_steps: Sequence[str] = ()  # the names of the tasks after the main one, which a failure skips
         self.log_id: int | None = None
         self.commit: str | None = None
         self.issue: str | None = None  # Azure's message on why the job ended
@@ -79,7 +80,7 @@ class Job:
         forgiven = result == "failed" and self.name in self.stage.plan.may_fail
         self.state, self.result, self.finished_at = "completed", "succeededWithIssues" if forgiven else result, at
         if self.started_at is not None:
-            self.tasks = logs.tasks(self.build.logs, result, self.started_at, at, log)
+            self.tasks = logs.tasks(self.build.logs, result, self.started_at, at, log, self.later_steps)
             self.log_id = logs.join(self.build.logs, self.name, self.tasks)
             self.build.report(self, self.result)
 

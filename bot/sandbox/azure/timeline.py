@@ -58,7 +58,7 @@ def _phase(job: Job, order: int) -> Iterator[Json]:
             "finishTime": stamp(task.finished_at),
             "order": position,
             "attempt": job.attempt,
-            "log": shapes.log_link(job.build, task.log_id),
+            "log": task.log_id and shapes.log_link(job.build, task.log_id),
             **({"errorCount": 1, "issues": [{"type": "error", "message": task.error}]} if task.error else {}),
         }
 

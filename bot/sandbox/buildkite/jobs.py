@@ -56,6 +56,7 @@ class Job:
         self.started_at: float | None = None
         self.finished_at: float | None = None
         self.log: Log = ""
+        self.later_steps: Sequence[str] = ()  # the commands after the main one, which a failure skips
         self.artifacts: list[Artifact] = []
         self.unblockable = False
         self.triggered: Build | None = None

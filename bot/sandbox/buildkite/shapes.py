@@ -105,6 +105,7 @@ def job(job: Job) -> Json:
         return data | {"triggered_build": link}
     parallel = job.step.parallelism > 1
     return data | {
+        "command": "\n".join(("./test", *job.later_steps)),
         "log_url": log_url(job),
         "raw_log_url": f"{log_url(job)}.txt",
         "exit_status": None if job.started_at is None else EXIT_STATUSES.get(job.state),

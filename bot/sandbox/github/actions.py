@@ -51,6 +51,7 @@ class Job(Check):
         self.log: Log | None = ""  # None if no runner took the job
         self.annotations: list[str] = []
         self.artifacts: list[Artifact] = []
+        self.later_steps: Sequence[str] = ()  # the names of the steps after the main one, which a failure skips
         self.stuck = False
         self.executed = False  # stays False if it is copied, skipped, or cancelled before its turn
         self.attempt_began = run.started_at
@@ -270,6 +271,7 @@ class Run:
         for old in untouched:
             copy = self._add(old.name, old.started_at)
             copy.log, copy.annotations, copy.stuck = old.log, old.annotations, old.stuck
+            copy.later_steps = old.later_steps
             copy.end(old.conclusion, old.completed_at)
         self.advance()
 

@@ -111,6 +111,12 @@ def rerun_failed_jobs(c: Context) -> Response:
     return json_response(201, {})
 
 
+@routes.on("GET", ACTIONS + "/jobs/{job_id}")
+def get_job(c: Context) -> Response:
+    job = _job(c)
+    return json_response(200, shapes.job(job) | {"steps": shapes.steps(job)})
+
+
 @routes.on("POST", ACTIONS + "/jobs/{job_id}/rerun")
 def rerun_job(c: Context) -> Response:
     job = _job(c)

@@ -278,6 +278,20 @@ def job(job: Job) -> Json:
     )
 
 
+def steps(job: Job) -> list[Json]:
+    """Return the steps of a job that ran to its end. A cache is saved only after a success."""
+    if job.status != "completed" or job.conclusion == "skipped" or job.log is None:
+        return []
+    passed = job.conclusion == "success"
+    main = job.conclusion if job.conclusion in ("success", "cancelled") else "failure"
+    later = [(name, "success" if passed else "skipped") for name in (*job.later_steps, "Post Cache")]
+    steps = [("Set up job", "success"), ("Cache", "success"), ("Test", main), *later, ("Complete job", "success")]
+    return [
+        {"name": name, "status": "completed", "conclusion": conclusion, "number": number}
+        for number, (name, conclusion) in enumerate(steps, 1)
+    ]
+
+
 def _linked_pull(pull: Pull) -> Json:
     repo = {"id": pull.repo.id, "name": pull.repo.short_name, "url": api_url(pull.repo)}
     return {

@@ -149,6 +149,12 @@ class Driver(Protocol):
         Raise `NoReport` to explain why there is none.
         """
 
+    def skipped_steps(self, context: Context, target: Target, build: Build) -> bool:
+        """Whether the failure of a build that `parts` returned may have kept later work of that build from running.
+
+        This adds what the log can't show, so it is false if the system lists nothing more. It may cost a call.
+        """
+
     def check_servers(self, settings: Settings) -> list[Checkup]:
         """Check, for `runci doctor`, that each of the operator's servers answers and accepts the bot."""
 

@@ -281,6 +281,17 @@ class Job(BaseModel):
     completed_at: datetime | None = None
 
 
+class _Step(BaseModel):
+    name: str
+    conclusion: str | None = None
+
+
+class JobSteps(BaseModel):
+    """Apart from `Job`, so that a listing of many jobs doesn't pay for parsing their steps."""
+
+    steps: list[_Step] | None = None
+
+
 class Jobs(BaseModel):
     jobs: list[Job]
     total_count: int = 0

@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from bot.core.model.jobs import Build, Job, Result, Run, Target
 from bot.core.tasks.task import Intent
+from bot.core.triage.undone.steps import any_is_work
 from bot.services.ci import log_download
 from bot.services.ci.driver import Context, NeverRan, NoReport, ReportFile, Wanted
 from bot.services.errors import NotNow, Refused
@@ -97,6 +98,10 @@ def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> l
     if wanted.uploads:
         raise NoReport("none of the job's artifacts matches reports in runci.yml")
     raise NoReport("the job's log shows no upload by upload-artifact v4 or later, whose step needs if: always()")
+
+
+def skipped_steps(context: Context, target: Target, build: Build) -> bool:
+    return not build.run_id and any_is_work(run_calls.skipped_after_failure(context.api, build.ref))
 
 
 def _download(api: Api, path: str) -> Iterator[bytes]:

@@ -12,7 +12,7 @@ from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
 from bot.core.text import code
 from bot.services.ci import parameters
-from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, reports, runs_since
+from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, reports, runs_since, skipped_steps
 from bot.services.ci.actions.doctor import check_dispatch as check_job
 from bot.services.ci.actions.doctor import check_servers
 from bot.services.ci.driver import Context, marked
@@ -33,6 +33,7 @@ __all__ = [
     "parts",
     "prepare",
     "reports",
+    "skipped_steps",
     "start",
 ]
 

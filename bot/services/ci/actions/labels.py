@@ -8,7 +8,7 @@ from bot.core.model.facts import PullFacts
 from bot.core.model.jobs import Build, Job, Result, Run
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
-from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, reports, runs_since
+from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, reports, runs_since, skipped_steps
 from bot.services.ci.actions.doctor import check_job, check_servers
 from bot.services.ci.driver import Context
 from bot.services.github import pulls
@@ -27,6 +27,7 @@ __all__ = [
     "parts",
     "prepare",
     "reports",
+    "skipped_steps",
     "start",
 ]
 

@@ -8,7 +8,7 @@ from bot.core.model.facts import PullFacts
 from bot.core.model.jobs import Build, Job, Result, Run
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
-from bot.services.ci.actions.common import builds, cancel, log, parts, reports
+from bot.services.ci.actions.common import builds, cancel, log, parts, reports, skipped_steps
 from bot.services.ci.actions.doctor import check_job, check_servers
 from bot.services.ci.driver import Context
 from bot.services.github.actions import listing, run_calls
@@ -27,6 +27,7 @@ __all__ = [
     "parts",
     "prepare",
     "reports",
+    "skipped_steps",
     "start",
 ]
 

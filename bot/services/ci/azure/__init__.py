@@ -1,7 +1,18 @@
 """The driver for Azure Pipelines: for a pipeline, and for its steps."""
 
 from bot.services.ci.azure.doctor import check_job, check_servers
-from bot.services.ci.azure.driver import builds, cancel, follow, jobs, log, parts, prepare, reports, start
+from bot.services.ci.azure.driver import (
+    builds,
+    cancel,
+    follow,
+    jobs,
+    log,
+    parts,
+    prepare,
+    reports,
+    skipped_steps,
+    start,
+)
 
 __all__ = [
     "builds",
@@ -14,5 +25,6 @@ __all__ = [
     "parts",
     "prepare",
     "reports",
+    "skipped_steps",
     "start",
 ]

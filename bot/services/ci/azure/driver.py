@@ -12,6 +12,7 @@ from bot.core.tasks.lifecycle import APPEAR_SECONDS
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
 from bot.core.text import code
+from bot.core.triage.undone.steps import any_is_work
 from bot.services.ci import pipelines
 from bot.services.ci.azure import calls, pinning, shapes
 from bot.services.ci.azure.shapes import MARKER, UNNAMED, BuildJson, Timeline
@@ -30,6 +31,7 @@ MAX_LOGS = 3  # of one job's failed tasks
 class _Attempt:
     build: Build
     logs: tuple[int, ...]
+    skipped_work: bool = True
 
 
 def jobs(context: Context, declared: Sequence[Job], facts: PullFacts, pushed_at: float) -> list[Job]:
@@ -82,7 +84,8 @@ def _steps(context: Context, target: Target, parent: Build) -> tuple[pipelines.S
         (last,) = step.builds
         identity = last.ref.rpartition("/")[0]
         if last.result.broke or last.result is Result.PASSED:
-            seen[last.ref] = _Attempt(last, tuple(timeline.logs_of(job)[:MAX_LOGS]))
+            skipped_work = any_is_work(timeline.skipped_after_failure(job))
+            seen[last.ref] = _Attempt(last, tuple(timeline.logs_of(job)[:MAX_LOGS]), skipped_work)
         earlier = (seen.get(f"{identity}/{attempt}") for attempt in range(1, last.attempt))
         if identity not in steps or steps[identity].builds[-1].attempt < last.attempt:
             steps[identity] = replace(step, builds=(*(cached.build for cached in earlier if cached), last))
@@ -250,10 +253,19 @@ def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> l
     return []
 
 
-def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
+def _attempt(context: Context, target: Target, build: Build) -> _Attempt | None:
     if build.ref not in _cached_attempts(context, target, build.number):
         _with_steps(context, target, _read(context, target, build.number))
-    attempt = _cached_attempts(context, target, build.number).get(build.ref)
+    return _cached_attempts(context, target, build.number).get(build.ref)
+
+
+def skipped_steps(context: Context, target: Target, build: Build) -> bool:
+    attempt = _attempt(context, target, build)
+    return attempt is not None and attempt.skipped_work
+
+
+def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
+    attempt = _attempt(context, target, build)
     if attempt is None or not attempt.logs:
         raise Refused("Azure Pipelines lists no log for this attempt")
     connection, headers = calls.connection(context, target), {"Accept": "text/plain"}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
+from itertools import dropwhile
 
 from pydantic import BaseModel, Field
 
@@ -197,6 +198,11 @@ class Timeline(BaseModel):
         """Return the log ids of the job's failed or cancelled tasks or, if there are none, of the job itself."""
         bad = [task.log.id for task in self.under(job) if task.log and task.result in ("failed", "canceled")]
         return bad or ([job.log.id] if job.log else [])
+
+    def skipped_after_failure(self, job: Record) -> list[str]:
+        """Return the names of the job's tasks that were skipped, or stopped, after one had failed."""
+        since = dropwhile(lambda task: task.result != "failed", self.under(job))
+        return [task.name for task in since if task.result in ("skipped", "canceled", "abandoned")]
 
 
 def as_step(job: Record, stage: Record, parent: Build, stopped_by_itself: bool, awaits_approval: bool) -> Step:

@@ -2,7 +2,7 @@
 
 from bot.services.ci.buildkite.artifacts import reports
 from bot.services.ci.buildkite.doctor import check_job, check_servers
-from bot.services.ci.buildkite.driver import builds, cancel, follow, jobs, log, parts, prepare, start
+from bot.services.ci.buildkite.driver import builds, cancel, follow, jobs, log, parts, prepare, skipped_steps, start
 
 __all__ = [
     "builds",
@@ -15,5 +15,6 @@ __all__ = [
     "parts",
     "prepare",
     "reports",
+    "skipped_steps",
     "start",
 ]

@@ -13,6 +13,7 @@ from bot.core.tasks.lifecycle import APPEAR_SECONDS
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
 from bot.core.text import code
+from bot.core.triage.undone.scripts import undone_by_script
 from bot.services.ci import pipelines
 from bot.services.ci.buildkite import blocks, calls, reading, triggers
 from bot.services.ci.buildkite.calls import Share
@@ -192,6 +193,12 @@ def parts(context: Context, target: Target, builds: Sequence[Build]) -> list[Job
         builds,
         [parent for sha in commits for parent in reading.on_commit(context, target, sha).pipeline_builds],
     )
+
+
+def skipped_steps(context: Context, target: Target, build: Build) -> bool:
+    """Judge the step's list of commands. The log echoes it too, but with nothing to mark where the output begins."""
+    listed = calls.pipeline(context, target, Share.LOG).builds(commit=build.sha, include_retried_jobs="true")
+    return any(undone_by_script(job.command or "") for each in listed for job in each.jobs if job.id == build.ref)
 
 
 def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:

@@ -77,6 +77,7 @@ class JobJson(_Timed):
     name: str | None = None
     label: str | None = None  # a block step's name
     step_key: str | None = None
+    command: str | None = None  # a step's commands, one a line
     unblockable: bool = False
     runnable_at: datetime | None = None
     triggered_build: _Triggered | None = None

@@ -30,6 +30,7 @@ __all__ = [
     "parts",
     "prepare",
     "reports",
+    "skipped_steps",
     "start",
 ]
 
@@ -119,6 +120,11 @@ def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
 
 def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
     return calls.reports(*_locate(context, target), build.number)
+
+
+def skipped_steps(context: Context, target: Target, build: Build) -> bool:
+    """Return false: only the log tells of the stages that Jenkins skipped."""
+    return False
 
 
 def _locate(context: Context, target: Target) -> tuple[Connection, str]:

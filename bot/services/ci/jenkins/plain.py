@@ -33,6 +33,7 @@ __all__ = [
     "parts",
     "prepare",
     "reports",
+    "skipped_steps",
     "start",
 ]
 
@@ -202,6 +203,11 @@ def log(context: Context, target: Target, build: Build) -> Iterator[bytes]:
 
 def reports(context: Context, target: Target, build: Build, wanted: Wanted) -> list[ReportFile]:
     return calls.reports(connect(context, target), _path(target), build.number)
+
+
+def skipped_steps(context: Context, target: Target, build: Build) -> bool:
+    """Return false: only the log tells of the stages that Jenkins skipped."""
+    return False
 
 
 def _path(target: Target) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import chain, dropwhile
 from urllib.parse import quote
 
 from bot.core.model.jobs import Result, Run
@@ -98,6 +98,13 @@ def _skips(listing: Iterable[Listed]) -> set[tuple[str, float | None]]:
 def annotations(api: Api, job_id: str) -> list[str]:
     pages = api.pages(f"check-runs/{job_id}/annotations", list[shapes.Annotation])
     return [note.message for page in pages for note in page if note.message]
+
+
+def skipped_after_failure(api: Api, job_id: str) -> list[str]:
+    """Return the names of the job's steps that were skipped, or stopped, after one had failed."""
+    job = api.find(f"actions/jobs/{job_id}", shapes.JobSteps)
+    since = dropwhile(lambda step: step.conclusion != "failure", (job and job.steps) or ())
+    return [step.name for step in since if step.conclusion not in ("success", "failure")]
 
 
 def cancel_run(api: Api, run_id: int, force: bool = False) -> None:
