@@ -92,6 +92,7 @@ SCRIPTS = {
         "npm ci && npm run build && node -v && npm test",
         "docker run image sh -c 'pip install . && pytest'",
         "go test -failfast=false ./...",
+        "python server.py &\nsleep 3\npytest | tee out.txt | ./format",
     ],
     LATER_COMMAND: [
         "pytest && mypy",
@@ -100,6 +101,8 @@ SCRIPTS = {
         "coverage run -m pytest\ncoverage report",
         "pytest | tee out.txt\ngit diff --exit-code",
         "pytest || exit 1\nmypy",
+        "pytest\ncat sizes.txt | ./check",
+        "pytest\nmypy &\nwait",
         "(cd a && pytest)\n(cd b && pytest)",
         "if true; then pytest; else echo no; fi\nmypy",
         "for each in a b; do\n  pytest $each\ndone",
@@ -298,3 +301,10 @@ def test_a_hostile_script_is_read_quickly(piece):
     text, began = f"{(piece * 1400)[:1400]}x\n" * 12, time.process_time()
     assert doubt(ran(text, text + FAILED) + ran("exit 1", text))
     assert time.process_time() - began < 2
+
+
+@pytest.mark.parametrize("piece", ["//", "ruby", "=", "1 a, ", "1/2 Test #1", "-\n"])
+def test_hostile_output_is_read_quickly(piece):
+    began = time.process_time()
+    assert runners.undone_by_runner([(piece * 1400)[:1400]] * 200, []) == ""
+    assert time.process_time() - began < 1

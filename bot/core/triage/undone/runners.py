@@ -21,7 +21,7 @@ _SIGNS = {
         r"Test Suites: .*\b\d+ of \d+ total",  # jest
         r"  \d+ (?:did not run|interrupted)$|Testing stopped early after ",  # Playwright
         r" *+Summary \[[^\]\n]*+\] \d+/\d+ tests? run|warning: \d+/\d+ tests? w\w+ not run",  # nextest
-        r"Executed \d+ out of \d+ tests?:.* (?:was|were) skipped|\S*//\S+ ++(?:NO STATUS|INCOMPLETE)",  # Bazel
+        r"Executed \d+ out of \d+ tests?:.* (?:was|were) skipped|[@\w.+~-]*+//\S++ ++(?:NO STATUS|INCOMPLETE)",  # Bazel
         r"--max-failures reached|Bail out!|Bailout called|Interrupted\. Exiting",  # ExUnit, TAP and Rails
         r"Ran \d+ of \d+ specs?$| *+`--fail-fast` is on|[ℹ#] cancelled [1-9]",  # Jasmine, AVA and node
     ),
@@ -29,12 +29,13 @@ _SIGNS = {
         r"panic: |fatal error: |\*\*\* Test killed",  # go
         r"(?!FAIL$|coverage: |exit status ).*+\n(?:(?:coverage: |exit status ).*+\n){0,2}FAIL {4}\S++ ++[\d.]+s",
         r" ++process didn't exit successfully: .*\(signal: ",  # cargo
-        r" *+\d+/\d+ Test ++#\d+: \S++ \.*+ *+(?:\*\*\*(?:Timeout|Exception)|\w+ aborted)|\S*//\S+ ++TIMEOUT in ",
+        r" *+\d+/\d+ Test ++#\d+: \S++ \.*+ *+(?:\*\*\*(?:Timeout|Exception)|\w+ aborted)",  # ctest
+        r"[@\w.+~-]*+//\S++ ++TIMEOUT in ",  # Bazel
         r"Test Run Aborted|\[ERROR\] .*(?:forked VM terminated|There was a timeout)|Timed out waiting \d+s for the",
         r"\S++ ++\(Wstat: .*\n(?:  .*\n){0,4}  Parse errors: ",  # prove
     ),
     NOT_LOADED: (
-        r"FAIL {4}\S++ \[\w+ failed\]|\S*//\S+ ++FAILED TO BUILD",
+        r"FAIL {4}\S++ \[\w+ failed\]|[@\w.+~-]*+//\S++ ++FAILED TO BUILD",
         r"⎯++ Failed Suites \d|\[  FAILED  \] \S+ SetUpTestSuite|.*\*\*\* (?:RUN )?ABORTED \*\*\*",
         r"\d+ examples?, .* occurred outside of examples|\d+ [a-z]+, .*\b\d+ invalid\b",  # RSpec and ExUnit
     ),
@@ -49,8 +50,9 @@ _SIGNS = {
     WRAPPED: (
         r"(?:g|mingw32-)?make(?:\.exe)?(?:\[\d+\])?: \*\*\* |ninja: build stopped|BUILD FAILED$(?=\n\S+\.xml:\d)",
         r"[\w.-]++: exit [1-9]\d* \(| ++[\w.-]++: FAIL code |ERROR: ++InvocationError|nox > Command .* failed",
-        r"(?:rake|rails) aborted!|\S*ruby\S*+ -I.*\brspec\b.* failed$|Script .* handling the \S+ event returned",
-        r"error: Recipe `|task: Failed to run task|\W*+ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL|lerna ERR! ",
+        r"(?:rake|rails) aborted!|(?=\S*ruby)\S++ -I(?=.*\brspec\b).* failed$",
+        r"Script .* handling the \S+ event returned",
+        r"error: Recipe `|task: Failed to run task|[^\w\n]*+ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL|lerna ERR! ",
         r"ERROR: \"\S+\" exited with| *+ERROR ++run failed: command|Aborted due to warnings",
     ),
 }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from bot.core.triage.logs.rules.base import CLEAN_UP
 from bot.core.triage.undone.flags import STOPS_EARLY, stops_early
@@ -30,7 +31,7 @@ _PREPARES = re.compile(
     r"|docker|playwright|rails|rake|python[\d.]*+)(?: (?:run|exec|-m|compose|rails|rake|manage\.py))*+ "
     r"(?:install|sync|venv|activate|restore|build|compile|generate|mod|vet|fmt|clippy|lint|typecheck|setup|pull"
     r"|migrate|db:\S++|deps\.get|pip|ruff|flake8|mypy)(?: |$)|docker[ -]compose .*\bup (?:-d|--detach|--wait)\b"
-    r"|(?:(?:ba)?sh \S*?)?(?:install|setup|prepare|bootstrap|start|wait)[\w-]*+\.sh\b"
+    r"|(?:(?:ba)?sh (?:[^\s/]*+/)*+)?(?:install|setup|prepare|bootstrap|start|wait)[\w-]*+\.sh\b"
 )
 _SCRIPT_FILE = re.compile(r"[^\s=]+\.(?:sh|bash|ps1|bat|cmd)")
 _BUILD_LAUNCHERS = ("gradlew.bat", "mvnw.cmd")
@@ -44,7 +45,7 @@ def undone_by_script(script: str, depth: int = 0) -> str:
     commands = commands_in(script)
     if any(stops_early(command.words) for command in commands):
         return STOPS_EARLY
-    if _has_work_after_tests(list(_without_handlers(commands))):
+    if _has_work_after_tests(list(_without_handlers(_in_foreground(commands)))):
         return LATER_COMMAND
     return next(filter(None, (_undone_inside(command, depth) for command in commands if _may_test(command))), "")
 
@@ -61,6 +62,12 @@ def _may_test(command: Command) -> bool:
     return _is_work(command) and not _PREPARES.match(_text(command))
 
 
+def _in_foreground(commands: Sequence[Command]) -> list[Command]:
+    """Drop what is started with `&`, such as a server, since its failure stops nothing."""
+    pairs = zip_longest(commands, commands[1:])
+    return [command for command, later in pairs if command.is_keyword or not later or later.after != "&"]
+
+
 def _without_handlers(commands: Sequence[Command]) -> Iterator[Command]:
     """Drop what follows `||`, since it runs after a failure."""
     depth = 0
@@ -74,7 +81,7 @@ def _without_handlers(commands: Sequence[Command]) -> Iterator[Command]:
 def _has_work_after_tests(commands: Sequence[Command]) -> bool:
     # The tests ran somewhere, even if every command looks harmless.
     may_test = _may_test if any(map(_may_test, commands)) else _is_work
-    tested, loops = False, 0
+    tested, is_piped, loops = False, False, 0
     branches: list[tuple[bool, bool]] = []  # for each open `if`: whether tests ran before it, and in an earlier branch
     for command in commands:
         if command.program == "if":
@@ -86,12 +93,13 @@ def _has_work_after_tests(commands: Sequence[Command]) -> bool:
         elif command.program == "fi" and branches:
             tested |= branches.pop()[1]
         loops += (command.program == "do") - (command.program == "done")
-        if tested and _is_work(command) and command.after != "|":  # all of a pipeline runs at once
+        is_piped &= command.after == "|"  # the rest of the tests' own pipeline runs beside them
+        if tested and _is_work(command) and not is_piped:
             return True
         if may_test(command):
             if loops > 0:
                 return True
-            tested = True
+            tested = is_piped = True
     return False
 
 
