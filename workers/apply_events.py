@@ -8,7 +8,7 @@ from structlog.contextvars import bind_contextvars
 
 from bot.core.commands import decide
 from bot.core.commands.shared import hints
-from bot.core.features import merge_queue, refresh
+from bot.core.features import failed_pushes, merge_queue, queue_note, refresh
 from bot.core.model.events import Event
 from bot.core.model.state import State
 from bot.core.tasks import head_commit
@@ -95,11 +95,13 @@ def _applied(visit: Visit, reader: Reader, event: Event) -> State:
     if event.run:
         orphans.adopt_pull_of(visit, reader.at(Priority.AUTOMATIC), event.run)
         recorder.record_run(reader.at(Priority.AUTOMATIC), event.run)
-        return visit.state
+        return failed_pushes.with_runs(visit.state, [event.run], event.repo.id)
     before = visit.state
     # If a comment is behind this event, read at top priority, so that low quota doesn't hold up a command.
     blocks_comment = any(later.comment for later in visit.lease.events())
     facts = learn_head(visit, reader.at(Priority.URGENT if blocks_comment else priorities.of_head(visit.state)))
+    if event.queue_entry:
+        visit.state = queue_note.with_entry(visit.state, event.queue_entry)
     if event.kind == "refresh":
         return refresh.begin(visit.state, facts, visit.was_lagging(), is_first_sight=not before.head.sha)
     if event.kind == "retry":

@@ -18,9 +18,10 @@ from bot.store.records import read_only, repos
 from workers import apply_events
 from workers.app.reconcile_app import reconcile_app
 from workers.failures import log_reading
+from workers.pull import follow_builds
 from workers.pull.reconcile_pull import reconcile_pull
 from workers.reader import Reader
-from workers.repo import queue_statuses
+from workers.repo import base_retries, queue_statuses, retry_calls
 from workers.repo.catch_up import catch_up, catch_up_on_reviews
 from workers.repo.decoration import wake_lagging
 from workers.repo.open_pulls import follow_open_pulls, note_if_idle
@@ -122,8 +123,11 @@ def _carry_out(visit: Visit, reader: Reader) -> None:
     if visit.number:
         reconcile_pull(visit, reader)
     else:
+        attempt(visit, reader, follow_builds.follow, Priority.QUEUE)
         attempt(visit, reader, queue_statuses.show, Priority.QUEUE)
         attempt(visit, reader, catch_up, Priority.AUTOMATIC)
+        attempt(visit, reader, base_retries.retry, Priority.AUTOMATIC)
+        attempt(visit, reader, retry_calls.settle, Priority.AUTOMATIC)
         attempt(visit, reader, wake_lagging, Priority.LABEL)
         attempt(visit, reader, follow_open_pulls, Priority.AUTOMATIC)
         attempt(visit, reader, catch_up_on_reviews, Priority.COSMETIC)

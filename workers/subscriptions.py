@@ -53,7 +53,8 @@ class Subscriptions:
             wanted.add(state.head.sha)
         runs = tuple({task.ask.target.run_id for task in in_flight})
         in_bursts = features.every_change or len(in_flight) > FEW_TASKS
-        missed_none = self.add(wanted, replace(features, runs=runs, in_bursts=in_bursts))
+        # A commit of the merge queue has its own subscription, which covers more.
+        missed_none = self.add(wanted - _in_merge_queue(state), replace(features, runs=runs, in_bursts=in_bursts))
         unwanted = (self._earlier | self._read) - wanted - _in_merge_queue(state) - {""}
         update_log.unsubscribe(self._redis, self._subject, unwanted)
         if self._open_head and (state.closed or state.head.sha != self._open_head):

@@ -6,6 +6,7 @@ from bot.services.github.app.permissions import EVENTS, PERMISSIONS
 from tests.checkup import doctor, in_good_order
 from tests.contract.checker import Checker
 from tests.contract.test_sandbox import WEBHOOKS
+from tests.systems import OUTAGE
 from tests.world import AUTHOR, MAINTAINER
 
 
@@ -64,6 +65,21 @@ def test_labels_statuses_dispatch_approval_logs_and_catch_up(new_world, checker)
         "GET pulls/comments",
         "GET pulls",
     }
+
+
+def test_retries_in_the_queue_and_on_a_base(new_world, checker, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    world = in_good_order(new_world(app=True))
+    world.configure("summary: true\nretries: {automatic: 1, events: [merge_group, push]}")
+    world.repo.workflow("CI", "ci.yml", ["unit"], on=["merge_group", "push"])
+    world.open(base="release").enqueue()
+    world.repo.push("release")
+    for run in world.repo.runs:
+        run.finish(["unit"], log=OUTAGE)
+    world.wait(130)
+    assert [run.attempt for run in world.repo.runs] == [2, 2, 2]
+    doctor(world)
+    assert routes_called(world, checker) >= {"GET git/matching-refs/{ref}", "GET rules/branches/{branch}"}
 
 
 @pytest.mark.parametrize(("app", "hook"), [(True, "/app/hook"), (False, "hooks/{hook_id}")])

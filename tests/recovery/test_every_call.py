@@ -35,6 +35,10 @@ class Saboteur:
             return self.status
 
     def work(self):
+        self.work_once()
+        self.world.settle()
+
+    def work_once(self):
         self.world.deliver()
         if self.how == "kill" and not self.struck:
             with self.lock:
@@ -43,7 +47,8 @@ class Saboteur:
             self.child.join(60)
             assert self.child.exitcode == (-9 if self.struck else 0)
             self.child = None
-        self.world.settle()
+        else:
+            self.world.work()
 
 
 @pytest.mark.parametrize("how", ["kill", "error"])

@@ -29,13 +29,13 @@ def note_outcome(visit: Visit, repo: Repo, request: Request) -> None:
         request.command,
         request.sha,
         outcome,
-        _remarks(request) if outcome in ("refused", "not started", "held") else "",
+        remarks(request) if outcome in ("refused", "not started", "held") else "",
     )
     audit_trail.write(visit.runtime.redis, entry, min(sent) - request.written_at if sent else None, repo.id)
     visit.state = visit.state.with_request(replace(request, audited=mark))
 
 
-def _remarks(request: Request) -> str:
+def remarks(request: Request) -> str:
     """Return the reply's reasons why nothing started, without icons or backticks."""
     rows = [*request.misses, *((task.ask.title, task_state(task)) for task in request.tasks)]
     said = "; ".join(f"{name}: {_ICON.sub('', state)}" for name, state in rows) or "".join(request.notes[:1])

@@ -5,8 +5,9 @@ from typing import Literal
 
 import structlog
 
-from bot.core.features import merge_queue, refresh
+from bot.core.features import failed_pushes, merge_queue, refresh
 from bot.core.model.events import Event
+from bot.core.model.jobs import Run
 from bot.services.errors import Refused
 from bot.services.github import configs, recent, shapes
 from bot.services.github.api import Api
@@ -44,6 +45,7 @@ def catch_up(visit: Visit, reader: Reader) -> None:
             return
         is_quiet = not changed and _may_skip_other_lists(visit, api)
         queued = [] if is_quiet else _merge_groups(visit, api)
+        pushes = [] if is_quiet else _failed_pushes(api, since)
         commands = [] if is_quiet else recent.commands(api, changed, since, visit.settings.name, now)
     except Refused as refusal:
         log.warning("catch-up refused", error=str(refusal))
@@ -54,6 +56,7 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         return
     changes = [_change_event(api, pull, kind) for pull in changed if (kind := _kind_of_change(visit, reader, pull))]
     until = _add_events(visit, api, [*changes, *commands, *queued], now)
+    visit.state = failed_pushes.with_runs(visit.state, pushes, api.repo.id)
     progress = visit.state.repo
     # Where no pull request has changed, there is no review to read.
     reviews_since = progress.reviews_since or (since if changed else 0)
@@ -115,6 +118,14 @@ def _merge_groups(visit: Visit, api: Api) -> list[Event]:
     if not config or not (config.summary or config.template):
         return []
     return recent.merge_groups(api, visit.now() - merge_queue.LIFETIME_SECONDS, visit.now())
+
+
+def _failed_pushes(api: Api, since: float) -> list[Run]:
+    """Return the runs that may be due a retry on a base branch, and of whose end no webhook has told."""
+    if not (configs.may_have_config(api) and configs.read_repo_config(api)[0].retries.automatic_on("push")):
+        return []
+    ended = (run for run in recent.failed_pushes(api) if run.changed_at >= int(since))
+    return [run for run in ended if not inbox.was_seen(api.redis, api.repo.id, run.as_build().ref)]
 
 
 def _kind_of_change(visit: Visit, reader: Reader, pull: shapes.ListedPull) -> Kind | None:

@@ -27,6 +27,8 @@ from bot.store.keys import HOUR
 from bot.store.records import heads
 from workers.apply_effects import write_status
 from workers.reader import Reader
+from workers.repo import queue_notes, queue_retries
+from workers.repo.queue_entry import Entry
 from workers.visit import Visit
 
 
@@ -36,14 +38,14 @@ def show(visit: Visit, reader: Reader) -> None:
         return
     config, mistakes = configs.read_repo_config(reader.api)
     if config.summary or config.template:
-        try_each(partial(_show_group, visit, reader, config), visit.state.repo.merge_groups)
+        try_each(partial(_show_group, visit, reader, config, not mistakes), visit.state.repo.merge_groups)
     elif mistakes:  # there has never been a valid runci.yml, so we don't know which statuses to post
         visit.wake(visit.now() + visit.settings.poll_seconds)
     else:
         visit.state = visit.state.with_repo(merge_groups=())
 
 
-def _show_group(visit: Visit, reader: Reader, config: Config, group: MergeGroup) -> None:
+def _show_group(visit: Visit, reader: Reader, config: Config, may_start: bool, group: MergeGroup) -> None:
     api = reader.api
     heads.claim_for_queue(visit.runtime.redis, api.repo.id, group.sha)
     if config.template:
@@ -51,14 +53,23 @@ def _show_group(visit: Visit, reader: Reader, config: Config, group: MergeGroup)
     unfinished, subscription = False, Subscription(False, JOB_KINDS)
     if config.summary:
         poll_seconds = visit.settings.poll_seconds
-        facts = _read(api, group, config, poll_seconds)
+        limit = config.retries.automatic_on("merge_group") if may_start else 0
+        may_retry = bool(limit) and not group.failed_at
+        facts = _read(api, group, config, poll_seconds, may_retry)
         if on_servers := _server_jobs(reader, group, config):
             ci = replace(facts.ci, jobs=titled([*facts.ci.jobs, *on_servers]))
             visit.state = merge_queue.with_queue_jobs(visit.state, ci.jobs)
             facts = replace(facts, ci=ci, queue_jobs=visit.state.repo.queue_jobs)
             group = replace(group, awaited=merge_queue.awaited(visit.state, ci.jobs))
-        status, job_statuses = merge_queue.summary_status(group, config, facts), merge_queue.job_statuses(config, facts)
-        write_status(api, group.sha, status, *summary.failures(job_statuses))
+        entry = Entry(visit, reader, group, config, facts, limit)
+        job_statuses = entry.statuses(facts.ci)
+        pending, undecided_at = queue_retries.retry(entry) if may_retry else (None, 0)
+        status = merge_queue.summary_status(group, config, facts, job_statuses, pending)
+        write_status(api, group.sha, status, *(() if pending else summary.failures(job_statuses)))
+        failed_at = group.failed_at or visit.now() if status.state == "failure" else 0
+        group = replace(group, failed_at=failed_at, undecided_at=undecided_at)
+        visit.state = merge_queue.with_group(visit.state, group)
+        queue_notes.tell(replace(entry, group=group))
         subscription, read_at = (
             Subscription(True, watching.ignorable(job_statuses, facts.ci)),
             watching.next_read(facts.ci, config, visit.state, visit.now(), poll_seconds),
@@ -74,10 +85,10 @@ def _show_group(visit: Visit, reader: Reader, config: Config, group: MergeGroup)
     visit.state = merge_queue.with_group(visit.state, replace(group, settled_at=settled_at))
 
 
-def _read(api: Api, group: MergeGroup, config: Config, poll_seconds: float) -> merge_queue.GroupFacts:
+def _read(api: Api, group: MergeGroup, config: Config, poll_seconds: float, may_retry: bool) -> merge_queue.GroupFacts:
     @cache
     def pull_jobs() -> list[Job]:
-        number = merge_queue.pull_number(group)
+        number = merge_queue.pull_number(group.branch)
         if not number:
             return []
         return current_jobs(api, pull_runs(api, replace(pulls.read_pull(api, number), mirror=config.mirror_of(number))))
@@ -92,6 +103,8 @@ def _read(api: Api, group: MergeGroup, config: Config, poll_seconds: float) -> m
     ci = commit.known(
         api, read_ci, lambda ci: watching.run_jobs(ci, config, State()), CachePolicy(poll_seconds, covers_runs=True)
     )
+    if ci and may_retry and any(status.fails for status in watching.run_jobs(ci, config, State())):
+        ci = None  # webhooks can tell of a cancelled leg before the flake that stopped it, and a start needs a read
     return merge_queue.GroupFacts(
         ci or commit.fresh(api, read_ci),
         commit.checks(api, may_use_cache=True),
@@ -103,7 +116,7 @@ def _read(api: Api, group: MergeGroup, config: Config, poll_seconds: float) -> m
 
 def _server_jobs(reader: Reader, group: MergeGroup, config: Config) -> list[Job]:
     """Return the jobs on CI servers with their builds of the queue's commit, and the steps of those builds."""
-    if not (number := merge_queue.pull_number(group)):
+    if not (number := merge_queue.pull_number(group.branch)):
         return []
     context = replace(reader.context, number=number, polling=True)
     declared = (job for job in config.declared_jobs if job.target.server and config.jobs[job.title].builds_pulls)
@@ -111,7 +124,7 @@ def _server_jobs(reader: Reader, group: MergeGroup, config: Config) -> list[Job]
 
 
 def _with_builds(context: Context, job: Job, group: MergeGroup) -> list[Job]:
-    driver, target = driver_for(job.target), replace(job.target, branch=group.branch.removeprefix("refs/heads/"))
+    driver, target = driver_for(job.target), replace(job.target, branch=merge_queue.branch_of(group))
 
     def is_of_group(build: Build) -> bool:
         # A build that is still queued names no commit. It is this one's if CI keeps the branch's builds apart.
@@ -130,4 +143,4 @@ def _with_builds(context: Context, job: Job, group: MergeGroup) -> list[Job]:
     failed = tuple(step.target.name for step in steps if step.has_failed)
     if failed and builds[-1].result.broke:  # they count in the pipeline's place, since they may be optional
         builds[-1] = replace(builds[-1], follows=failed)
-    return [replace(job, builds=tuple(builds)), *steps]
+    return [replace(job, target=target, builds=tuple(builds)), *steps]

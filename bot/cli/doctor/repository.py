@@ -10,6 +10,8 @@ from bot.core.checks.workflows import read_workflow
 from bot.core.config.loader import read_config
 from bot.core.config.problems import ConfigError
 from bot.core.config.schema import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO, Config
+from bot.core.features import summary
+from bot.core.parsing import template
 from bot.services.checkup import Checkups, attempt, fail, ok, warn
 from bot.services.ci.drivers import driver_for
 from bot.services.github.app.inspector import Inspector
@@ -77,6 +79,8 @@ def _file(settings: Settings, github: Inspector, repo: str, branch: str, default
         yield from attempt(f"job {job}", driver_for(target).check_job(settings, github, repo, target))
     if config.mirror:
         yield from attempt("the mirror", _mirror(github, repo, config))
+    if config.retries.automatic_on("merge_group"):
+        yield from attempt("the merge queue", _queue_retries(github, repo, branch, config))
     for team in config.teams:
         yield from attempt(f"team {team}", _team(github, team))
 
@@ -89,6 +93,25 @@ def _mirror(github: Inspector, repo: str, config: Config) -> Checkups:
             return
     fix = "Make `mirror` fit the `branches` of the workflow's `push` trigger."
     yield warn(f"No workflow listens for pushes to {config.mirror}, so the summary waits for none", fix)
+
+
+def _queue_retries(github: Inspector, repo: str, branch: str, config: Config) -> Checkups:
+    if not config.summary:
+        yield warn("Nothing is retried in the merge queue without the summary", f"Set `summary` in {CONFIG_PATH}.")
+        return
+    required = github.required_checks(repo, branch)
+    if others := [name for name in required if name not in (summary.CONTEXT, template.CONTEXT)]:
+        yield warn(
+            f"{branch} also requires {', '.join(others)}, whose failure ejects a merge queue entry before any retry",
+            f"Require {summary.CONTEXT} in the branch's rules, and move the others to `summary.required`.",
+        )
+    elif summary.CONTEXT in required:
+        yield ok("No other required check ejects a merge queue entry before a retry")
+    else:
+        yield warn(
+            f"I see no rule that {branch} requires {summary.CONTEXT}, so its merge queue waits for no retry",
+            "Require it in the branch's rules.",
+        )
 
 
 def _team(github: Inspector, team: str) -> Checkups:

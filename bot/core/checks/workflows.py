@@ -114,6 +114,7 @@ class Definition:
     may_fail: bool | None  # `continue-on-error`; None for an expression
     uses: str
     conditions: tuple[str, ...]  # the job's `if`, and that of each job that calls it
+    deploys: bool  # it has an `environment`
 
 
 @dataclass(frozen=True)
@@ -187,6 +188,7 @@ class _JobYaml(BaseModel):
     may_fail: Text = Field("false", alias="continue-on-error")
     uses: Text = ""
     condition: str = Field("", alias="if")
+    environment: Annotated[bool, BeforeValidator(bool)] = False
 
 
 class _WorkflowYaml(BaseModel):
@@ -210,7 +212,15 @@ def read_workflow(file: str, data: bytes) -> Workflow | None:
         return None
     switches = {"true": True, "${{ true }}": True, "false": False}
     jobs = (
-        Definition(key, job.name or key, job.needs, switches.get(job.may_fail.lower()), job.uses, _conditions(job))
+        Definition(
+            key,
+            job.name or key,
+            job.needs,
+            switches.get(job.may_fail.lower()),
+            job.uses,
+            _conditions(job),
+            job.environment,
+        )
         for key, job in found.jobs.items()
     )
     return Workflow(file, found.name or file, found.on, tuple(jobs), found.run_name)

@@ -1,7 +1,7 @@
-"""The statuses on a merge queue's commit. The bot only judges its runs, and never starts or stops one."""
+"""The statuses on a merge queue's commit."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.checks import expected, job_status
@@ -15,6 +15,7 @@ from bot.core.model.jobs import Check, Job, Result, Run
 from bot.core.model.repo_state import MergeGroup
 from bot.core.model.state import State
 from bot.core.parsing import template
+from bot.core.text import shortened
 
 EVENT = "merge_group"
 LIFETIME_SECONDS = 7 * 3600  # a queue waits six hours for its checks at most
@@ -67,9 +68,13 @@ def awaited(state: State, jobs: Sequence[Job]) -> tuple[str, ...]:
     return tuple(job.title for job in jobs if job.title in state.repo.queue_jobs and not (job.build or job.unreadable))
 
 
-def pull_number(group: MergeGroup) -> int | None:
-    named = _BRANCH.fullmatch(group.branch)
+def pull_number(branch: str) -> int | None:
+    named = _BRANCH.fullmatch(branch)
     return int(named["number"]) if named else None
+
+
+def branch_of(group: MergeGroup) -> str:
+    return group.branch.removeprefix("refs/heads/")
 
 
 def is_own(run: Run, group: MergeGroup, repo_id: int) -> bool:
@@ -77,17 +82,24 @@ def is_own(run: Run, group: MergeGroup, repo_id: int) -> bool:
     return run.sha == group.sha and (run.event == EVENT or (run.event == "push" and run.head_repo_id == repo_id))
 
 
-def summary_status(group: MergeGroup, config: Config, facts: GroupFacts) -> CommitStatus:
-    """Return the summary's status for the queue's commit.
+def summary_status(
+    group: MergeGroup, config: Config, facts: GroupFacts, statuses: Sequence[JobStatus], pending: CommitStatus | None
+) -> CommitStatus:
+    """Return the summary's status for the queue's commit. `pending` is set while a retry may still save it.
 
     With no job to link, it links the commit's first run, which never changes and so costs no write.
     """
-    status, first = _verdict(group, config, facts), min(facts.ci.runs, key=lambda run: run.id, default=None)
+    status = pending or _verdict(group, config, facts, statuses)
+    first = min(facts.ci.runs, key=lambda run: run.id, default=None)
     return replace(status, url=first.url) if first and not status.url else status
 
 
-def _verdict(group: MergeGroup, config: Config, facts: GroupFacts) -> CommitStatus:
-    statuses = job_statuses(config, facts)
+def retrying(titles: Iterable[str]) -> CommitStatus:
+    names = shortened(", ".join(dict.fromkeys(titles)), summary.MAX_NAME)
+    return CommitStatus(summary.CONTEXT, "pending", f"Retrying {names}, after a flake or an outage")
+
+
+def _verdict(group: MergeGroup, config: Config, facts: GroupFacts, statuses: Sequence[JobStatus]) -> CommitStatus:
     if verdict := summary.failure(statuses) or summary.unfinished(statuses):
         return verdict
     if job_status.runs_with_jobs_to_come(statuses, facts.ci, config, facts.workflow):

@@ -1,6 +1,6 @@
 """The one comment that holds the greeting, the summary's table, or both."""
 
-from bot.core.features import greeting, refresh, summary, summary_causes, summary_comment
+from bot.core.features import greeting, queue_note, refresh, summary, summary_causes, summary_comment
 from bot.core.features.effects import Effects, PutComment
 from bot.core.model.facts import Lookups, PullFacts
 from bot.core.model.state import Post, State
@@ -23,7 +23,9 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Effects:
     if summary_causes.hold_until(state, facts.now):
         return Effects()
     welcome = greeting.paragraphs(facts, jobs) if state.greeting.at else []
-    table, stage = summary_comment.text(state, facts, lookups, welcome) if rules and (jobs or posted) else ("", "")
+    has_news = queue_note.is_shown(state)  # which is worth a comment even on a passive pull request
+    has_table = rules and (jobs or posted or has_news)
+    table, stage = summary_comment.text(state, facts, lookups, welcome) if has_table else ("", "")
     if not (table or welcome):
         return Effects()
     stage += "".join(welcome) if stage and greeting.is_unsettled(state, facts) else ""
@@ -31,5 +33,5 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Effects:
     # Redis may have been wiped, or restored from before the comment was posted.
     opened_at = facts.pull.created_at
     since = opened_at if opened_at < facts.first_seen - 5 or facts.now > opened_at + LATE_SECONDS else 0
-    only_edits = refresh.is_passive(state, facts)
+    only_edits = refresh.is_passive(state, facts) and not has_news
     return Effects((PutComment(greeting.KEY, body, GAP_SECONDS, bool(rules), stage, is_result, since, only_edits),))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.core.checks import job_status
 from bot.core.checks.job_status import JobStatus
-from bot.core.features import summary, summary_causes
+from bot.core.features import queue_note, summary, summary_causes
 from bot.core.model.facts import CiFacts, Lookups, PullFacts
 from bot.core.model.state import State
 from bot.core.replies import layout, reasons, status_table, wording
@@ -21,7 +21,8 @@ def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]
     statuses, ci = job_status.on_pull(state, facts, lookups), lookups.ci(state)
     held = [task for task in state.waiting() if awaits_approval(task)]
     uncounted = _held_and_never_run(statuses, held, ci)
-    if not (statuses or uncounted):
+    in_queue = queue_note.paragraphs(state, footer)
+    if not (statuses or uncounted or in_queue):
         return "", ""
     overall = summary.status_of(statuses, state, facts, lookups).state
     verdict = {"success": "✅ passed", "failure": "❌ failed"}.get(overall, "⏳ not finished")
@@ -40,6 +41,8 @@ def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]
         stage = (
             f"{heading} {failed} {explained}{state.head.overrides or ''}{needs if held or ci.held_workflows else ''}"
         )
+    stage += "".join(in_queue) if stage else ""
+    before = [*in_queue, *before]
     notes = [*before, *summary_causes.paragraphs(state, statuses, ci, facts.handle, [*before, *after, *footer]), *after]
     rows = status_table.rows_of([status for status in statuses if not _cancelled_downstream(status)] + uncounted, held)
     return layout.page(

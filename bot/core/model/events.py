@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NewType
 
 from bot.core.model.jobs import Run
+from bot.core.model.queue_entry import QueueEntry
 
 GHOST = "ghost"  # GitHub's name for a deleted account
 
@@ -51,3 +52,4 @@ class Event:
     comment: Comment | None = None
     run: Run | None = None  # a finished run, to add to the build records
     branch: str = ""  # the merge queue's branch, whose commit is `sha`
+    queue_entry: QueueEntry | None = None  # what a refresh is to show of the merge queue

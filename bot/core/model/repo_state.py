@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from bot.core.model.jobs import Run
+
 
 @dataclass(frozen=True)
 class MergeGroup:
@@ -12,6 +14,8 @@ class MergeGroup:
     seen_at: float
     settled_at: float = 0  # when the commit's statuses became final
     awaited: tuple[str, ...] = ()  # the jobs of `RepoState.queue_jobs` that have no build of it yet
+    failed_at: float = 0  # since when its summary has been a failure
+    undecided_at: float = 0  # since when it has been unknown whether a failure will be retried
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class RepoState:
     caught_up_at: float = 0
     merge_groups: tuple[MergeGroup, ...] = ()
     queue_jobs: tuple[str, ...] = ()  # the jobs on CI servers that are known to build the merge queue's commits
+    failed_pushes: tuple[Run, ...] = ()  # runs that may be due a retry; at most `failed_pushes.MAX_RUNS`
     open_pulls: OpenPulls = OpenPulls()
     reviews_since: float = 0  # from when the reviews of changed pull requests are still to be read; 0 if none are
     lagging_woken_at: float = 0

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from bot.core.model.command_effects import CommandEffect
 from bot.core.model.events import Event
 from bot.core.model.jobs import Args, Build, Excuse, Result, Run
+from bot.core.model.queue_entry import QueueEntry
 from bot.core.model.repo_state import RepoState
 from bot.core.tasks.task import Budget, Done, Explanation, Following, InFlight, Intent, Sending, Task, Waiting
 
@@ -146,6 +147,7 @@ class Head:
     dropped_workflows: tuple[str, ...] | None = None
     polled: bool = False  # some of its results come from elsewhere than its Actions runs
     causes: Causes = field(default_factory=Causes)
+    queue_entry: QueueEntry | None = None  # its latest in the merge queue
     unrecorded: bool = False  # some polled builds can't be added to the build records until their logs are read
     judged: tuple[str, ...] = ()  # failed builds already considered for an automatic retry, by `Job.mark`
     released_runs: tuple[int, ...] = ()  # runs that GitHub held, and that we approved for a label or a review

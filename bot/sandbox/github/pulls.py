@@ -218,6 +218,13 @@ class Pull(Issue):
         return sha
 
     @atomic
+    def dequeue(self) -> None:
+        """Take the pull request out of the merge queue, which deletes the entry's branch. Its runs go on."""
+        prefix = f"gh-readonly-queue/{self.base}/pr-{self.number}-"
+        for branch in [branch for branch in self.repo.branches if branch.startswith(prefix)]:
+            del self.repo.branches[branch]
+
+    @atomic
     def dismiss(self, review: Review, by: str = "maintainer") -> None:
         review.state = "DISMISSED"
         self._announce_review("dismissed", review, by)

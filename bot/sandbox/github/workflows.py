@@ -31,6 +31,7 @@ class Workflow:
     outlive_cancel: Collection[str] = ()  # `if: always()` jobs that are slow enough to run on after a cancel
     may_fail: Collection[str] = ()  # `continue-on-error`
     fail_fast: Collection[str] = ()  # the legs of one matrix
+    deploys: Collection[str] = ()  # jobs with an `environment`
     paths: Sequence[str] = ()
     skips: set[str] = field(default_factory=set)  # jobs whose `if` is false for now
     # The label that a job's `if` asks for: either one that the pull request has, or the one that was just added.
@@ -100,6 +101,7 @@ class Workflow:
             "name": matrix_of(job),
             "needs": sorted(set(map(_key, self.needs.get(job, ())))),
             "if": self._condition(job),
+            "environment": "production" if job in self.deploys else "",
             "continue-on-error": "${{ matrix.experimental }}" if len(allowed) > 1 else allowed.pop(),
         }
         return {name: value for name, value in fields.items() if value}

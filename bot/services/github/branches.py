@@ -4,7 +4,8 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from bot.services.errors import Refused
-from bot.services.github import shapes
+from bot.services.github import pulls, shapes
+from bot.services.github.actions.run_json import Repository
 from bot.services.github.api import Api
 from bot.services.github.transport import PAGE_SIZE
 
@@ -23,6 +24,18 @@ def merge_base(api: Api, branch: str, sha: str) -> str:
     """Return the branch's latest commit that `sha` contains; "" if GitHub no longer has `sha`."""
     found = api.find(f"compare/{quote(branch, safe='')}...{sha}", shapes.Comparison, per_page=1)
     return found.merge_base_commit.sha if found and found.merge_base_commit else ""
+
+
+def is_base(api: Api, branch: str) -> bool:
+    """Whether it is the default branch, or one that pull requests go into and that is no pull request's own."""
+    # A run gives a tag's name as its branch, so a tag of the same name could pass for it.
+    tags = api.find(f"git/matching-refs/tags/{quote(branch)}", list[shapes.Ref]) or []
+    if any(tag.ref == f"refs/tags/{branch}" for tag in tags):
+        return False
+    if branch == api.get(f"/repos/{api.repo.name}", Repository).default_branch:
+        return True
+    into = api.get("pulls", list[shapes.ListedPull], state="open", base=branch, per_page=1)
+    return bool(into) and not pulls.open_from(api, api.repo.owner, branch)
 
 
 def required_checks(api: Api, branch: str) -> list[str]:

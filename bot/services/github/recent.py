@@ -72,6 +72,12 @@ def merge_groups(api: Api, since: float, now: float) -> list[Event]:
     return events
 
 
+def failed_pushes(api: Api) -> list[Run]:
+    """Return the latest few failed `push` runs, of any branch."""
+    page = next(api.skim("actions/runs", shapes.Runs, event="push", status="failure"))
+    return [run.as_run() for run in page.workflow_runs]
+
+
 def commands(api: Api, changed: list[shapes.ListedPull], since: float, handle: str, now: float) -> list[Event]:
     """Return an event for each recent comment that may hold a command, with the id that its webhook would give it.
 

@@ -292,3 +292,19 @@ def test_a_buildkite_token_that_soon_expires(app, days, expected):
     app.buildkite.expires_at = time.time() + days * 24 * 3600
     server = {"URL": app.buildkite.url, "TOKEN": app.buildkite.token, "ORG": "acme", "REPOS": "acme/*"}
     finds(app, *expected, **{f"RUNCI_BUILDKITE__MAIN__{name}": value for name, value in server.items()})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("summary", "protection", "ruleset", "expected"),
+    [
+        ("true", ["runci/summary"], ["runci/template"], []),
+        ("true", ["runci/summary", "unit"], ["gate"], ["warn main also requires unit, gate, whose failure ejects"]),
+        ("true", [], [], ["warn I see no rule that main requires runci/summary"]),
+        ("false", [], [], ["warn Nothing is retried in the merge queue"]),
+    ],
+)
+def test_what_would_eject_a_queue_entry_before_its_retry(app, summary, protection, ruleset, expected):
+    app.configure(f"summary: {summary}\nretries: {{automatic: 1, events: [merge_group]}}")
+    app.repo.protection["main"], app.repo.rulesets["main"] = protection, ruleset
+    finds(app, *expected)

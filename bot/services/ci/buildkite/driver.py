@@ -40,7 +40,7 @@ def jobs(context: Context, declared: Sequence[Job], facts: PullFacts, pushed_at:
 
 def prepare(context: Context, start: Start) -> Intent:
     target, sha = start.job.target, start.tasks[0].ask.sha
-    if target.branch:
+    if target.branch and not target.pipeline:
         return _new_build(context, start)
     found = _fresh(context, target, sha)
     if start.job.blocked:

@@ -1,9 +1,11 @@
 """What GitHub says of the bot's own set-up. Unlike `Api`, this needs no Redis, which may be what is broken."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from github import GithubIntegration
 from github.GithubApp import GithubApp
@@ -90,6 +92,16 @@ class Inspector:
 
     def workflow_paths(self, repo: str) -> list[str]:
         return [workflow.path for workflow in _all(self._github.get_repo(repo).get_workflows())]
+
+    def required_checks(self, repo: str, branch: str) -> list[str]:
+        """Return the checks that a branch's protection and rulesets require, as far as they can be read."""
+        read, name, found = partial(self.client.call, self._installation, "GET"), quote(branch, safe=""), list[str]()
+        with suppress(Refused):
+            found += parsed(read(f"/repos/{repo}/branches/{name}"), shapes.Branch).required_checks
+        with suppress(Refused):  # as for a private repository on a free plan
+            rules = parsed(read(f"/repos/{repo}/rules/branches/{name}", {"per_page": PAGE_SIZE}), list[shapes.Rule])
+            found += [check for rule in rules for check in rule.required_checks]
+        return list(dict.fromkeys(found))
 
     def sees_team(self, team: str) -> bool:
         org, slug = team.split("/")
