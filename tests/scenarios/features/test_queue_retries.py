@@ -218,28 +218,30 @@ def test_an_entry_that_was_replaced_or_withdrawn_leaves_no_note(world, how):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("only", ["", "only: {users: [maintainer]}"])
+@pytest.mark.parametrize("case", ["passes", "fails again", "only"])
 @pytest.mark.parametrize("kind", [Multibranch, Buildkite, Azure])
-def test_a_build_on_a_server_is_retried_too_and_its_private_log_never_quoted(new_world, kind, only):
+def test_a_build_on_a_server_is_retried_too_and_its_private_log_never_quoted(new_world, kind, case):
     world = new_world(excerpts="off")
-    ci = kind(world)
-    ci.configure(f"summary: true\n{RETRIES}", only)
-    entry = Queued(world, world.repo.commits[world.repo.branches["main"]].tree[".github/runci.yml"], ["lint"])
+    ci, only = kind(world), "only: {users: [maintainer]}" * (case == "only")
+    entry = Queued(world, f"summary: true\n{RETRIES}\njobs: {{unit: {{{ci.keys}, {only}}}}}", ["lint"])
     branch = entry.run.trigger.branch
     job = ci.project.branch(branch) if kind is Multibranch else ci.pipeline.build_branch(branch)
 
-    def fail(first=False):
+    def finish(fails):
         if kind is Multibranch:
-            job.run("FAILURE", log=OUTAGE) if first else job.start().finish("FAILURE", log=OUTAGE)
+            job.start().finish("FAILURE" if fails else "SUCCESS", log=OUTAGE)
         else:
-            job.finish([ci.step], log=OUTAGE)
+            job.finish([ci.step] * fails, log=OUTAGE)
         world.wait(40)
 
-    fail(first=True)
+    finish(fails=True)
     entry.finish()
     if not only:
         assert "failure" not in entry.states and [outcome for *_, outcome in trail(world)] == ["running"]
-        fail()
-    assert entry.summary() == "failure"
+        finish(fails=case == "fails again")
     assert len([call for call in ci.server.calls if call.method != "GET"]) == (not only)
-    assert "infrastructure" in entry.comment and "example.org" not in entry.comment
+    if case == "passes":
+        assert entry.summary() == "success" and "failure" not in entry.states
+    else:
+        assert entry.summary() == "failure"
+        assert "infrastructure" in entry.comment and "example.org" not in entry.comment
