@@ -48,6 +48,32 @@ def get_pull(c: Context) -> Response:
     return json_response(200, shapes.pull(_pull(c)))
 
 
+@routes.on("PUT", REPO + "/pulls/{pull_number}/update-branch")
+def update_branch(c: Context) -> Response:
+    pull, repo = _pull(c), c.repo
+    grant = c.gh.app.behind.get(repo.owner.lower(), c.gh.app.asks).permissions
+    is_app, is_fork = c.caller.kind == "installation", pull.source is not repo
+    # An App with no grant at all is one whose permissions a test doesn't care about.
+    if (is_app and grant and grant.get("contents") != "write") or (is_fork and not pull.allows_edits):
+        raise Refusal(403, "user doesn't have permission to update head repository")
+    if c.field("expected_head_sha", str, pull.head) != pull.head:
+        raise Refusal(422, "expected head sha didn\u2019t match current head ref.")
+    tip = repo.branches[pull.base]
+    if (merge_base := repo.merge_base(pull.head, tip)) == tip:
+        raise Refusal(422, "There are no new commits on the base branch.")
+    if pull.conflicts:
+        raise Refusal(422, "merge conflict between base and head")
+    old, new = repo.commits[merge_base].tree, repo.commits[tip].tree
+    for path in (path for path in new if path.startswith(".github/workflows/") and new[path] != old.get(path)):
+        refusing = f"to create or update workflow `{path}` without"
+        if is_app and (is_fork or grant.get("workflows") != "write"):
+            raise Refusal(403, f"refusing to allow a GitHub App {refusing} `workflows` permission")
+        if not is_app and "workflow" not in (c.gh.credentials.scopes or ""):
+            raise Refusal(403, f"refusing to allow a Personal Access Token {refusing} `workflow` scope")
+    pull.update_branch(c.caller.login)
+    return json_response(202, {"message": "Updating pull request branch.", "url": c.gh.origin + c.request.path})
+
+
 @routes.on("GET", REPO + "/pulls/{pull_number}/files")
 def list_files(c: Context) -> Response:
     pull = _pull(c)

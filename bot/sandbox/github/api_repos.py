@@ -109,7 +109,19 @@ def list_commits(c: Context) -> Response:
     repo, wanted = c.repo, c.query.get("author", "").lower()
     shas = repo.history(found(repo.resolve(c.query.get("sha", repo.default_branch))))
     chosen = [sha for sha in shas if wanted in ("", (repo.commits[sha].author or "").lower())]
-    return c.page(chosen, lambda sha: {"sha": sha, "author": shapes.user(c.gh, repo.commits[sha].author)})
+    return c.page(chosen, lambda sha: _commit(c, sha))
+
+
+def _commit(c: Context, sha: str) -> Json:
+    commit = c.repo.commits[sha]
+    verification = {"verified": bool(commit.signer), "reason": "valid" if commit.signer else "unsigned"}
+    return {
+        "sha": sha,
+        "commit": {"message": commit.message, "verification": verification},
+        "author": shapes.user(c.gh, commit.author),
+        "committer": shapes.user(c.gh, commit.signer or commit.author),
+        "parents": [{"sha": parent} for parent in (commit.parent, commit.merged) if parent],
+    }
 
 
 @routes.on("GET", REPO + "/git/commits/{commit_sha}")
@@ -155,8 +167,8 @@ def compare(c: Context) -> Response:
     repo = c.repo
     base_ref, _, head_ref = c.params["basehead"].partition("...")
     base, head = (repo.history(found(repo.resolve(ref))) for ref in (base_ref, head_ref))
-    shared = len(set(base) & set(head))
-    ahead, behind = len(head) - shared, len(base) - shared
+    shared = set(base) & set(head)
+    ahead, behind = len(head) - len(shared), len(base) - len(shared)
     status = ("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical")
     body = {
         "status": status,
@@ -164,8 +176,8 @@ def compare(c: Context) -> Response:
         "behind_by": behind,
         "total_commits": ahead,
         "base_commit": {"sha": base[0]},
-        "merge_base_commit": {"sha": head[ahead]},
-        "commits": [{"sha": sha} for sha in reversed(head[: min(ahead, 250)])],
+        "merge_base_commit": {"sha": repo.merge_base(base[0], head[0])},
+        "commits": [{"sha": sha} for sha in reversed([sha for sha in head if sha not in shared][:250])],
     }
     return json_response(200, body)
 
@@ -200,6 +212,14 @@ def list_check_runs(c: Context) -> Response:
     checks = [check for check in checks if name in (None, check.name) and status in (None, check.status)]
     checks.sort(key=lambda check: -check.id)
     return c.page(checks, lambda check: shapes.check_run(repo, check), "check_runs")
+
+
+@routes.on("GET", REPO + "/commits/{ref}")  # after the routes below a commit, since a ref can have slashes
+def get_full_commit(c: Context) -> Response:
+    sha = c.repo.resolve(c.params["ref"])
+    if sha is None:
+        raise Refusal(422, f"No commit found for SHA: {c.params['ref']}")
+    return json_response(200, _commit(c, sha))
 
 
 @routes.on("GET", REPO + "/check-runs/{check_run_id}/annotations")

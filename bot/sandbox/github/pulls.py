@@ -174,6 +174,9 @@ class Pull(Issue):
         self.merged_by: str | None = None
         self.merge_commit_sha: str | None = None
         self.conflicts = False
+        self.allows_edits = True  # by maintainers, on a fork
+        self.slow_update = False  # an accepted `update-branch` waits for `finish_update`
+        self._update: tuple[str, str] | None = None  # the head that it expects, and who asked
         self.stack_base = ""  # the branch that its stack leads to; empty if it is in no stack
 
     @atomic
@@ -290,6 +293,23 @@ class Pull(Issue):
         self.close(by)
         self.repo.move(self.base, sha, by)
         return sha
+
+    @atomic
+    def update_branch(self, by: str) -> None:
+        self._update = self.head, by
+        if not self.slow_update:
+            self.finish_update()
+
+    @atomic
+    def finish_update(self) -> None:
+        """Make the merge that was accepted, unless the branch has moved since."""
+        update, self._update = self._update, None
+        if update and update[0] == self.head:
+            self.base_sha = self.repo.branches[self.base]
+            signer = "web-flow" if self.gh.signs_commits else None
+            self.source.move(
+                self.branch, self.repo.merge_commit(self.head, self.base_sha, update[1], signer), update[1]
+            )
 
     @atomic
     def delete_fork(self) -> None:

@@ -21,10 +21,13 @@ if TYPE_CHECKING:
 
 @dataclass
 class Commit:
+    serial: int  # higher than its parents'
     parent: str | None
     tree: dict[str, bytes]
     author: str | None = None
     message: str = "Improve the widget"
+    merged: str | None = None  # a merge's second parent
+    signer: str | None = None  # the committer, if GitHub can verify their signature
 
 
 class Repo:
@@ -163,21 +166,41 @@ class Repo:
     ) -> str:
         sha = sha or hashlib.sha1(str(self.gh.next_id()).encode()).hexdigest()
         written = {path: data.encode() if isinstance(data, str) else data for path, data in (contents or {}).items()}
-        self.commits.setdefault(sha, Commit(parent, (self.commits[parent].tree if parent else {}) | written))
+        self.commits.setdefault(
+            sha, Commit(len(self.commits), parent, (self.commits[parent].tree if parent else {}) | written)
+        )
         return sha
+
+    def merge_commit(self, ours: str, theirs: str, author: str, signer: str | None = None) -> str:
+        """Make a merge, which no branch points at yet. Where both sides changed a file, theirs wins."""
+        old, new = self.commits[self.merge_base(ours, theirs)].tree, self.commits[theirs].tree
+        sha = self.commit(ours, {path: data for path, data in new.items() if old.get(path) != data})
+        commit = self.commits[sha]
+        commit.tree = {path: data for path, data in commit.tree.items() if path in new or path not in old}
+        commit.merged, commit.author, commit.signer, commit.message = theirs, author, signer, "Merge branch"
+        return sha
+
+    def merge_base(self, first: str, second: str) -> str:
+        ancestors = set(self.history(first))
+        return next(sha for sha in self.history(second) if sha in ancestors)
 
     def move(self, branch: str, sha: str, by: str) -> None:
         """Point a branch at a commit, with all that a push sets off."""
-        before = self._point(branch, sha)
+        before = self._point(branch, sha, by)
         if self.parent is None:  # a fork has no webhook of ours
             self.gh.emit("push", self, by, lambda: shapes.push(self, branch, before))
         self.start_workflows("push", Trigger("push", by, self, branch, sha, f"Update {branch}"))
         for pull in self.open_pulls_from(branch):
             pull.synchronize(sha, by)
 
-    def _point(self, branch: str, sha: str) -> str | None:
+    def _point(self, branch: str, sha: str, by: str | None = None) -> str | None:
         before, self.branches[branch] = self.branches.get(branch), sha
-        fields = {"ref": f"refs/heads/{branch}", "before": before or "0" * 40, "after": sha, "actor": None}
+        fields = {
+            "ref": f"refs/heads/{branch}",
+            "before": before or "0" * 40,
+            "after": sha,
+            "actor": shapes.user(self.gh, by),
+        }
         kind = "push" if before else "branch_creation"
         self.activity.append(fields | {"activity_type": kind, "timestamp": shapes.stamp(self.gh.now())})
         return before
@@ -202,11 +225,12 @@ class Repo:
 
     def history(self, sha: str | None) -> list[str]:
         """Return the commit and its ancestors, newest first."""
-        shas = []
-        while sha:
-            shas.append(sha)
-            sha = self.commits[sha].parent
-        return shas
+        found, left = set(), [sha]
+        while left:
+            if (sha := left.pop()) and sha not in found:
+                found.add(sha)
+                left += self.commits[sha].parent, self.commits[sha].merged
+        return sorted(found, key=lambda sha: -self.commits[sha].serial)
 
     def fork_of(self, author: str) -> Repo:
         name = f"{self.gh.account(author).login}/{self.short_name}"

@@ -30,6 +30,7 @@ class GitHub(Server, Webhooks):
         Server.__init__(self, clock, prefix)
         self.enterprise = enterprise
         self.slow_cancel = False
+        self.signs_commits = not enterprise  # Enterprise Server does so only if its admin has set that up
         self.content_limit: ContentLimit | None = None
         self.sunset = ""  # announces the end of the API's version
         self.credentials = auth.Credentials()
@@ -156,8 +157,9 @@ class GitHub(Server, Webhooks):
             if caller.owner in self.app.suspended:
                 raise Refusal(403, "This installation has been suspended")
             route, params = found(match(ROUTES, request.method, self._by_name(request.path.removeprefix(self.prefix))))
-            _admit(route, caller, params)
             name = f"{params.get('owner')}/{params.get('repo')}".lower()
+            fork = self.repos.get(name) if request.method == "GET" else None
+            _admit(route, caller, params, is_public_fork=bool(fork and fork.parent and not fork.parent.private))
             if name in self.old_names and name not in self.repos:
                 return self._moved(request, self.old_names[name])
             if request.method != "GET" and name in self.repos and self.repos[name].archived:
@@ -205,7 +207,7 @@ class GitHub(Server, Webhooks):
         }
 
 
-def _admit(route: Route, caller: auth.Caller, params: dict[str, str]) -> None:
+def _admit(route: Route, caller: auth.Caller, params: dict[str, str], is_public_fork: bool) -> None:
     if route.template == api_apps.CONVERSION:
         return
     if caller.kind == "anonymous":
@@ -219,5 +221,5 @@ def _admit(route: Route, caller: auth.Caller, params: dict[str, str]) -> None:
         owner = params.get("owner") or params.get("org")
         if owner is None:
             raise Refusal(403, "Resource not accessible by integration")
-        if owner.lower() != caller.owner:
+        if owner.lower() != caller.owner and not is_public_fork:
             raise Refusal(404, "Not Found")

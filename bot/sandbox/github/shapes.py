@@ -159,6 +159,7 @@ def pull(pull: Pull) -> Json:
         "merged": pull.merged_by is not None,
         "merged_by": user(pull.gh, pull.merged_by),
         "mergeable": not pull.conflicts if pull.state == "open" else None,
+        "maintainer_can_modify": pull.allows_edits and pull.source is not pull.repo,
         "comments": len(pull.comments),
         "changed_files": len(pull.files),
     }
