@@ -74,6 +74,7 @@ class Known:
     quarantined: tuple[Quarantine, ...] = ()
     tests: tuple[FailedTest, ...] = ()
     required: tuple[str, ...] = ()
+    up_to_date: bool = False
 
     def reviews(self):
         return list(self.given_reviews)
@@ -114,6 +115,9 @@ class Known:
 
     def workflow_entries(self):
         return {}
+
+    def is_up_to_date(self):
+        return self.up_to_date
 
     def files(self):
         return ("src/a.py",)

@@ -45,9 +45,10 @@ COMMAND_GAP_SECONDS = 0.15
 BUILD_SECONDS = 0.3  # short, since both systems swallow a second trigger while the first is waiting
 DRAIN_SECONDS = 600  # for the work that is left after the last command
 STUCK_SECONDS = 90  # give up if no command finishes for this long: several leases and catch-up rounds
+UPDATE = "update branch"
 # Victims and jobs are dealt in turn and then shuffled, so that a short run has every kind too.
 VICTIMS = ("worker", "web", "redis", "serve", "worker", "worker", "web", "worker", "redis", "worker")
-JOBS = ("unit", "edge", "gpu", "benchmark", *["unit"] * 6)
+JOBS = ("unit", "edge", "gpu", "benchmark", UPDATE, *["unit"] * 5)
 # One command in ten goes to these, each in a repository of its own. Buildkite's limit on calls allows no more.
 OTHERS = (PlainJob, PlainJobWithNoMarker, Buildkite, BuildkiteStep, Azure, AzureStep)
 CONFIG = """
@@ -79,6 +80,27 @@ class Command:
     jenkins_job: Job | None
     system: System | None = None  # for one of OTHERS
     starts_before: int = 0
+
+    @property
+    def kind(self):
+        return type(self.system).__name__ if self.system else self.job
+
+    def write(self):
+        text = f"@bot run ci [{self.job}]"
+        if self.system or self.job in ("gpu", "benchmark"):
+            return self.pull.comment(MAINTAINER, f"@bot ok to test {self.pull.head}\n{text}")
+        return self.pull.comment(AUTHOR, text)
+
+    @property
+    def is_lost(self):
+        return not (builds_of(self)[self.job] and has_passed(self))
+
+    @property
+    def is_doubled(self):
+        return builds_of(self).total() > 1 or len(bot_comments(self.pull)) > 1
+
+    def __str__(self):
+        return f"builds {dict(builds_of(self))}"
 
 
 @dataclass(frozen=True)
@@ -131,7 +153,48 @@ def new_project(github, jenkins, name):
     return jenkins.project(f"{name}/edge", repo)
 
 
+@dataclass(frozen=True)
+class Update:
+    """An `update branch` on an approved commit. The run asks of it only what it asks of a `Command`."""
+
+    pull: Pull
+    old_head: str
+    kind = UPDATE
+
+    def write(self):
+        return self.pull.comment(MAINTAINER, f"@bot ok to test {self.old_head}\n@bot update branch")
+
+    def fall_behind(self):
+        """Move the base on after a merge, so that a second would have something to bring in."""
+        if self.pull.base_sha == self.pull.repo.branches[self.pull.base]:
+            self.pull.repo.push()
+
+    @property
+    def merges(self):
+        return sum(bool(self.pull.repo.commits[sha].merged) for sha in self.pull.repo.history(self.pull.head))
+
+    @property
+    def is_lost(self):
+        return not (self.merges and any("approval carries over" in reply.body for reply in bot_comments(self.pull)))
+
+    @property
+    def is_doubled(self):
+        return self.merges > 1 or len(bot_comments(self.pull)) > 1
+
+    def __str__(self):
+        return f"merges {self.merges}"
+
+
+def new_update(repo):
+    pull = repo.open_pull(AUTHOR)
+    pull.finish(seconds=1)
+    repo.push()
+    return Update(pull, pull.head)
+
+
 def new_command(project, job):
+    if job == UPDATE:
+        return new_update(project.repo)
     pull = project.repo.open_pull(AUTHOR)
     pull.finish(failed=["unit"], seconds=1)
     jenkins_job = project.discover(pull)
@@ -154,13 +217,6 @@ def new_other_command(system):
     return Command("unit", pull, None, system, system.starts(pull))
 
 
-def write(command):
-    pull, text = command.pull, f"@bot run ci [{command.job}]"
-    if command.system or command.job in ("gpu", "benchmark"):
-        return pull.comment(MAINTAINER, f"@bot ok to test {pull.head}\n{text}")
-    return pull.comment(AUTHOR, text)
-
-
 def introduce(github, repos):
     """Have the bot see each repository, since catch-up covers only what is written in a later second."""
     hellos = [repo.open_pull(AUTHOR).comment(MAINTAINER, "@bot help") for repo in repos]
@@ -179,7 +235,7 @@ def failing(rng):
 
 
 @contextmanager
-def building(repos, jenkins_jobs, others=()):
+def building(repos, jenkins_jobs, others=(), updates=()):
     """While the block runs, pass every build a moment after it starts."""
     stop = threading.Event()
 
@@ -190,6 +246,8 @@ def building(repos, jenkins_jobs, others=()):
             stop.wait(BUILD_SECONDS)
             for work in (*runs, *builds):
                 work.finish(seconds=1)
+            for update in updates:
+                update.fall_behind()
             for command in others:
                 with command.system.server.lock:
                     if command.system.unfinished(command.pull):
@@ -232,17 +290,9 @@ def has_passed(command):
     return any(rows(reply).get(command.job, "").startswith("✅ passed") for reply in bot_comments(command.pull))
 
 
-def is_lost(command):
-    return not (builds_of(command)[command.job] and has_passed(command))
-
-
-def is_doubled(command):
-    return builds_of(command).total() > 1 or len(bot_comments(command.pull)) > 1
-
-
 def describe(command):
     pull, replies = command.pull, [reply.body for reply in bot_comments(command.pull)]
-    return f"{pull.repo.name}#{pull.number} [{command.job}]: builds {dict(builds_of(command))}, replies {replies}"
+    return f"{pull.repo.name}#{pull.number} [{command.kind}]: {command}, replies {replies}"
 
 
 def owes_nothing(redis, command):
@@ -295,7 +345,7 @@ def write_and_kill(start_serve, serve, commands, victims, rng):
                 serve = start_serve()
             elif command is fatal:
                 kill_child(serve, victim, rng)
-            comments.append(write(command))
+            comments.append(command.write())
             time.sleep(rng.uniform(0, 2 * COMMAND_GAP_SECONDS))
         serve.wait_until_ready()
     return comments
@@ -311,7 +361,8 @@ def run_chaos(folder, count, kills, seed):
         systems = [new_other(github, {"jenkins": jenkins, "buildkite": kite, "azure": azure}, kind) for kind in OTHERS]
         others = [new_other_command(system) for system in deal(systems, max(len(systems), count // 10), rng)]
         commands = [new_command(rng.choice(projects), job) for job in deal(JOBS, count - len(others), rng)]
-        jenkins_jobs = [command.jenkins_job for command in commands]
+        jenkins_jobs = [command.jenkins_job for command in commands if isinstance(command, Command)]
+        updates = [command for command in commands if isinstance(command, Update)]
         commands, victims = rng.sample([*commands, *others], count), deal(VICTIMS, kills, rng)
         settings = settings_for(github, jenkins) | {"RUNCI_BUILDKITE__MAIN__ORG": kite.org}
         for kind, server in (("BUILDKITE", kite), ("AZURE", azure)):
@@ -329,19 +380,19 @@ def run_chaos(folder, count, kills, seed):
         for server in (github, jenkins, kite, azure):
             server.calls.clear()
             server.intercept = failing(random.Random(rng.random()))
-        with building(repos, jenkins_jobs, others):
+        with building(repos, jenkins_jobs, others, updates):
             written = {comment.id for comment in write_and_kill(start_serve, serve, commands, victims, rng)}
             at_rest = drain(folder, commands)
         calls, undelivered = github.calls + jenkins.calls + kite.calls + azure.calls, github.undelivered[:]
     return Report(
-        commands=Counter(type(command.system).__name__ if command.system else command.job for command in commands),
+        commands=Counter(command.kind for command in commands),
         kills=Counter(victims),
         calls=len(calls),
         failed_calls=sum(call.status in FAILURES for call in calls),
         undelivered=len(undelivered),
         undelivered_commands=sum(hook.payload.get("comment", {}).get("id") in written for hook in undelivered),
-        lost=[describe(command) for command in commands if is_lost(command)],
-        doubled=[describe(command) for command in commands if is_doubled(command)],
+        lost=[describe(command) for command in commands if command.is_lost],
+        doubled=[describe(command) for command in commands if command.is_doubled],
         at_rest=at_rest,
         seconds=time.monotonic() - began,
     )

@@ -11,7 +11,7 @@ from bot.core.commands.shared import hints
 from bot.core.features import failed_pushes, merge_queue, queue_note, refresh
 from bot.core.model.events import Event
 from bot.core.model.state import State
-from bot.core.tasks import head_commit
+from bot.core.tasks import base_merge, head_commit
 from bot.core.tasks.lifecycle import MAX_TRIES, backoff
 from bot.services.errors import Busy, Halted, NotNow, Refused, ServiceError, Unavailable
 from bot.store import formats
@@ -108,6 +108,9 @@ def _applied(visit: Visit, reader: Reader, event: Event) -> State:
         return head_commit.observe(set_aside.resume(visit.state, event, facts.now), facts.pull, facts.now)
     if event.kind == "changed" and not facts.config.allow.review:
         visit.state = replace(visit.state, reviews_ignored_at=facts.now)
+    visit.state = base_merge.note_pusher(visit.state, event)
+    if base_merge.is_unseen_merge(visit.state, event, facts.login):
+        return visit.state  # it would look like a push away and back, which ends the approval
     if event.at < reader.live_since:
         event = replace(event, kind="changed")  # so that it brings no greeting, and no build after a merge
     return head_commit.record_webhook(before, visit.state, event, visit.received_at(event), facts.now)

@@ -97,7 +97,7 @@ def _with_comment(preview: Preview, reader: Reader, question: PreviewRequest) ->
         raise Refused("I couldn't finish with the comment; the warnings above say why")
     dry_runs = audit_trail.trail(runtime.redis, repo.id, audit_trail.DRY_RUNS)[::-1]
     reply = next((entry.detail for entry in dry_runs if entry.id.endswith(f"comment {COMMENT_ID}")), "")
-    actions = (entry.command for entry in dry_runs if entry.command.startswith(("start", "cancel", "approve")))
+    actions = (entry.command for entry in dry_runs if entry.command.startswith(("start", "cancel", "approve", "merge")))
     silence = next((entry.detail for entry in audit_trail.trail(runtime.redis, repo.id, audit_trail.MENTIONS)), "")
     return replace(preview, actions=tuple(map(visible, actions)), reply=reply, silence=silence)
 

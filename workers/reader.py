@@ -302,6 +302,11 @@ class Reader:
         latest = self._head_cache().latest or CiFacts()
         return any(run.event == MIRROR for run in latest.runs) or pulls.tip_of(self.api, pull.mirror) == pull.head
 
+    def is_up_to_date(self) -> bool:
+        pull = self.pull().pull
+        tip = pulls.tip_of(self.api, pull.base)
+        return bool(tip) and pulls.contains(self.api, pull.head, tip)
+
     def head_message(self) -> str:
         return pulls.commit_message(self.api, self.pull().pull.head)
 

@@ -82,6 +82,20 @@ def test_retries_in_the_queue_and_on_a_base(new_world, checker, tmp_path, monkey
     assert routes_called(world, checker) >= {"GET git/matching-refs/{ref}", "GET rules/branches/{branch}"}
 
 
+def test_an_update_whose_webhook_is_lost(new_world, checker):
+    world = new_world(app=True)
+    pull = world.open()
+    world.repo.push()
+    world.shuffle = lambda hooks: [hook for hook in hooks if hook.event == "issue_comment"]
+    world.say(pull, AUTHOR, "@bot update branch")
+    world.wait(30)
+    assert routes_called(world, checker) >= {
+        "PUT pulls/{pull_number}/update-branch",
+        "GET commits/{ref}",
+        "GET activity",
+    }
+
+
 @pytest.mark.parametrize(("app", "hook"), [(True, "/app/hook"), (False, "hooks/{hook_id}")])
 def test_doctors_calls(new_world, checker, tmp_path, monkeypatch, app, hook):
     monkeypatch.chdir(tmp_path)

@@ -19,6 +19,7 @@ WEBHOOKS = {
     "issue_comment": "created edited deleted",
     "pull_request": "opened synchronize edited labeled unlabeled closed reopened ready_for_review converted_to_draft "
     "review_requested",
+    "issues": "closed reopened deleted",
     "merge_group": "checks_requested",
     "pull_request_review": "submitted dismissed",
     "pull_request_review_comment": "created edited deleted",
@@ -73,7 +74,9 @@ def visit_registration(t):
     t.repo.grant("bot", "admin")
     (hook,) = t.get(f"{R}/hooks").json()
     t.get(f"{R}/hooks/{hook['id']}/deliveries")
-    form = {"manifest": json.dumps(manifest("bot", "http://127.0.0.1/never-sent", "http://127.0.0.1/never-opened"))}
+    form = {
+        "manifest": json.dumps(manifest("bot", "http://127.0.0.1/never-sent", "http://127.0.0.1/never-opened", True))
+    }
     created = t.session.post(f"{t.gh.origin}/organizations/acme/settings/apps/new", form, allow_redirects=False)
     code = created.headers["location"].partition("?code=")[2]
     for status in 201, 404:
@@ -160,6 +163,31 @@ def visit_conversation(t):
     assert t.get(f"{R}/pulls", state="all", head=f"alice:{pull.branch}", sort="updated", direction="desc").json()
 
 
+def visit_issues_and_branches(t):
+    issue = t.repo.issue("bob")
+    issue.close()
+    issue.reopen()
+    t.get(f"{R}/issues/{issue.number}")
+    issue.delete()
+    t.get(f"{R}/issues/{issue.number}", 410)
+    t.repo.protection["main"], t.repo.rulesets["main"] = ["build"], ["test"]
+    t.get(f"{R}/branches/main")
+    assert t.get(f"{R}/rules/branches/main").json()
+
+
+def visit_an_update(t):
+    pull = t.repo.open_pull("dana")
+    update, expected = f"{R}/pulls/{pull.number}/update-branch", {"expected_head_sha": pull.head}
+    t.get(f"{R}/issues/{pull.number}")
+    t.repo.push()
+    t.call("PUT", update, 202, expected)
+    t.call("PUT", update, 422, expected)
+    assert len(t.get(f"{R}/commits/{pull.head}").json()["parents"]) == 2
+    t.get(f"/repos/{pull.source.name}/activity", ref=f"refs/heads/{pull.branch}")
+    pull.allows_edits = False
+    t.call("PUT", update, 403)
+
+
 def visit_actions(t):
     pull = t.repo.open_pull("maria", fork=False)
     run = pull.run("CI")
@@ -227,7 +255,9 @@ def change_the_installation(t):
 
 
 def visit_everything(t):
-    for visit in visit_registration, visit_identities, visit_files, visit_conversation, visit_actions, visit_checks:
+    for visit in visit_registration, visit_identities, visit_files, visit_conversation, visit_issues_and_branches:
+        visit(t)
+    for visit in visit_an_update, visit_actions, visit_checks:
         visit(t)
     change_the_installation(t)
 

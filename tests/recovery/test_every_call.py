@@ -11,7 +11,7 @@ from bot.sandbox.server import DROPPED
 from bot.store import keys
 from bot.store.keys import Subject
 from tests.systems import LOG, SYSTEMS, Actions, Dispatch
-from tests.world import AUTHOR, MAINTAINER, bot_comments, rows, work_in_a_child
+from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows, work_in_a_child
 
 CHILDREN = multiprocessing.get_context("forkserver")
 CHILDREN.set_forkserver_preload(["__main__", "pytest", "tests.world"])
@@ -60,6 +60,37 @@ def test_one_build_and_one_reply(new_world, system, how):
 @pytest.mark.parametrize("system", [Actions, Dispatch], ids=lambda system: system.__name__)
 def test_a_kill_between_the_rounds_of_a_repeat_neither_loses_nor_doubles_one(new_world, system):
     break_each_call(new_world, system, "kill", rounds=2)
+
+
+@pytest.mark.parametrize("how", ["kill", "error"])
+def test_one_merge_one_reply_and_the_approval_carried(new_world, how):
+    world, chance = new_world(write_limits=False), random.Random(how)
+    world.repo.workflow("CI", "ci.yml", ["unit"])
+    world.shuffle = lambda hooks: [hook for hook in hooks if hook.event in ("issue_comment", "pull_request")]
+    for nth, when in ((nth, when) for nth in itertools.count() for when in ("before", "after")):
+        world.gh.intercept = None
+        pull = world.open(needs_approval=True)
+        world.say(pull, MAINTAINER, "@bot ok to test")
+        pull.finish()
+        world.wait(31)
+        old, comments = pull.head, len(bot_comments(pull))
+        world.repo.push()
+        world.redis.zrem(keys.DUE, str(Subject(world.repo.id, 0)))
+        command = world.write(pull, AUTHOR, "@bot update branch")
+        saboteur = Saboteur(world, world.gh, nth, when, how, chance.choice([502, DROPPED]))
+        saboteur.work_once()
+        saboteur.work()  # the webhook of the merge
+        if pull.head != old:
+            world.repo.push()  # so that a second merge would have something to bring in
+        world.wait(45)
+        assert world.repo.commits[pull.head].parent == old, (nth, when)
+        assert "The approval carries over" in reply_to(command).body, (nth, when)
+        assert len(bot_comments(pull)) == comments + 1, (nth, when)
+        assert pull.run("CI").status == "queued", (nth, when)
+        pull.close()
+        if not saboteur.struck:
+            assert nth >= 15
+            return
 
 
 def break_each_call(new_world, system, how, rounds):

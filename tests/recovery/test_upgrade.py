@@ -13,7 +13,7 @@ from bot.sandbox.jenkins import Jenkins
 from bot.store import keys
 from bot.store.queue.scheduler import open_queue
 from bot.store.redis.private_server import socket_url
-from tests.chaos import building, builds_of, drain, has_passed, new_command, new_project, settings_for, write
+from tests.chaos import building, builds_of, drain, has_passed, new_command, new_project, settings_for
 from tests.processes import runci, wait_for
 from tests.world import AUTHOR, MAINTAINER, SECRET, bot_comments, reply_to, rows
 
@@ -60,7 +60,7 @@ def test_held_running_and_approved_work_goes_on(release, tmp_path):
             github.connect(f"http://127.0.0.1:{old.port}/webhook", SECRET)
             github.deliver_in_background()
             for command in running:
-                write(command)
+                command.write()
             ask(held)
             approval = approved.pull.comment(MAINTAINER, f"@bot ok to test {approved.pull.head}")
             for command in running:

@@ -30,7 +30,7 @@ def release_held_runs(visit: Visit, reader: Reader) -> None:
 
 
 def release_approved_runs(visit: Visit, reader: Reader) -> None:
-    """Approve the head's held runs once `allow.label` or a review has approved it, as `ok to test` does."""
+    """Approve the head's held runs once `allow.label`, a review or an inherited approval covers them."""
 
     def release(run_id: int) -> None:
         with suppress(Refused, Busy):  # someone else approved it first

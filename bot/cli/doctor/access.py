@@ -65,6 +65,12 @@ def _app(settings: Settings, github: Inspector) -> Checkups:
         )
     elif not unmet and not missing_events:
         yield ok(f"The App has all {len(permissions.PERMISSIONS)} permissions and all {len(permissions.EVENTS)} events")
+    if _may_push(app):
+        yield ok("The App has the optional contents: write, for `update branch`")
+    else:
+        yield ok(
+            f"`update branch` only gives git commands. To have it merge, add contents: write at {page}/permissions"
+        )
     yield from attempt("the installations", _installations(settings, github, app))
     yield from attempt("the webhook", check_app_hook(github, page))
     yield from attempt("the deliveries", check_app_deliveries(github, page))
@@ -86,8 +92,15 @@ def _installations(settings: Settings, github: Inspector, app: GithubApp) -> Che
             installation.permissions, installation.events
         ):
             yield warn(f"The installation on {owner} lacks merge_queues: read", f"Accept the App's request at {page}")
+        elif _may_push(app) and not _may_push(installation):
+            text = f"The installation on {owner} lacks contents: write, to {permissions.UPDATE_BRANCH.purpose}"
+            yield warn(text, f"Accept the App's request at {page}")
         else:
             yield ok(f"The App is installed on {owner}")
+
+
+def _may_push(holder: GithubApp | Installation) -> bool:
+    return permissions.is_granted(permissions.UPDATE_BRANCH, holder.permissions)
 
 
 def _unaccepted(app: GithubApp, installation: Installation) -> list[str]:

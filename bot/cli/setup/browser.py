@@ -27,10 +27,11 @@ class Form:
     name: str
     public_url: str
     state: str
+    may_push: bool
 
     def page(self, redirect_url: str) -> str:
         """Return a page that submits the manifest. GitHub accepts a manifest only as a form's POST, not as a link."""
-        value = json.dumps(manifest(self.name, self.public_url, redirect_url), separators=(",", ":"))
+        value = json.dumps(manifest(self.name, self.public_url, redirect_url, self.may_push), separators=(",", ":"))
         value = escape(value, quote=False).replace("'", "&#39;")  # in single quotes, to keep the data: URL short
         return (
             f'<meta charset="utf-8"><form method="post" action="{escape(self.action)}?state={self.state}">'

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import sys
 from pathlib import Path
 
 import click
@@ -30,7 +31,7 @@ def set_up(name: str | None, url: str | None, org: str | None, github_url: str |
         question = "The organization that will own the App (none for your own account)"
         org = click.prompt(question, default="", show_default=False, value_proc=_org)
     apps_page = registration.apps_page(api_url, _org(org or ""))
-    form = browser.Form(f"{apps_page}/new", handle, public, secrets.token_urlsafe(16))
+    form = browser.Form(f"{apps_page}/new", handle, public, secrets.token_urlsafe(16), _may_push())
     code = (use_browser and browser.code_by_loopback(form)) or browser.code_by_paste(form)
     app = _convert(api_url, code, apps_page)
     secret = app.webhook_secret or secrets.token_hex(32)
@@ -49,6 +50,22 @@ def set_up(name: str | None, url: str | None, org: str | None, github_url: str |
     )
     if not saved:
         raise SystemExit(1)
+
+
+def _may_push() -> bool:
+    """Ask whether to grant Contents: write. With no terminal it isn't asked, so that a script's answers still fit."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    click.echo(
+        "`update branch` needs Contents: write, which lets the App push to any branch that isn't protected.\n"
+        "Without it, that command replies with the git commands."
+    )
+    try:
+        return click.confirm("Grant Contents: write?", default=False)
+    except click.Abort as abort:
+        if isinstance(abort.__context__, EOFError):
+            return False
+        raise
 
 
 def _ca_file(path: str) -> Path:

@@ -17,6 +17,7 @@ class Verb(StrEnum):
     OVERRIDE = "override"
     QUARANTINE = "quarantine"
     UNQUARANTINE = "unquarantine"
+    UPDATE = "update"
 
 
 class Keyword(Enum):

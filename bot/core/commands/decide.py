@@ -94,6 +94,12 @@ def _obstacle(spec: CommandSpec, event: Event, asker: Asker, facts: PullFacts) -
         return spec.refusal.format(who=wording.maintainers(config))
     if spec.who is Who.MAINTAINER and asker.bot:
         return spec.refusal.format(who="people, and no bot,")
+    if spec.who is Who.FORK_AUTHOR and not asker.approves:
+        authors = "" if config.allow.author == "never" else " and the author of a fork's pull request"
+        if not (authors and asker.author and pull.from_fork):
+            return spec.refusal.format(
+                who="people, and no bot," if asker.maintainer else wording.maintainers(config) + authors
+            )
     as_author = (asker.author or asker.helper) and config.allow.author != "never"
     if spec.who is Who.AUTHOR and not (asker.maintainer or as_author):
         return spec.refusal.format(who=wording.who_may_run(config))
@@ -105,7 +111,8 @@ def _obstacle(spec: CommandSpec, event: Event, asker: Asker, facts: PullFacts) -
 def is_idle(before: State, after: State, request: Request) -> bool:
     """Whether the request starts and stops nothing, or only repeats what its writer is already waiting for."""
     own = (task for old in before.requests if old.asker == request.asker for task in old.tasks)
-    return _awaited(request.tasks) <= _awaited(own) and before.requests == after.requests and not request.effects
+    has_effect = bool(request.effects) and not before.head.update_failed
+    return _awaited(request.tasks) <= _awaited(own) and before.requests == after.requests and not has_effect
 
 
 def _awaited(tasks: Iterable[Task]) -> set[tuple[str, str, str, int]]:

@@ -16,6 +16,7 @@ from bot.core.tasks.task import Done, Task
 class Who(Enum):
     ANYONE = auto()
     AUTHOR = auto()  # also helpers and maintainers; with `allow.author: never`, only maintainers
+    FORK_AUTHOR = auto()  # also those of MAINTAINER, but no helper. Anyone can open a pull request from our own branch
     MAINTAINER = auto()  # never a bot, since bots echo strangers' text
 
 

@@ -31,7 +31,9 @@ def request_builds(state: State, facts: PullFacts, lookups: Lookups) -> State:
     jobs = [job for job in facts.config.declared_jobs if facts.config.jobs[job.title].on_push]
     files = lookups.files() if any(job.paths for job in jobs) else None
     jobs = [job for job in jobs if files is None or not job.paths or touches(job.paths, files)]
-    return _with_builds(state.with_head(on_push=tuple(job.target.key for job in jobs)), jobs, facts, lookups)
+    # An approval outlasts an `update branch`, so an author who asks for one pays for the builds that follow.
+    budget: Budget = "person" if state.head.inherited and not state.head.inherited.by_maintainer else ""
+    return _with_builds(state.with_head(on_push=tuple(job.target.key for job in jobs)), jobs, facts, lookups, budget)
 
 
 def _with_builds(state: State, jobs: Sequence[Job], facts: PullFacts, lookups: Lookups, budget: Budget = "") -> State:

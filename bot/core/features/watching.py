@@ -9,6 +9,7 @@ from bot.core.features import greeting, guard, summary
 from bot.core.model.ci_updates import JOB_KINDS, Kind, Subscription
 from bot.core.model.facts import CiFacts, Lookups, PullFacts
 from bot.core.model.state import State
+from bot.core.tasks import inheritance
 from bot.core.tasks.lifecycle import idle_wake
 
 SETTLE_SECONDS = 900  # for this long after anything happened, polls go on from spare quota in case a webhook was lost
@@ -19,12 +20,14 @@ def _follows_ci(facts: PullFacts) -> bool:
     return facts.pull.open and facts.config.follows_ci
 
 
-def _wants_ci_updates(facts: PullFacts) -> bool:
-    return facts.pull.open and facts.config.wants_ci_updates
+def _wants_ci_updates(state: State, facts: PullFacts) -> bool:
+    # GitHub may hold the runs of an approved merge, which appear some time after it.
+    may_release = inheritance.has_carried_approval(state) and facts.now < state.head.seen_at + SETTLE_SECONDS
+    return facts.pull.open and (facts.config.wants_ci_updates or may_release)
 
 
 def has_work(state: State, facts: PullFacts) -> bool:
-    return _wants_ci_updates(facts) or greeting.is_unsettled(state, facts) or guard.is_due(state, facts)
+    return _wants_ci_updates(state, facts) or greeting.is_unsettled(state, facts) or guard.is_due(state, facts)
 
 
 def run_jobs(ci: CiFacts, config: Config, state: State) -> list[JobStatus]:
@@ -68,7 +71,7 @@ def subscription(state: State, facts: PullFacts, lookups: Lookups) -> Subscripti
         ignores = ignorable(job_status.on_pull(state, facts, lookups), lookups.ci(state))
     if greeting.is_unsettled(state, facts) and not state.active():  # the greeting lists the jobs as they appear
         return Subscription(True, tuple(kind for kind in ignores if kind != "queued"))
-    return Subscription(_wants_ci_updates(facts), ignores)
+    return Subscription(_wants_ci_updates(state, facts), ignores)
 
 
 def next_read(ci: CiFacts, config: Config, state: State, now: float, poll_seconds: float) -> float | None:
@@ -97,7 +100,7 @@ def next_visit(state: State, facts: PullFacts, lookups: Lookups, has_spare_quota
         if at := next_read(ci, facts.config, state, now, poll_seconds):
             return at
     at = idle_wake(state, now, poll_seconds)
-    settling = _wants_ci_updates(facts) and at is not None and at < state.changed_at + SETTLE_SECONDS
+    settling = _wants_ci_updates(state, facts) and at is not None and at < state.changed_at + SETTLE_SECONDS
     # The repository polls only Actions runs, so nothing else would soon find that another service's status has failed.
     may_poll = has_spare_quota or (state.head.green and state.head.polled)
     polls = (may_poll and (unsettled or settling)) or (_follows_ci(facts) and _needs_polls(state, facts, lookups))

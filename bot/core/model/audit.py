@@ -50,7 +50,7 @@ def outcome(request: Request) -> str:
         return "running"
     if not request.finished:
         return "held"
-    if any(task.why is Why.READ_ONLY for task in tasks):
+    if request.dry_run or any(task.why is Why.READ_ONLY for task in tasks):
         return "read-only"
     if request.set_aside:
         return "set aside"

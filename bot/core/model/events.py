@@ -53,3 +53,4 @@ class Event:
     run: Run | None = None  # a finished run, to add to the build records
     branch: str = ""  # the merge queue's branch, whose commit is `sha`
     queue_entry: QueueEntry | None = None  # what a refresh is to show of the merge queue
+    pusher: str = ""  # who pushed `sha`

@@ -45,6 +45,7 @@ class Pull:
     base_sha: str = ""  # the base branch's tip when GitHub last synchronized the pull request
     stack_base: str = ""  # the branch that its stack leads to; empty if it is in no stack
     conflicts: bool = False
+    allows_edits: bool = True  # if it is from a fork, maintainers may push to its branch
     mirror: str = ""  # the repository's branch that its commits are copied to, if runci.yml names one
     test_merge: str = ""  # while it is open, the merge commit that a new `pull_request` run checks out
 
@@ -182,6 +183,17 @@ class Review:
 
 
 @dataclass(frozen=True)
+class MergeCommit:
+    """A head that may be the merge of an `update branch`. Anyone can write a commit with any parents and author."""
+
+    into: str = ""  # its first parent; empty unless it has two
+    is_of_base: bool = False  # its second parent is on the base branch
+    signed: bool = False  # by GitHub, with its own key
+    author: str = ""
+    pusher: str = ""  # empty if GitHub hasn't said
+
+
+@dataclass(frozen=True)
 class WorkflowEntry:
     """A workflow in GitHub's list of the repository's own."""
 
@@ -250,6 +262,9 @@ class Lookups(Protocol):
 
     def is_mirrored(self) -> bool:
         """Whether the head has been copied to the pull request's mirror."""
+
+    def is_up_to_date(self) -> bool:
+        """Whether the head contains the base branch's latest commit."""
 
     def head_message(self) -> str: ...
 

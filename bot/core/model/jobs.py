@@ -267,6 +267,11 @@ class Job:
         return self.builds[-1].result if self.builds else None
 
     @property
+    def is_unbuilt(self) -> bool:
+        """Whether the job is known to have no build on this commit, with any arguments."""
+        return not (self.builds or self.side_builds or self.unreadable)
+
+    @property
     def has_failed(self) -> bool:
         """Whether `failed` selects the job: its latest build broke or was cancelled, and it isn't superseded."""
         return bool(self.result and self.result.bad) and self.excuse is not Excuse.SUPERSEDED

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from bot.core.model.command_effects import CommandEffect
+from bot.core.model.command_effects import CommandEffect, UpdateBranch
 from bot.core.model.events import Event
 from bot.core.model.jobs import Args, Build, Excuse, Result, Run
 from bot.core.model.queue_entry import QueueEntry
@@ -39,6 +39,7 @@ class Request:
     rank: Literal["command", "question", "stranger"] = "command"
     is_question: bool = False  # none of its commands starts, stops or approves anything
     effects: tuple[CommandEffect, ...] = ()  # those that have yet to be made, in order
+    dry_run: bool = False  # its effects were only recorded, since the repository is read-only
 
     @property
     def finished(self) -> bool:
@@ -116,6 +117,21 @@ class SeenRun:
 
 
 @dataclass(frozen=True)
+class Inheritance:
+    """What a commit has from the head before it, into which `update branch` merged the base."""
+
+    by_maintainer: bool  # a maintainer asked for the update
+    approved: dict[str, float]
+    was_reviewed: bool
+    earlier: dict[str, float]  # that head, and those that it inherited from -> when each was pushed
+    built: tuple[str, ...]  # keys of the jobs of runci.yml that were built on those
+    cancels: dict[str, float]
+    reruns: tuple[Rerun, ...]
+    withdrawn: tuple[str, ...]
+    proved: bool = False  # the commit is the bot's own merge. Until then no approval counts, nor a review of `earlier`
+
+
+@dataclass(frozen=True)
 class Head:
     """What is known of the head commit. A push replaces all of it."""
 
@@ -151,6 +167,8 @@ class Head:
     unrecorded: bool = False  # some polled builds can't be added to the build records until their logs are read
     judged: tuple[str, ...] = ()  # failed builds already considered for an automatic retry, by `Job.mark`
     released_runs: tuple[int, ...] = ()  # runs that GitHub held, and that we approved for a label or a review
+    inherited: Inheritance | None = None
+    update_failed: bool = False  # an `update branch` has failed, so the next is likely to start nothing either
 
 
 @dataclass(frozen=True)
@@ -260,6 +278,10 @@ class State:
 
     def in_flight(self) -> list[InFlight]:
         return [task for task in self.tasks() if isinstance(task, InFlight)]
+
+    def updates(self) -> list[tuple[Request, UpdateBranch]]:
+        effects = ((request, effect) for request in self.requests for effect in request.effects)
+        return [(request, effect) for request, effect in effects if isinstance(effect, UpdateBranch)]
 
     def map_tasks(self, change: Callable[[Task], Task]) -> "State":
         changed = (replace(request, tasks=tuple(map(change, request.tasks))) for request in self.requests)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from bot.core.model.command_effects import UpdateBranch
 from bot.core.model.state import Request, State
-from bot.core.replies import explanations, held_jobs, layout, reasons, wording
+from bot.core.replies import explanations, held_jobs, layout, merge_notes, reasons, wording
 from bot.core.replies.explanations import MAX_EXPLAINED, Explained
 from bot.core.replies.rows import Kind, Row, kind_of, outcome
 from bot.core.tasks import repeat
@@ -14,10 +15,11 @@ from bot.core.text import code, counted, mention, plain
 def text(request: Request, handle: str, state: State) -> str:
     rows = [_row(task) for task in request.tasks if request.kind != "push" or task.ask.sha == request.sha]
     misses = [Row(code(name), None, answer, Kind.NOT_STARTED) for name, answer in request.misses]
+    notes = [merge_notes.under_way(effect) for effect in request.effects if isinstance(effect, UpdateBranch)]
+    notes += request.notes
     if not (rows or misses):
-        first, *rest = request.notes or ("",)
+        first, *rest = notes or ("",)
         return layout.fit([f"{mention(request.asker)} {first}", *rest])
-    notes = list(request.notes)
     if request.concerns and any(task.build and task.build.result.broke for task in request.tasks):
         notes.append(f"{' '.join(map(mention, request.concerns))} A build that contains this merge failed.")
     if any(map(awaits_approval, request.tasks)):

@@ -93,6 +93,14 @@ def _cancelled_at(job: Job) -> float:
     return max(job.build.cancelled_at, (ended.started_at or 0) + (ended.seconds or 0))
 
 
+def may_be_cancelled(job: Job, state: State, config: Config) -> bool:
+    """Whether a cancel on CI's own page stands against the job, or may have ended its approval unseen."""
+    restricted, at = config.only(job) is not None, _cancelled_at(job)
+    if job.unreadable or job.stale_until:
+        return approved(job.target, state, restricted=restricted)
+    return at > NEVER and not approved(job.target, state, at, restricted)
+
+
 def _has_run(job: Job, state: State, pull: Pull, ci: CiFacts) -> bool:
     build = next((build for build in reversed(job.builds) if build.ref and build.sha), None)
     if build is None or build.result in (Result.SKIPPED, Result.UNAPPROVED) or build.cancelled_by:

@@ -14,7 +14,16 @@ def with_read_only(state: State, read_only: bool, live_since: float) -> State:
     if read_only or not state.read_only:
         return replace(state, read_only=read_only)
     return replace(
-        state.with_head(approved={}, cancels={}, reruns=(), overrides=(), released_runs=(), label_moves=0, green=False),
+        state.with_head(
+            approved={},
+            cancels={},
+            reruns=(),
+            overrides=(),
+            released_runs=(),
+            label_moves=0,
+            green=False,
+            inherited=None,
+        ),
         read_only=False,
         requests=tuple(request for request in state.requests if _was_made_while_live(request, state)),
         put_off=(),

@@ -7,7 +7,7 @@ from bot.core.model.events import Event
 from bot.core.model.facts import CiFacts, Pull
 from bot.core.model.jobs import MIRROR, Job
 from bot.core.model.state import Base, Head, State
-from bot.core.tasks import lifecycle
+from bot.core.tasks import inheritance, lifecycle
 from bot.core.tasks.task import Done, Following, Reason, Sending, Task, Waiting, Why
 
 
@@ -23,7 +23,7 @@ def observe(state: State, pull: Pull, now: float) -> State:
         if state.head.sha:  # a push, and not our first sight of the pull request
             had_ended = bool(state.head.runs) and not any(seen.run.result.unfinished for seen in state.head.runs)
             head = replace(head, unannounced=True, followed_ended_ci=had_ended, stale_labels=True, config_check="due")
-        state = replace(state, head=head, active_at=now, watched=True)
+        state = replace(inheritance.with_new_head(state, head), active_at=now, watched=True)
     if state.closed == pull.open:
         reopened_at = now if pull.open else state.reopened_at
         state = replace(state, closed=not pull.open, reopened_at=reopened_at, active_at=now, watched=True)
@@ -56,7 +56,7 @@ def record_webhook(before: State, state: State, event: Event, received_at: float
     head_since = max(event.at, received_at) if is_head else max(event.at, now)
     if before.head.sha == head.sha and not head.unannounced and event.at >= head.since:
         # The branch went away and came back to this commit, which ends its approval like any push.
-        head = replace(head, since=head_since, approved={}, overrides=(), stale_labels=True)
+        head = replace(head, since=head_since, approved={}, overrides=(), inherited=None, stale_labels=True)
     elif is_head:
         head = replace(head, since=min(head.since, head_since), stale_labels=head.stale_labels or not before.head.sha)
     return replace(state, head=replace(head, unannounced=head.unannounced and not is_head), pushed_at=event.at)

@@ -86,6 +86,8 @@ class _ReviewPayload(_Envelope):
 class _PullPayload(_Envelope):
     action: str
     pull_request: _Pull
+    sender: User | None = None
+    after: str = ""  # the commit that `sender` pushed
 
 
 class _Work(BaseModel):
@@ -319,7 +321,8 @@ def _pull(delivery: Delivery, payload: _PullPayload) -> list[Meaning]:
     # Start caching the head's webhooks now, since its jobs may be announced before any worker has seen this event.
     introduction = CiUpdate(payload.repository.id, pull.head.sha, finished=False, kind="started", introduces=True)
     if kind == "pushed":
-        return [reports.about_push(introduction), event]
+        pusher = payload.sender.login if payload.sender and payload.after == pull.head.sha else ""
+        return [reports.about_push(introduction), replace(event, pusher=pusher)]
     return [introduction, event] if kind == "opened" else [event]
 
 

@@ -56,6 +56,7 @@ def read_pull(api: Api, number: int) -> Pull:
         base_sha=found.base.sha,
         stack_base=found.stack.base.ref if found.stack and found.stack.base else "",
         conflicts=found.mergeable is False,
+        allows_edits=found.maintainer_can_modify,
         test_merge="" if found.merged else found.merge_commit_sha or "",
     )
 

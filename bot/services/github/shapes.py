@@ -122,6 +122,7 @@ class Pull(BaseModel):
     requested_reviewers: list[User | None] | None = None
     mergeable: bool | None = None  # None until GitHub has tried the merge
     stack: Stack | None = None
+    maintainer_can_modify: bool = True  # lists leave it out
 
 
 class Tip(BaseModel):
@@ -165,7 +166,22 @@ class Comparison(BaseModel):
     merge_base_commit: _Object | None = None
 
 
+class _Verification(BaseModel):
+    verified: bool
+
+
+class _Signed(BaseModel):
+    verification: _Verification | None = None
+
+
+class SignedCommit(Commit):
+    commit: _Signed
+    committer: User | None = None
+    parents: list[_Object]
+
+
 class Activity(BaseModel):
+    actor: User | None = None
     after: str
     timestamp: datetime
 

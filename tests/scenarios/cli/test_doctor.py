@@ -159,6 +159,18 @@ def test_an_app_from_before_merge_queues_is_told_what_to_add(app):
     finds(app, "warn .*merge_queues: read or the event merge_group.*/permissions")
 
 
+@pytest.mark.slow
+def test_the_right_to_push_is_optional(app):
+    assert "`update branch` only gives git commands" in finds(app)
+    app.gh.app.behind["acme"], app.gh.app.asks = (
+        app.gh.app.asks,
+        Grant(PERMISSIONS | {"contents": "write"}, list(EVENTS)),
+    )
+    finds(app, "warn .*on acme lacks contents: write.* Fix: Accept")
+    app.gh.app.behind.clear()
+    assert "has the optional contents: write" in finds(app)
+
+
 def test_installations(app):
     app.gh.account("ann")
     app.gh.repo("ann/own")  # a person has no members to grant

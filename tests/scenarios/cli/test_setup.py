@@ -24,7 +24,7 @@ ANSWERS = ("--name", "ci-bot", "--url", "http://127.0.0.1/ci")
 
 
 class Terminal(ExitStack):
-    def __init__(self, gh, folder, *arguments, **env):
+    def __init__(self, gh, folder, *arguments, stdin=subprocess.PIPE, **env):
         super().__init__()
         self.screen = folder / "screen"
         env |= {"RUNCI_GITHUB_URL": gh.url, "TMPDIR": str(folder), "PYTHONPATH": str(Path(__file__).parents[3])}
@@ -32,7 +32,7 @@ class Terminal(ExitStack):
         command = [sys.executable, "-m", "bot.cli", "setup", *arguments]
         env["PATH"] = os.environ["PATH"]
         self.process = self.enter_context(
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=screen, stderr=screen, env=env, text=True)
+            subprocess.Popen(command, stdin=stdin, stdout=screen, stderr=screen, env=env, text=True)
         )
         self.callback(self.process.kill)
 
@@ -101,6 +101,18 @@ def test_with_a_local_browser(gh, tmp_path):
     assert f"{gh.origin}/apps/bot/installations/new" in screen
     assert "RUNCI_READ_ONLY=*" in screen
     assert gh.hook.secret not in screen and "PRIVATE KEY" not in screen
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("typed", "level"), [("y\n", "write"), ("\n", "read"), ("\x04", "read")])
+def test_at_a_terminal_it_asks_whether_the_app_may_push(gh, tmp_path, typed, level):
+    keyboard, line = os.openpty()
+    with open(keyboard, "wb", 0) as keys, open(line), Terminal(gh, tmp_path, *ANSWERS, stdin=line) as terminal:
+        terminal.sees(r"Grant Contents: write\?")
+        keys.write(typed.encode())
+        keys.write(f"{terminal.create_app_elsewhere()}\n".encode())
+        terminal.ends(0)
+    assert gh.app.asks.permissions == PERMISSIONS | {"contents": level}
 
 
 def test_over_ssh_for_an_organization_on_enterprise_server(tmp_path):

@@ -24,7 +24,8 @@ CONFIG = "phrases: {'@bot publish this please': 'run ci [unit]'}"
         ("stauts", "status"),
         ("is this flaky?", "why"),
         ("pubilsh this please", "publish this please"),
-        ("update branch", "help"),
+        ("rebase", "update branch"),
+        ("make coffee", "help"),
     ],
 )
 def test_an_unknown_command_starts_nothing_and_the_nearest_is_suggested(line, nearest):

@@ -234,7 +234,8 @@ def test_mail_tail(marker, gap):
             for line in (
                 "Please smoke test Linux platform.",
                 "smoke test and merge.",
-                "update branch",
+                "update",
+                "update branch if lint passes",
                 "sorry, run ci [lint]",
                 "thanks! run ci [lint]",
                 "now rerun lint",

@@ -37,6 +37,7 @@ COMMANDS = {
     Verb.UNQUARANTINE: ("unquarantine [test_pool]", "Out of quarantine", MAINTAINERS, ANY_TIME),
     Verb.CANCEL: ("cancel [slow]", "cancelling", AUTHORS, OPEN_ONLY),
     Verb.APPROVE: ("ok to test", "Approved", MAINTAINERS, OPEN_ONLY),
+    Verb.UPDATE: ("update branch", "asking GitHub to merge", AUTHORS, OPEN_ONLY),
     Verb.STATUS: ("status", "CI status", ANYONE, ANY_TIME),
     Verb.WHY: ("why", "What broke", ANYONE, ANY_TIME),
     Verb.HELP: ("help", "What it does", ANYONE, ANY_TIME),
@@ -44,6 +45,7 @@ COMMANDS = {
 EVERY = set(COMMANDS)
 FOR_ANYONE = {verb for verb, (*_, who, _) in COMMANDS.items() if STRANGER in who}
 FOR_AUTHORS = {verb for verb, (*_, who, _) in COMMANDS.items() if AUTHOR in who}
+FOR_HELPERS = FOR_AUTHORS - {Verb.UPDATE}
 WHEN_CLOSED = {verb for verb, (*_, when) in COMMANDS.items() if when is ANY_TIME}
 BROKEN = {"config_error": "Mend it."}
 MERGED = {"closed_at": OPENED_AT, "merge_sha": "c"}
@@ -52,11 +54,11 @@ CASES = {
     "a maintainer": (MAINTAINER, {}, EVERY, ""),
     "the author": (AUTHOR, {}, FOR_AUTHORS, "only maintainers"),
     "a stranger": (STRANGER, {}, FOR_ANYONE, "maintainers (people with write access)"),
-    "a helper": (HELPER, {}, FOR_AUTHORS, "only maintainers"),
+    "a helper": (HELPER, {}, FOR_HELPERS, "only maintainers"),
     "a helper, where authors may do nothing": (HELPER, {"config": "allow: {author: never}"}, FOR_ANYONE, "only"),
     "a helper, while the file is broken": (HELPER, BROKEN, FOR_ANYONE, "Mend it."),
-    "a bot among the helpers": (HELPING_BOT, {}, FOR_AUTHORS, "only maintainers"),
-    "a bot among the maintainers": (MAINTAINING_BOT, {}, FOR_AUTHORS, "no bot"),
+    "a bot among the helpers": (HELPING_BOT, {}, FOR_HELPERS, "only maintainers"),
+    "a bot among the maintainers": (MAINTAINING_BOT, {}, FOR_HELPERS, "no bot"),
     "an author who may run anything": (AUTHOR, {"config": "allow: {author: run}"}, FOR_AUTHORS, "only"),
     "an author who may do nothing": (AUTHOR, {"config": "allow: {author: never}"}, FOR_ANYONE, "only maintainers"),
     "a maintainer, once it is closed": (MAINTAINER, {"closed_at": OPENED_AT}, WHEN_CLOSED, "is closed"),

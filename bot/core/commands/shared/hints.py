@@ -31,6 +31,7 @@ MAX_WORDS = 12
 _SYNONYMS = {
     r"stop|abort|kill": "cancel",
     r"approved?|ok": "ok to test",
+    r"update|rebase": "update branch",
     r"skip|ignore|bypass": "override [job] reason",
     r"flaky|flake|fail\w*|broken|red|wrong": "why",
     r"re-?(start|trigger|build|launch|check)|redo|kick": "retry",

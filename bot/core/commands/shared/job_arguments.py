@@ -10,6 +10,7 @@ from bot.core.config.arg_spec import REPEAT
 from bot.core.model.jobs import Args, Job
 from bot.core.parsing import arguments
 from bot.core.replies import wording
+from bot.core.tasks import inheritance
 from bot.core.text import code
 
 
@@ -19,7 +20,7 @@ class JobStart:
 
     job: Job  # with its arguments, and only the builds that had those
     repeat: int
-    is_first: bool  # the job has no build on this commit, with any arguments
+    is_first: bool  # the job has no build on this commit or one that it inherits from, with any arguments
     is_named: bool  # the command asks for the job by its own name, whatever its result
 
 
@@ -44,7 +45,7 @@ def with_arguments(
             lacking.append(job)
         elif given.passed_over:
             decision = decision.say(_passed_over(given.passed_over))
-        is_first = not (job.builds or job.side_builds or job.unreadable)
+        is_first = job.is_unbuilt and not inheritance.was_built(decision.state, job.target.key)
         starts += [JobStart(job.with_args(args), given.repeat, is_first, Pick.NAME in picks) for args in complete]
     if lacking:
         decision = decision.say(f"Left out, as they need arguments: {wording.titles(lacking)}. Name one to see which.")

@@ -33,15 +33,21 @@ NEEDS = (
 )
 # This permission is optional: an App from an older release lacks it, and a token can't have it.
 MERGE_QUEUE = Need("merge_queues", "read", "Merge queues", "hear of a merge queue's commits", ("merge_group",))
+# This one is optional too, since it lets the App change any branch that isn't protected.
+UPDATE_BRANCH = Need("contents", "write", "Contents", "merge the base into a branch for `update branch`")
 PERMISSIONS = {need.permission: need.level for need in (*NEEDS, MERGE_QUEUE)}
-# Two events are optional: `push` makes a new phrase or an owner's new defaults work at once, and `repository`
-# reports a rename or an archiving before a write runs into it.
-EVENTS = (*(event for need in (*NEEDS, MERGE_QUEUE) for event in need.events), "push", "repository")
+# Three events are optional: `push` makes a new phrase or an owner's new defaults work at once, `repository`
+# reports a rename or an archiving before a write runs into it, and `issues` ends a quarantine at once.
+EVENTS = (*(event for need in (*NEEDS, MERGE_QUEUE) for event in need.events), "push", "repository", "issues")
 NEEDED_EVENTS = tuple(event for need in NEEDS for event in need.events)
 
 
+def is_granted(need: Need, granted: Mapping[str, str]) -> bool:
+    return granted.get(need.permission) in _LEVELS[_LEVELS.index(need.level) :]
+
+
 def missing_permissions(granted: Mapping[str, str]) -> list[Need]:
-    return [need for need in NEEDS if granted.get(need.permission) not in _LEVELS[_LEVELS.index(need.level) :]]
+    return [need for need in NEEDS if not is_granted(need, granted)]
 
 
 def missing_events(subscribed: Collection[str]) -> list[str]:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from github.GithubApp import GithubApp
 
 from bot.services.errors import Refused, Unavailable
-from bot.services.github.app.permissions import EVENTS, PERMISSIONS
+from bot.services.github.app.permissions import EVENTS, PERMISSIONS, UPDATE_BRANCH
 from bot.services.github.transport import Answer, Transport, new_github
 
 
@@ -16,14 +16,14 @@ def apps_page(api_url: str, org: str) -> str:
     return f"{site}/organizations/{quote(org, safe='')}/settings/apps" if org else f"{site}/settings/apps"
 
 
-def manifest(name: str, public_url: str, redirect_url: str) -> dict[str, object]:
+def manifest(name: str, public_url: str, redirect_url: str, may_push: bool) -> dict[str, object]:
     return {
         "name": name,
         "url": public_url,
         "hook_attributes": {"url": f"{public_url}/webhook"},
         "redirect_url": redirect_url,
         "public": False,
-        "default_permissions": PERMISSIONS,
+        "default_permissions": PERMISSIONS | ({UPDATE_BRANCH.permission: UPDATE_BRANCH.level} if may_push else {}),
         "default_events": EVENTS,
     }
 
