@@ -253,6 +253,13 @@ def trying(world, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
+def test_try_shows_the_merge_of_an_update(world, trying):
+    world.repo.push()
+    output = trying("acme/widget#1", "@bot update branch").output
+    assert f"merge main into {world.repo.pulls[1].head[:7]}" in output and "I would merge" in output
+
+
 def test_try_shows_the_jobs_the_summary_and_the_causes(world, trying):
     for named in ("acme/widget#1", f"{world.gh.url}/acme/widget/pull/1/files"):
         output = trying(named).output
