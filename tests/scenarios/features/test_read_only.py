@@ -40,7 +40,7 @@ jobs:
 SAID = [
     *(f"run ci [{job}]" for job in ("lint", "gpu", "bench", "edge", "kite", "azp", "all")),
     *("run ci [lint] repeat=3", "retry", "why", "status", "help", "ok to test", "override [lint] it is down"),
-    *("cancel", "frobnicate"),
+    *("quarantine [test_pool] #99", "unquarantine [test_pool]", "update branch", "cancel", "frobnicate"),
 ]
 
 
@@ -80,6 +80,7 @@ def test_every_command_and_feature_writes_nothing(world):
     job = project.discover(pull)
     pull.finish(["lint"], log=NETWORK)
     world.wait(40)
+    world.repo.push()
     for said in SAID:
         world.say(pull, MAINTAINER, f"@bot {said}")
     world.push(pull)
@@ -95,6 +96,7 @@ def test_every_command_and_feature_writes_nothing(world):
         *(f"start {name} on" for name in ("lint", "gpu", "bench", "edge", "kite", "azp")),
         *("approve run", "cancel run", "cancel lint", "set runci/summary", "set runci/template", "add the label"),
         *("Thank you for the pull request", "CI triggered", "retry 1 of 2", "After the merge", "has mistakes"),
+        "merge main into",
     ):
         assert words in shown, words
     assert world.record.jobs()
