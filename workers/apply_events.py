@@ -59,7 +59,7 @@ def apply(visit: Visit, reader: Reader, stored: bytes) -> bool:
         if _try_later(visit, error):
             return False
         state = _set_aside(visit, event, error)
-    is_activity = state != before if event.comment else event.kind != "refresh"
+    is_activity = state != before if event.comment else event.kind not in ("refresh", "recover")
     active_at = visit.now() if is_activity else state.active_at
     visit.save(replace(state, inbox_tries=0, inbox_retry_at=0, active_at=active_at), handled=stored)
     return True
@@ -104,6 +104,9 @@ def _applied(visit: Visit, reader: Reader, event: Event) -> State:
         visit.state = queue_note.with_entry(visit.state, event.queue_entry)
     if event.kind == "refresh":
         return refresh.begin(visit.state, facts, visit.was_lagging(), is_first_sight=not before.head.sha)
+    if event.kind == "recover":
+        state = refresh.begin(visit.state, facts, visit.was_lagging(), is_first_sight=not before.head.sha)
+        return state.with_head(may_recover=event.sha == state.head.sha)
     if event.kind == "retry":
         return head_commit.observe(set_aside.resume(visit.state, event, facts.now), facts.pull, facts.now)
     if event.kind == "changed" and not facts.config.allow.review:

@@ -181,11 +181,12 @@ class Reader:
 
     def cache_policy(self, state: State) -> CachePolicy:
         facts = self.pull()
+        rules = facts.config.summary
         return CachePolicy(
             facts.poll_seconds,
             covers_runs=not state.active(),  # a command must not wait for a lost webhook
-            # If a run's known failure is optional, a lost one may be what blocks, and the run can be deleted unread.
-            covers_failed_runs=not (facts.config.summary and facts.config.summary.optional),
+            # If a run's known failure is excused, a lost one may be what blocks, and the run can be deleted unread.
+            covers_failed_runs=not (rules and (rules.optional or self.quarantines())),
             is_idle=refresh.has_only_new_rules(state, facts),
         )
 

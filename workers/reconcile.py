@@ -21,7 +21,7 @@ from workers.failures import log_reading
 from workers.pull import follow_builds
 from workers.pull.reconcile_pull import reconcile_pull
 from workers.reader import Reader
-from workers.repo import base_retries, queue_statuses, retry_calls
+from workers.repo import base_retries, incident_ends, quarantine_ends, queue_statuses, retry_calls, tell_pulls
 from workers.repo.catch_up import catch_up, catch_up_on_reviews
 from workers.repo.decoration import wake_lagging
 from workers.repo.open_pulls import follow_open_pulls, note_if_idle
@@ -124,7 +124,12 @@ def _carry_out(visit: Visit, reader: Reader) -> None:
         reconcile_pull(visit, reader)
     else:
         attempt(visit, reader, follow_builds.follow, Priority.QUEUE)
+        attempt(visit, reader, quarantine_ends.watch, Priority.QUESTION)
+        attempt(visit, reader, incident_ends.follow, Priority.AUTOMATIC)
         attempt(visit, reader, queue_statuses.show, Priority.QUEUE)
+        attempt(visit, reader, tell_pulls.refresh_those_behind, Priority.AUTOMATIC)
+        attempt(visit, reader, tell_pulls.give_turn, Priority.AUTOMATIC)
+        attempt(visit, reader, incident_ends.poll, Priority.AUTOMATIC)
         attempt(visit, reader, catch_up, Priority.AUTOMATIC)
         attempt(visit, reader, base_retries.retry, Priority.AUTOMATIC)
         attempt(visit, reader, retry_calls.settle, Priority.AUTOMATIC)

@@ -69,6 +69,7 @@ EVIDENCE_LIMIT = 20
 FAULTS_LIMIT = 20_000
 TESTS_LIMIT = 10_000
 EXCUSES_LIMIT = 500
+INCIDENTS_LIMIT = 100
 COUNTED_BUILDS_LIMIT = 20_000
 
 
@@ -274,6 +275,16 @@ def excuses(subject: Subject) -> str:
 def quarantines(repo_id: int) -> str:
     """Hash: test -> its latest quarantine. Each write drops those that have expired. Expires in RECORD_SECONDS."""
     return f"runci:quarantines:{repo_id}"
+
+
+def incidents(repo_id: int) -> str:
+    """Hash: id -> incident. At most INCIDENTS_LIMIT, each until days after its end. Expires in RECORD_SECONDS."""
+    return f"runci:incidents:{repo_id}"
+
+
+def failing_pulls(repo_id: int) -> str:
+    """Hash: open pull request -> its faults. Each leaves it when it passes or closes. Expires in STATE_SECONDS."""
+    return f"runci:failing-pulls:{repo_id}"
 
 
 def failure(repo_id: int, reading: str) -> str:

@@ -18,11 +18,20 @@ from bot.core.model.ci_updates import CiUpdate
 from bot.core.model.events import Comment, Event, HostTime, Repo
 from bot.core.parsing.phrases import may_be_command, may_hold_phrase, mentions
 from bot.services.github.comments import is_marked
-from bot.services.github.payloads import ConfigChange, DefaultsChange, Delivery, Edit, Installed, Meaning, read_payload
+from bot.services.github.payloads import (
+    ConfigChange,
+    DefaultsChange,
+    Delivery,
+    Edit,
+    Installed,
+    IssueClosed,
+    Meaning,
+    read_payload,
+)
 from bot.settings import Settings
 from bot.store.cache import cached_defaults, comment_filters, update_log
 from bot.store.queue import inbox
-from bot.store.records import ignored_comments, repos
+from bot.store.records import ignored_comments, quarantines, repos
 
 MAX_BYTES = 25 * 1024 * 1024
 
@@ -91,6 +100,9 @@ def _store(meaning: Meaning, settings: Settings, queue: Queue, now: HostTime) ->
         case Installed():
             cached_defaults.outdate(redis, meaning.owner)  # the App may have been given the owner's `.github`
             return "stored" if repos.reinstalled(redis, meaning.owner, meaning.installation, now) else "ignored"
+        case IssueClosed():
+            ended = quarantines.end_for_issue(redis, meaning.repo_id, meaning.number, meaning.at, now)
+            return "stored" if ended else "ignored"
         case Repo():
             repos.resume(redis, [meaning], now)
         case Edit():

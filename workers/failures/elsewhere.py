@@ -44,7 +44,7 @@ class Elsewhere:
 
     def excuse(self, fault: Fault, changed_files: Callable[[], Collection[str]]) -> Finding | None:
         """Return the evidence that the fault isn't this change's or, as a NEW finding, a reason for doubt."""
-        histories, now = self._histories_of(fault), self.reader.runtime.clock()
+        histories, now = self.histories_of(fault), self.reader.runtime.clock()
         found = base_branch.on_base(fault, self.failure, histories, self._base, now, partial(self._lacks, fault))
         if not found or found.kind is EvidenceKind.NEW:
             shared = other_pulls.shared(fault, self.failure, histories, self.own, self._base, self._lacks_newer_base)
@@ -74,7 +74,7 @@ class Elsewhere:
             self._histories[job_id] = record_of(self.reader).outcomes(job_id)
         return self._histories[job_id]
 
-    def _histories_of(self, fault: Fault) -> list[list[Outcome]]:
+    def histories_of(self, fault: Fault) -> list[list[Outcome]]:
         others = fault_jobs.with_fault(self.reader.runtime.redis, self.reader.api.repo.id, fault)
         return [self._history(job_id) for job_id in dict.fromkeys((history.job_id(self.job.target), *others))]
 

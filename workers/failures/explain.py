@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
-from bot.core.features import auto_retry, summary_causes
+from bot.core.checks import job_status
+from bot.core.features import auto_retry, refresh, summary_causes
 from bot.core.features import follow_retries as follow
+from bot.core.incidents import hits
 from bot.core.model.state import Request
 from bot.core.replies import reply
 from bot.core.tasks import label_runs, repeat
@@ -76,8 +78,16 @@ def retry_flaky(visit: Visit, reader: Reader) -> None:
     # Judge all jobs before saving any, or a crash in between would retry one run's jobs one at a time.
     ci, state = reader.ci(visit.state), visit.state
     jobs = auto_retry.candidates(state, facts, ci)
+    if refresh.is_passive(state, facts):
+        jobs = [job for job in jobs if job.mark in state.head.held_retries]
+    if jobs and facts.config.summary and reader.quarantines():
+        passing = hits.quarantined_keys(job_status.on_pull(state, facts, reader))
+        jobs = [job for job in jobs if passing.isdisjoint((job.target.key, job.part_of))]
     found = log_reading.map_all(lambda job: verdicts.cause_to_retry(reader, visit.state, job), jobs)
     for job, cause in zip(jobs, found, strict=True):
+        if cause == "held":
+            state = auto_retry.hold(state, job, facts)
+            continue
         is_rerun = cause and not label_runs.shows_other_work(job, state, facts, reader)
         state = auto_retry.judge(state, job, cause if is_rerun else None, facts)
     if state != visit.state:

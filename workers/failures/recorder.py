@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bot.core.checks import fast_fail
+from bot.core.incidents.detection import FailedBuild
 from bot.core.model.jobs import Build, Job, Run
 from bot.core.triage import Failure
 from bot.core.triage.failure import Fault
@@ -18,7 +19,7 @@ from bot.services.github.api import Api
 from bot.services.github.webhook_cache.policy import CachePolicy
 from bot.store.records import failing_tests, fault_jobs
 from bot.store.records.build_records import Record
-from workers.failures import log_reading
+from workers.failures import broken_base, log_reading
 from workers.reader import Reader
 
 MAX_LOGS_PER_RUN = 10  # a change that breaks a whole matrix must not cost a call for each leg
@@ -105,6 +106,8 @@ def record_job(reader: Reader, job: Job, origin: Origin, read_logs: bool = True)
             record_failure(reader, job_id, outcome, failure)
         for build in history.went_away(builds):
             record_flake(reader, job_id, known[build.ref])
+        for outcome, failure in new if origin.pushed_to else ():
+            broken_base.note(reader, FailedBuild(job.target, outcome, failure, list(known.values())))
         # A pass in another run, such as the next nightly, is no proof of a flake, but the statistics count it.
         for flake in history.flakes_in(outcome for outcome in known.values() if outcome.sha == builds[-1].sha):
             count_flake(reader, job_id, flake)

@@ -22,7 +22,7 @@ RECORDED_SECONDS = 300
 
 
 def record_job_on_base(reader: Reader, job: Job) -> None:
-    _record_builds(reader, replace(job.target, branch=reader.pull().pull.base))
+    record_builds(reader, replace(job.target, branch=reader.pull().pull.base))
 
 
 def record_job_on_other_pulls(reader: Reader, job: Job) -> None:
@@ -35,7 +35,7 @@ def record_job_on_other_pulls(reader: Reader, job: Job) -> None:
         if not api.cache.has_flag(flag := f"recorded {history.job_id(job.target)} {pull.number} {pull.head.sha}"):
             other = reader.of_pull(pull.number)
             try:
-                _record_builds(other, job.target, pull.head.sha)
+                record_builds(other, job.target, pull.head.sha)
             finally:
                 other.api.save()
             api.cache.set_flag(flag, RECORDED_SECONDS)
@@ -43,7 +43,7 @@ def record_job_on_other_pulls(reader: Reader, job: Job) -> None:
     log_reading.map_all(record, [pull for pull in listed if pull.number != reader.number][:OTHER_PULLS])
 
 
-def _record_builds(reader: Reader, target: Target, sha: str = "") -> None:
+def record_builds(reader: Reader, target: Target, sha: str = "") -> None:
     builds = parts.recent_builds(reader, target, sha)
     jobs = parts.parts(reader, target, builds) if builds else ()
     same = (job for job in jobs if history.job_id(job.target) == history.job_id(target))

@@ -1,31 +1,19 @@
-"""Gather the evidence on a failed build, asking GitHub and CI only for what its verdict depends on."""
+"""The verdict on a failed job, from the cases of the builds that have its logs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Literal
 
-from bot.core.checks.runs import is_on_mirror
 from bot.core.model.jobs import Build, Job, Target
 from bot.core.model.state import State
-from bot.core.tasks import budget, remembered
 from bot.core.tasks.task import Explanation
-from bot.core.triage import Failure
-from bot.core.triage.failure import Fault
-from bot.core.triage.flaky import evidence, history, not_started, verdict
-from bot.core.triage.flaky.evidence import EvidenceKind, Finding
-from bot.core.triage.flaky.history import FlakeEvidence, Origin
+from bot.core.triage.flaky import verdict
 from bot.services.errors import NotNow, Refused, ServiceError
-from bot.settings import may_quote
 from workers.failures import log_reading, parts
-from workers.failures.elsewhere import Elsewhere
-from workers.failures.recorder import record_job, record_of, reread_old_flakes
+from workers.failures.case import Case, Parts
 from workers.reader import Reader
 
 MAX_LOGS_PER_BUILD = 20
-OTHER_JOBS = 10
-
-Parts = Sequence[tuple[Job, Build]]
 
 
 def explain_requested(reader: Reader, state: State, target: Target, sha: str, build: Build) -> Explanation:
@@ -42,14 +30,23 @@ def explain_unrequested(reader: Reader, state: State, job: Job) -> Explanation |
     return None
 
 
-def cause_to_retry(reader: Reader, state: State, job: Job) -> Explanation | None:
+def cases_of(reader: Reader, state: State, job: Job) -> list[Case]:
+    """Return a case for each log of the job's latest build: its own, or those of a build that it triggered."""
+    failed = parts.of_last_build(reader, job)
+    return [Case(reader, state, job.target, state.head.sha, *part, failed, asked=False) for part in failed]
+
+
+def cause_to_retry(reader: Reader, state: State, job: Job) -> Explanation | Literal["held"] | None:
+    """Return why a re-run may cure the job, "held" if it may once an incident has ended, or None."""
     try:
-        failed = parts.of_last_build(reader, job)
-        cases = [_Case(reader, state, job.target, state.head.sha, *part, failed, asked=False) for part in failed]
-        found = log_reading.map_all(_Case.transient, cases)
+        cases = cases_of(reader, state, job)
+        found = log_reading.map_all(Case.transient, cases)
+        if cases and all(cause or case.awaits_incident for case, cause in zip(cases, found, strict=True)):
+            is_paced = state.head.faults.to_recover and any(case.incidents for case in cases)
+            return "held" if is_paced or not all(found) else found[0]
     except Refused:
-        return None
-    return found[0] if found and all(found) else None
+        pass
+    return None
 
 
 def _explain(
@@ -62,7 +59,7 @@ def _explain(
         for job, build in failed[:MAX_LOGS_PER_BUILD]:
             if build.follows and not build.failed_fast:
                 return verdict.downstream_failure(build.follows)
-            case = _Case(reader, state, target, sha, job, build, failed, asked)
+            case = Case(reader, state, target, sha, job, build, failed, asked)
             if case.failure.blames:
                 gave_up = verdict.failed_fast(case.failure)
                 continue
@@ -78,160 +75,3 @@ def _explain(
     if len(failed) > MAX_LOGS_PER_BUILD:
         return verdict.too_many(len(failed), MAX_LOGS_PER_BUILD)
     return found[0] if found else gave_up or verdict.unreadable("no job of the run failed")
-
-
-@dataclass(frozen=True)
-class _Case:
-    """A job's failed build under investigation. Each piece of evidence is read when a fault first needs it."""
-
-    reader: Reader
-    state: State
-    target: Target  # what was asked about: the job itself, or the run or pipeline that it is in
-    sha: str
-    job: Job
-    build: Build
-    beside: Parts
-    asked: bool
-
-    def transient(self) -> Explanation | None:
-        if self.failure.blames or not_started.explain(self.failure):  # a fast-fail may quote the other job's flake
-            return None
-        findings = list(filter(None, map(self._transient_finding, self.failure.faults)))
-        explanation = self._verdict(findings) if len(findings) == len(self.failure.faults) else None
-        return explanation if explanation and explanation.transient else None
-
-    def explanation(self) -> Explanation:
-        if refused := not_started.explain(self.failure):
-            return refused
-        if self.asked:
-            record_job(self.reader, self._as_asked(self.job), self._built_from)
-        findings = [self._transient_finding(fault) or self._lasting_finding(fault) for fault in self.failure.faults]
-        if unnamed := evidence.unnamed_fault(self.failure):
-            # Beside named faults, the same excerpt twice says only that those happened twice.
-            found = self._lasting_finding(unnamed)
-            findings += [found] if found.kind > EvidenceKind.NEW or not findings else []
-        return self._verdict(findings)
-
-    def _as_asked(self, job: Job) -> Job:
-        return parts.as_asked(job, self.sha, remembered.arguments_of(self.state, self.target))
-
-    def _verdict(self, findings: Sequence[Finding]) -> Explanation:
-        retried = self.target
-        if not retried.traits.discovered and self.job.target.traits.discovered:  # what is retried is a leg or a step
-            retried = replace(self.job.target, dispatch="" if retried.traits.listed else retried.key)
-        used = budget.used(self.state, retried.key, "automatic")
-        was_retried = f"{retried.key}:{self.build.ref}" in self.state.head.judged  # so it isn't a retry's result
-        spent = used if used and used >= self.reader.pull().config.retries.automatic and not was_retried else 0
-        return verdict.on_job(self.failure, findings, self.build, not self._may_quote(), spent)
-
-    def _may_quote(self) -> bool:
-        """Whether the log's lines may go in a reply. Whoever can read the pull request can read an Actions log."""
-        target = self.job.target
-        if not target.traits.server_kind:
-            return True
-        server = self.reader.runtime.settings.servers(target.traits.server_kind).get(target.server)
-        return server is not None and may_quote(server, self.build.public or self.reader.pull().pull.private)
-
-    def _transient_finding(self, fault: Fault) -> Finding | None:
-        if found := evidence.outage(fault):
-            return found
-        now = self.reader.runtime.clock()
-        found = evidence.known_flaky(fault, self._flake_evidence[fault.id], self._origin, self.sha, now)
-        return None if found and self._in_diff(fault) else found
-
-    def _lasting_finding(self, fault: Fault) -> Finding:
-        if self._origin.pushed_to:
-            return Finding(fault, EvidenceKind.NEW)
-        elsewhere = self._elsewhere
-        if self.asked:
-            elsewhere.fetch_base()
-        found = self._judge(fault)
-        # Someone else's fault repeats too, and in every job. So ask GitHub before blaming the change for that.
-        is_blamed = found.kind in (EvidenceKind.REPEATED, EvidenceKind.WIDESPREAD)
-        if is_blamed or (self.asked and found.kind <= EvidenceKind.NEW):
-            if not elsewhere.knows_base:
-                elsewhere.fetch_base()
-            elsewhere.fetch_other_runs()
-            return self._judge(fault)
-        return found
-
-    def _judge(self, fault: Fault) -> Finding:
-        elsewhere = self._elsewhere
-        found = elsewhere.excuse(fault, lambda: self._changed_files)
-        if found and found.kind > EvidenceKind.NEW:
-            return found
-        return (
-            self._in_diff(fault)
-            or found
-            or evidence.repeated(fault, self.failure, elsewhere.own_history, self._build_as_asked, self._built_from)
-            or (evidence.widespread(fault, self._other_failures) if fault.is_test else None)
-            or Finding(fault, EvidenceKind.NEW)
-        )
-
-    def _in_diff(self, fault: Fault) -> Finding | None:
-        return evidence.in_diff(fault, self._changed_files) if fault.file and not self._origin.pushed_to else None
-
-    @cached_property
-    def failure(self) -> Failure:
-        return log_reading.failure_of(self.reader, self.job, self.build)
-
-    @cached_property
-    def _origin(self) -> Origin:
-        return parts.origin_of(self.reader, self.target)
-
-    @cached_property
-    def _built_from(self) -> Origin:
-        run = self.job.run
-        if run and run.event == "push" and not is_on_mirror(run, self.reader.pull().pull):
-            return history.origin_of_run(run, self.reader.api.repo.id)
-        return self._origin
-
-    @cached_property
-    def _flake_evidence(self) -> dict[str, list[FlakeEvidence]]:
-        with suppress(ServiceError):
-            reread_old_flakes(self.reader, self.job)
-        return record_of(self.reader).evidence_of(self.failure)
-
-    @cached_property
-    def _changed_files(self) -> Sequence[str]:
-        """The pull request's changed files; none for an older commit, since GitHub lists only the head's.
-
-        They are cached by commit, since a renewed token loses its ETags and would spend quota on reading them again.
-        """
-        reader, pull = self.reader, self.reader.pull().pull
-        if self.sha != pull.head:
-            return ()
-        name = f"changed:{pull.number}:{pull.head}:{pull.base}"
-        return reader.api.cache.once(name, tuple[str, ...], lambda: reader.files() or ())
-
-    @cached_property
-    def _build_as_asked(self) -> Build:
-        return self._as_asked(replace(self.job, builds=(self.build,))).builds[0]
-
-    @cached_property
-    def _elsewhere(self) -> Elsewhere:
-        build = replace(self._build_as_asked, sha=self._build_as_asked.sha or self.sha)
-        own = history.outcome_of(self._as_asked(self.job), build, self._built_from, self.reader.runtime.clock())
-        return Elsewhere(self.reader, self.job, own, self.failure)
-
-    @cached_property
-    def _other_failures(self) -> dict[str, Failure]:
-        """The failures of the commit's other jobs that have their own log. An unreadable log gives an empty failure."""
-        others = [(job, build) for job, build in self.beside if build.result.broke]
-        with suppress(ServiceError):
-            ci = self.reader.cached().ci(self.state) if self.sha == self.reader.pull().pull.head else None
-            failed = (job for job in (ci.jobs if ci else ()) if job.build and job.build.result.broke)
-            others += [(job, job.builds[-1]) for job in failed if job.target.traits.level != "pipeline"]
-        by_id = {
-            history.job_id(job.target): (job, build) for job, build in others if not (build.run_id or build.follows)
-        }
-        by_id.pop(history.job_id(self.job.target), None)
-        # The legs of one matrix are the likeliest to share a test.
-        chosen = sorted(by_id, key=lambda name: by_id[name][0].target.file != self.job.target.file)[:OTHER_JOBS]
-        return dict(zip(chosen, log_reading.map_all(lambda name: self._read(*by_id[name]), chosen), strict=True))
-
-    def _read(self, job: Job, build: Build) -> Failure:
-        try:
-            return log_reading.failure_of(self.reader, job, build)
-        except ServiceError:
-            return Failure()

@@ -4,8 +4,6 @@ from dataclasses import replace
 
 from bot.core.model.command_effects import CommandEffect, SetQuarantines, UpdateBranch
 from bot.services.errors import try_each
-from bot.store.keys import Subject
-from bot.store.queue import inbox
 from bot.store.records import quarantines
 from workers.pull import branch_updates
 from workers.reader import Reader
@@ -37,6 +35,5 @@ def _set_quarantines(visit: Visit, reader: Reader, effect: SetQuarantines) -> No
             action = "unquarantine" if quarantine.ended_at else "quarantine"
             api.guard.record_dry_run(f"quarantine {quarantine.key}", f"{action} {quarantine.test}")
         return
-    quarantines.write(runtime.redis, api.repo.id, effect.quarantines, visit.now())
+    quarantines.write(runtime.redis, api.repo.id, effect.quarantines, runtime.clock.host())
     reader.read.quarantines = None
-    inbox.wake(runtime.queue, Subject(api.repo.id, 0), visit.now(), runtime.clock)  # which tells the others

@@ -15,13 +15,14 @@ from bot.core.features import (
     watching,
 )
 from bot.core.features.guard import settle as settle_guard
+from bot.core.incidents import fix_notice
 from bot.core.model.facts import PullFacts
 from bot.core.model.state import Post, State
 from bot.core.tasks import head_commit, lifecycle
 from bot.store.limits.shares import Priority
 from workers import apply_events, priorities
 from workers.apply_effects import effect_step
-from workers.failures import explain, polled_builds
+from workers.failures import explain, polled_builds, pull_faults, quarantine_checks
 from workers.pull import (
     automatic_builds,
     command_effects,
@@ -90,12 +91,16 @@ def _feature_steps(state: State, facts: PullFacts) -> list[tuple[Step, Priority]
     # During a mistake, the last valid file's `on_push` jobs are requested, so that the summary waits for them.
     on_push = acts or (not passive and any(spec.on_push for spec in facts.config.jobs.values()))
     explains = not passive or bool(state.posts.get(greeting.KEY, Post()).id)
+    has_held = bool(state.head.held_retries) and not facts.config_error
     steps = (
         (superseded.stop_runs, Priority.AUTOMATIC, acts),
         (unlisted_builds.recover, Priority.STATUS, True),
         (held_runs.release_approved_runs, Priority.AUTOMATIC, acts),
         (automatic_builds.request_push_builds, Priority.STATUS, on_push),
-        (explain.retry_flaky, Priority.AUTOMATIC, acts),
+        (quarantine_checks.check_pull, priorities.of_summary(state), True),
+        (pull_faults.assess, Priority.AUTOMATIC, explains or bool(state.head.faults.basis)),
+        (pull_faults.update_index, priorities.of_summary(state), True),
+        (explain.retry_flaky, Priority.AUTOMATIC, acts or has_held),
         (automatic_builds.request_merge_builds, Priority.AUTOMATIC, acts),
         (_SUMMARY, priorities.of_summary(state), True),
         (unlisted_builds.mirror, Priority.STATUS, True),  # again, for others' builds that the summary has found
@@ -106,6 +111,7 @@ def _feature_steps(state: State, facts: PullFacts) -> list[tuple[Step, Priority]
         (effect_step(status_label.show), Priority.LABEL, labels),
         (explain.explain_in_summary, Priority.COSMETIC, explains),
         (effect_step(overview_comment.show), Priority.COSMETIC, True),
+        (effect_step(fix_notice.show), Priority.LABEL, True),
         (superseded.stop_server_builds, Priority.AUTOMATIC, acts),  # last, since a server may be slow to answer
     )
     return [(step, priority) for step, priority, wanted in steps if wanted]

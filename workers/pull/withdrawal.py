@@ -22,9 +22,11 @@ def withdraw_green(visit: Visit, reader: Reader) -> None:
         return
     since, seen = shown.updated_at.timestamp(), {(known.run.id, known.run.attempt) for known in head.runs}
     others = (status for status in statuses if status.updated_at and not status.context.casefold().startswith("runci/"))
+    passed = (check for check in head.quarantine_checks.values() if check.is_complete and not check.obstacle)
     pull, base = pulls.read_pull(api, visit.number), visit.state.base
     if (
         (pull.base, pull.stack_base) != (base.branch, base.stack)
+        or any(test not in reader.quarantines() for check in passed for test in check.tests)
         or any(
             status.state != "success" and status.updated_at and status.updated_at >= shown.updated_at
             for status in others

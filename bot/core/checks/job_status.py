@@ -1,16 +1,19 @@
 """Each job's status on a commit, and whether it blocks. The summary, the label and the commands all read this."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 
-from bot.core.checks import expected, missing_runs
+from bot.core.checks import expected, missing_runs, quarantined
+from bot.core.checks.quarantined import InQuarantine
 from bot.core.checks.workflows import Workflow, literal, name_fits
 from bot.core.commands.shared.selection import matching, unmatched
 from bot.core.config.schema import Config, Summary
 from bot.core.globs import touches
 from bot.core.model.facts import CiFacts, Lookups, PullFacts
 from bot.core.model.jobs import Block, Build, Check, Excuse, Job, Result, Run, Target
+from bot.core.model.quarantine import Quarantine, QuarantineCheck
 from bot.core.model.state import Override, State
 from bot.core.tasks import label_runs
 from bot.core.tasks.head_commit import tested_old_base
@@ -29,6 +32,7 @@ class Exemption(Enum):
     COMING = auto()  # `on_push` has yet to start the job
     NO_RUN = auto()  # this is a workflow that should have run for the head, and hasn't
     DROPPED = auto()  # this is a workflow that would have run, had the pull request not deleted or changed it
+    UNCHECKED = auto()  # the job failed, and its log has yet to show whether only quarantined tests did
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class JobStatus:
     job: Job | None = None  # None for another service's check, and for a required name that matches nothing
     exemption: Exemption | None = None
     override: Override | None = None  # if set, `blocking` is False
+    quarantine: InQuarantine = field(default_factory=InQuarantine)  # if it `passes`, `blocking` is False
 
     @property
     def unreadable(self) -> bool:
@@ -61,7 +66,8 @@ class JobStatus:
             return self.blocking and (awaited or required or self.unreadable)
         undecided = self.job is not None and self.job.excuse is Excuse.PERHAPS_ALLOWED and not self.required
         unfinished = self.build.result.unfinished or self.build.result is Result.UNAPPROVED
-        return self.blocking and (unfinished or undecided or self.exemption is Exemption.OLD_BASE)
+        undecided |= self.exemption in (Exemption.OLD_BASE, Exemption.UNCHECKED)
+        return self.blocking and (unfinished or undecided)
 
 
 def on_pull(state: State, facts: PullFacts, lookups: Lookups) -> list[JobStatus]:
@@ -73,6 +79,9 @@ def on_pull(state: State, facts: PullFacts, lookups: Lookups) -> list[JobStatus]
     busy = any(status.build and status.build.result.unfinished for status in statuses)
     statuses += [_of_absent_name(name, jobs, busy, state, facts, lookups) for name in absent(names, jobs, config)]
     statuses = [_excused_by_legs(status, state, config, ci) for status in overridden(statuses, state.head.overrides)]
+    if config.summary and any(status.fails for status in statuses) and (held := lookups.quarantines()):
+        failing_legs = partial(_failing_legs, state=state, config=config, ci=ci)
+        statuses = with_quarantines(statuses, state.head.quarantine_checks, held, ci, lookups.workflow, failing_legs)
     # Looking for missing runs costs calls, so wait until it could change the verdict or its reason.
     decided = any(status.fails or (status.waits and status.build) for status in statuses)
     if not decided and (ci.jobs or facts.now >= state.head.seen_at + FIRST_RUN_SECONDS):
@@ -89,14 +98,48 @@ def _required_legs(names: Sequence[str], ci: CiFacts, config: Config) -> list[Jo
     return found
 
 
+def _failing_legs(status: JobStatus, state: State, config: Config, ci: CiFacts) -> list[JobStatus]:
+    """Return the statuses of a failed job's legs that would fail, were they not optional or overridden."""
+    legs = ci.parts_of(status.job) if status.job and status.fails else []
+    return overridden([leg for leg in of_jobs(legs, config) if replace(leg, blocking=True).fails], state.head.overrides)
+
+
 def _excused_by_legs(status: JobStatus, state: State, config: Config, ci: CiFacts) -> JobStatus:
     """Return a failed job's status as not blocking, if each leg that fails is overridden or optional."""
-    legs = ci.parts_of(status.job) if status.job and status.fails else []
-    failing = [leg for leg in of_jobs(legs, config) if replace(leg, blocking=True).fails]
-    failing = overridden(failing, state.head.overrides)
+    failing = _failing_legs(status, state, config, ci)
     override = next((leg.override for leg in failing if leg.override), None)
     is_excused = bool(failing) and not any(leg.fails for leg in failing) and (override or not status.required)
     return replace(status, blocking=False, override=override) if is_excused else status
+
+
+def with_quarantines(
+    statuses: Sequence[JobStatus],
+    checks: Mapping[str, QuarantineCheck],
+    held: Mapping[str, Quarantine],
+    ci: CiFacts,
+    workflow_of: WorkflowOf,
+    legs_of: Callable[[JobStatus], Sequence[JobStatus]] = lambda status: (),
+) -> list[JobStatus]:
+    """Apply the quarantines. If the verdict turns on logs that are still unread, their jobs wait and don't fail."""
+
+    def jobs_in(status: JobStatus) -> list[Job]:
+        legs = [leg.job for leg in legs_of(status) if leg.job and (leg.fails or (status.required and not leg.override))]
+        return legs or ([status.job] if status.job and status.fails else [])
+
+    def untraced_skips(job: Job) -> list[Job]:
+        skipped = (other for other in ci.in_run(job.target.run_id) if job.run and other.result is Result.SKIPPED)
+        return [other for other in skipped if not _is_defined(other, workflow_of)]
+
+    parts = [jobs_in(status) for status in statuses]
+    found = quarantined.judged([job for jobs in parts for job in jobs], checks, held, untraced_skips)
+    statuses = [
+        replace(status, quarantine=quarantined.together([found.get(job.target.key, InQuarantine()) for job in jobs]))
+        for status, jobs in zip(statuses, parts, strict=True)
+    ]
+    statuses = [replace(status, blocking=False) if status.quarantine.passes else status for status in statuses]
+    if any(status.fails and (status.quarantine.obstacle or not status.quarantine.unchecked) for status in statuses):
+        return statuses
+    return [replace(status, exemption=Exemption.UNCHECKED) if status.fails else status for status in statuses]
 
 
 def _of_listed_jobs(jobs: Sequence[Job], state: State, facts: PullFacts, lookups: Lookups) -> list[JobStatus]:
@@ -273,7 +316,11 @@ def skip_is_traceable(job: Job, ci: CiFacts, workflow_of: WorkflowOf) -> bool:
     """
     if not job.run or not any(other.run == job.run and other.result and other.result.bad for other in ci.jobs):
         return True
-    workflow = workflow_of(job.run)
+    return _is_defined(job, workflow_of)
+
+
+def _is_defined(job: Job, workflow_of: WorkflowOf) -> bool:
+    workflow = workflow_of(job.run) if job.run else None
     return bool(workflow and workflow.definitions_of(job.target.name))
 
 

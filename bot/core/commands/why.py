@@ -17,7 +17,7 @@ from bot.core.commands.shared.naming import (
 from bot.core.commands.shared.pipeline_steps import with_failed_steps
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Excuse, Job
-from bot.core.replies import reasons, wording
+from bot.core.replies import quarantine_notes, reasons, wording
 from bot.core.tasks.task import Done, Reason, Why
 
 
@@ -47,16 +47,21 @@ def _decide(decision: Decision, command: Command) -> Decision:
         decision = decision.say(note)
     allowed = [job for job in jobs if job.excuse is Excuse.ALLOWED]
     rules = decision.facts.config.summary
-    statuses = job_statuses(decision) if allowed or (rules and rules.optional) else []
+    statuses = (
+        job_statuses(decision) if allowed or (rules and (rules.optional or decision.lookups.quarantines())) else []
+    )
     excused = (
         status
         for status in statuses
-        if not (status.blocking or status.override) and status.build and status.build.result.broke
+        if not (status.blocking or status.override or status.quarantine.passes)
+        and status.build
+        and status.build.result.broke
     )
     if optional := [status.title for status in excused if status.job in jobs and status.job not in allowed]:
         decision = decision.say(f"Optional, so the summary passes without it: {wording.few(optional)}.")
     if harmless := [status.title for status in statuses if status.job in allowed and not status.blocking]:
         decision = decision.say(f"An allowed failure, which blocks nothing: {wording.names(harmless)}.")
+    decision = decision.say(*quarantine_notes.paragraphs([status for status in statuses if status.job in jobs]))
     if not jobs and not selection.misses:
         others = failed_external_checks(decision)
         foreign = f" Another service's check has failed, and I can't read its log: {others}." if others else ""

@@ -8,37 +8,52 @@ from bot.core.model.facts import CiFacts, PullFacts
 from bot.core.model.jobs import MIRROR, Build, Job, Result
 from bot.core.model.state import Request, State
 from bot.core.tasks import budget
-from bot.core.tasks.task import Done, Explanation, JobRequest, Retry, Waiting
+from bot.core.tasks.task import Budget, Done, Explanation, JobRequest, Retry, Task, Waiting
 
 REQUEST_ID = "automatic"
 
 
 def candidates(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
     """Return the failed jobs that may be retried automatically now, if their verdict allows."""
+    return ready(eligible(state, facts, ci), ci)
+
+
+def ready(jobs: Sequence[Job], ci: CiFacts) -> list[Job]:
+    """Return the jobs whose run or stage has ended, so that one call can retry all of its jobs."""
     return [
         job
-        for job in eligible(state, facts, ci)
+        for job in jobs
         if not job.stale_until
         if not (job.target.traits.by_stage and any(step.result and step.result.unfinished for step in ci.stage_of(job)))
-        if not (job.run and job.run.result.unfinished)  # so that one call can retry all the run's flaky jobs
+        if not (job.run and job.run.result.unfinished)
     ]
 
 
 def eligible(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
     """Return the failed jobs that are candidates, or will be once their run or stage has ended."""
-    busy, judged, cancels = {task.ask.target.key for task in state.active()}, set(state.head.judged), state.head.cancels
+    judged, limit = set(state.head.judged), facts.config.retries.automatic_on("pull_request")
     repeated = {job.target.key for job in ci.jobs if job.build and job.mark in judged}  # as `repeat` marks a whole run
     return [
         job
+        for job in retriable(state, facts, ci)
+        if job.mark not in judged and job.part_of not in repeated
+        if job.mark in state.head.held_retries
+        or (job.run.changed_at if job.run else ended_at(job)) >= int(state.refreshed_at)
+        if budget.used(state, job.target.key, "automatic") < limit
+    ]
+
+
+def retriable(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
+    """Return the failed jobs that the bot may run again with nobody asking, if a key and a budget allow."""
+    busy, cancels = {task.ask.target.key for task in state.active()}, state.head.cancels
+    return [
+        job
         for job in ci.leaves
-        if job.build and job.build.result.broke and job.mark not in judged and job.part_of not in repeated
+        if job.build and job.build.result.broke
         if not (job.build.follows or job.build.inherited or job.build.of_branch)
-        if job.build.started_at is None or job.build.started_at + (job.build.seconds or 0) >= facts.live_since
-        if (job.run.changed_at if job.run else (job.build.started_at or 0) + (job.build.seconds or 0))
-        >= int(state.refreshed_at)
+        if job.build.started_at is None or ended_at(job) >= facts.live_since
         if facts.config.only(job) is None  # `only` lists people, and never the bot
         if busy.isdisjoint((job.target.key, job.part_of))
-        if budget.used(state, job.target.key, "automatic") < facts.config.retries.automatic_on("pull_request")
         if max(cancels.get(job.target.key, -1), cancels.get(job.part_of, -1)) < (job.build.started_at or 0)
         if (job.ref and not job.blocked) or not job.target.pipeline
         if job.run is None or job.run.event in ("pull_request", MIRROR) or job.target.dispatch
@@ -46,10 +61,39 @@ def eligible(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
     ]
 
 
+def ended_at(job: Job) -> float:
+    return (job.builds[-1].started_at or 0) + (job.builds[-1].seconds or 0)
+
+
 def judge(state: State, job: Job, cause: Explanation | None, facts: PullFacts) -> State:
     """Mark the failure as judged and, if it has a `cause`, retry it. All retries share one request and comment."""
     state = state.with_head(judged=(*state.head.judged, job.mark))
     return _retry(state, job, cause, facts) if cause else state
+
+
+def recover(state: State, job: Job, cause: Explanation, facts: PullFacts) -> State:
+    """Run a job again for `retries.recover`."""
+    return _retry(judge(state, job, None, facts), job, cause, facts, is_recovery=True)
+
+
+def hold(state: State, job: Job, facts: PullFacts) -> State:
+    """Keep the job's retry for when its incident has ended. With no summary to say why, the retries' comment does."""
+    if job.mark in state.head.held_retries:
+        return state
+    state = state.with_head(held_retries=(*state.head.held_retries, job.mark))
+    if facts.config.summary or any(task.ask.target.key == job.target.key for task in _rows(state)):
+        return state
+    return _with_task(state, Done(_request_for(state, job, facts), build=job.build), facts)
+
+
+def explained_anew(state: State) -> State:
+    """Drop the explanations in the retries' comment, which an incident's start or end has outdated."""
+    return state.with_tasks(*(replace(task, explanation=None) for task in _rows(state) if isinstance(task, Done)))
+
+
+def _rows(state: State) -> list[Task]:
+    request = state.request(REQUEST_ID)
+    return [task for task in request.tasks if task.ask.sha == state.head.sha] if request else []
 
 
 def retry_stopped_jobs(state: State, facts: PullFacts, jobs: Sequence[Job]) -> State:
@@ -61,7 +105,7 @@ def retry_stopped_jobs(state: State, facts: PullFacts, jobs: Sequence[Job]) -> S
         root_failures = [other for other in failing if other.run == job.run and not other.builds[-1].follows]
         causes = [retried.get(other.target.key) for other in root_failures]
         if causes and causes[0] and all(causes):
-            state = _retry(state, job, causes[0].cause, facts)
+            state = _retry(state, job, causes[0].cause, facts, causes[0].is_recovery)
     return state
 
 
@@ -69,17 +113,24 @@ def _was_stopped(build: Build) -> bool:
     return build.failed_fast or (build.result is Result.CANCELLED and build.reached and bool(build.follows))
 
 
-def _retry(state: State, job: Job, cause: Explanation, facts: PullFacts) -> State:
-    sha, target = state.head.sha, replace(job.target, args=job.builds[-1].args)
-    retry = Retry(
-        budget.used(state, job.target.key, "automatic") + 1, facts.config.retries.automatic_on("pull_request"), cause
-    )
-    ask = JobRequest(f"{REQUEST_ID}-{job.mark}", job.title, target, sha, facts.now, seen=job.builds[-1].ref)
+def _retry(state: State, job: Job, cause: Explanation, facts: PullFacts, is_recovery: bool = False) -> State:
+    kind: Budget = "recovery" if is_recovery else "automatic"
+    number = budget.used(state, job.target.key, kind) + 1
+    limit = number if is_recovery else facts.config.retries.automatic_on("pull_request")
+    ask = replace(_request_for(state, job, facts), budget=kind, retry=Retry(number, limit, cause, is_recovery))
+    return _with_task(state, Waiting(ask), facts)
+
+
+def _request_for(state: State, job: Job, facts: PullFacts) -> JobRequest:
+    build, name = job.builds[-1], f"{REQUEST_ID}-{job.mark}"
+    target = replace(job.target, args=build.args)
+    return JobRequest(name, job.title, target, state.head.sha, facts.now, seen=build.ref, workflow=job.workflow)
+
+
+def _with_task(state: State, task: Task, facts: PullFacts) -> State:
+    sha, key = state.head.sha, task.ask.target.key
     request = state.request(REQUEST_ID) or Request(REQUEST_ID, "", sha, facts.now, kind="automatic")
     kept = (
-        old
-        for old in request.tasks
-        if not isinstance(old, Done) or (old.ask.sha == sha and old.ask.target.key != job.target.key)
+        old for old in request.tasks if not isinstance(old, Done) or (old.ask.sha == sha and old.ask.target.key != key)
     )
-    task = Waiting(replace(ask, budget="automatic", retry=retry, workflow=job.workflow))
     return state.with_request(replace(request, sha=sha, tasks=(*kept, task)))

@@ -19,7 +19,9 @@ def concerned(state: State) -> list[Done]:
 
 def update(state: State, facts: PullFacts, ci: CiFacts) -> State:
     """Return the state with each such task waiting for a retry, following it, or ended for good."""
-    eligible = {job.target.key for job in auto_retry.eligible(state, facts, ci)}
+    eligible = {
+        job.target.key for job in auto_retry.eligible(state, facts, ci) if job.mark not in state.head.held_retries
+    }
     request = state.request(auto_retry.REQUEST_ID)
     retries = {task.ask.target.key: task for task in (request.tasks if request else ())}
 

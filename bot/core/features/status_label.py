@@ -59,7 +59,9 @@ def _results(state: State, facts: PullFacts, lookups: Lookups) -> set[Result]:
     results = {
         Result.FAILED if status.fails else Result.RUNNING if status.waits else Result.PASSED for status in counted
     }
-    if not any(status.build and status.build.result is Result.PASSED for status in counted):
+    if not any(
+        status.quarantine.passes or (status.build and status.build.result is Result.PASSED) for status in counted
+    ):
         results.discard(Result.PASSED)
     if results <= {Result.PASSED} and job_status.runs_with_jobs_to_come(counted, ci, config, lookups.workflow):
         results.add(Result.RUNNING)

@@ -13,7 +13,7 @@ from bot.core.model.facts import CiFacts, CommitStatus, Lookups, Pull, PullFacts
 from bot.core.model.jobs import Excuse, Result
 from bot.core.model.state import Post, State
 from bot.core.parsing import arguments
-from bot.core.replies import held_jobs, status_table
+from bot.core.replies import held_jobs, quarantine_notes, status_table
 from bot.core.text import shortened
 
 CONTEXT = "runci/summary"
@@ -40,7 +40,7 @@ def show(state: State, facts: PullFacts, lookups: Lookups) -> Effects:
 
 def _is_real(verdict: CommitStatus, statuses: Sequence[JobStatus]) -> bool:
     if verdict.state == "success":
-        return not any(status.override for status in statuses)
+        return not any(status.override or status.quarantine.passes for status in statuses)
     builds = [status.build for status in statuses if status.build and (status.fails or status.waits)]
     if verdict.state == "failure":
         return any(
@@ -144,7 +144,7 @@ def status_of(statuses: Sequence[JobStatus], state: State, facts: PullFacts, loo
     ]
     results = (status for status in statuses if status not in blocked)
     if any(status.build or (status.override and status.exemption is Exemption.NO_RUN) for status in results):
-        return _with_overrides(statuses) or _passed(statuses, state, facts.pull, lookups)
+        return with_quarantines(_with_overrides(statuses) or _passed(statuses, state, facts.pull, lookups), statuses)
     if blocked:
         return replace(_blame(blocked[0]), state="pending")
     # Where every required job is left out, there may be nothing to wait for.
@@ -164,6 +164,10 @@ def _passed(statuses: Sequence[JobStatus], state: State, pull: Pull, lookups: Lo
         names = shortened(", ".join(workflow.name for workflow in elsewhere), MAX_NAME)
         return replace(PASSED, description=f"Passed, without {names}: not run for pull requests into {pull.final_base}")
     return PASSED
+
+
+def with_quarantines(green: CommitStatus, statuses: Sequence[JobStatus]) -> CommitStatus:
+    return quarantine_notes.in_status(green, statuses, is_plain=green == PASSED)
 
 
 def _why_no_run(missing: Sequence[JobStatus], facts: PullFacts, lookups: Lookups) -> str:

@@ -1,6 +1,5 @@
 """The causes of failures, which the summary's comment gives before anyone asks."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,8 +8,9 @@ from bot.core.checks.job_status import JobStatus
 from bot.core.model.facts import CiFacts, Lookups, PullFacts
 from bot.core.model.jobs import Job, Result
 from bot.core.model.state import Causes, State
-from bot.core.replies import explanations
+from bot.core.replies import explanations, quarantine_notes
 from bot.core.tasks.task import Explanation
+from bot.core.triage.failure import digest
 
 HOLD_SECONDS = 20  # an edit of the comment waits this long for the logs, which saves a second edit
 RETRY_SECONDS, GIVE_UP_SECONDS = 120, 3600
@@ -25,12 +25,14 @@ class Due:
 def due(state: State, facts: PullFacts, lookups: Lookups) -> Due | None:
     """Return the failed jobs to explain; None if the stored causes are up to date.
 
-    All are explained anew when another job fails, when CI ends, and at any event after that.
+    All are explained anew when another job fails, when an incident changes, when CI ends, and at any event after that.
     """
     statuses = job_status.on_pull(state, facts, lookups)
     jobs = broken(statuses)[: explanations.MAX_EXPLAINED]
     going = any(status.build and status.build.result.unfinished for status in statuses) or state.active_at
-    basis = hashlib.sha256(repr((going, [job.mark for job in jobs])).encode()).hexdigest()[:16] if jobs else ""
+    faults = state.head.faults
+    known = going, [job.mark for job in jobs], faults.incidents, bool(faults.to_recover)
+    basis = digest(repr(known)) if jobs else ""
     return Due(jobs, basis) if basis != state.head.causes.basis or state.head.causes.awaited_since else None
 
 
@@ -68,7 +70,8 @@ def paragraphs(
     step = explanations.next_step(
         with_cause, {job.title: ci.name_to_retry(job) for job in jobs if job.mark in known}, handle, cancelled
     )
-    return [*explanations.paragraphs(with_cause, beside), *unexplained_note, step]
+    in_quarantine = quarantine_notes.paragraphs(statuses)
+    return [*explanations.paragraphs(with_cause, [*beside, *in_quarantine]), *unexplained_note, *in_quarantine, step]
 
 
 def broken(statuses: Sequence[JobStatus]) -> list[Job]:

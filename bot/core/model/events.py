@@ -42,7 +42,7 @@ class Event:
     """One item in the inbox of a pull request, or of its repository."""
 
     id: str  # equal for duplicates: made from the comment's id, or else the delivery's
-    kind: Literal["comment", "opened", "pushed", "closed", "changed", "refresh", "retry", "run", "queued"]
+    kind: Literal["comment", "opened", "pushed", "closed", "changed", "refresh", "recover", "retry", "run", "queued"]
     repo: Repo
     number: int
     at: float  # when it happened, by GitHub's clock

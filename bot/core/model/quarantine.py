@@ -22,6 +22,7 @@ class Quarantine:
     by: str
     at: float  # when its latest command was written
     ended_at: float = 0  # set if it ended before it expired
+    issue_closed: bool = False  # that, and not a command, ended it
 
     @property
     def key(self) -> str:
@@ -37,3 +38,12 @@ class Quarantine:
 
     def holds(self, now: float) -> bool:
         return not self.ended_at and now < self.expires_at
+
+
+@dataclass(frozen=True)
+class QuarantineCheck:
+    """What a failed build would need to pass by quarantine. It stays true when quarantines come and go."""
+
+    tests: tuple[str, ...] = ()  # the keys of its failed tests; none for a gate
+    obstacle: str = ""  # Markdown: why it would block even with all those in quarantine
+    is_complete: bool = True  # if not, the obstacles that cost calls to find have yet to be looked for

@@ -51,6 +51,15 @@ class Past:
 
 
 @dataclass(frozen=True)
+class FanOut:
+    """The progress of telling failing pull requests of a change in the quarantines or incidents."""
+
+    known: str = ""  # a hash of those when the index was last gone through
+    next_batch_at: float = 0
+    check_at: float = 0  # when to go through it again; 0 if no pull request was behind
+
+
+@dataclass(frozen=True)
 class RepoState:
     caught_up_at: float = 0
     merge_groups: tuple[MergeGroup, ...] = ()
@@ -60,3 +69,8 @@ class RepoState:
     reviews_since: float = 0  # from when the reviews of changed pull requests are still to be read; 0 if none are
     lagging_woken_at: float = 0
     past: Past = field(default_factory=Past)
+    fan_out: FanOut = FanOut()
+    quarantined: tuple[tuple[int, float], ...] = ()  # the issue and time of each command whose quarantines last held
+    issues_polled_at: float = 0
+    incidents_polled_at: float = 0
+    recovered_at: float = 0  # when a pull request last had its turn for `retries.recover`

@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from bot.core.model.command_effects import CommandEffect, UpdateBranch
 from bot.core.model.events import Event
+from bot.core.model.failing_pull import Faults
 from bot.core.model.jobs import Args, Build, Excuse, Result, Run
+from bot.core.model.quarantine import QuarantineCheck
 from bot.core.model.queue_entry import QueueEntry
 from bot.core.model.repo_state import RepoState
 from bot.core.tasks.task import Budget, Done, Explanation, Following, InFlight, Intent, Sending, Task, Waiting
@@ -169,6 +171,10 @@ class Head:
     released_runs: tuple[int, ...] = ()  # runs that GitHub held, and that we approved for a label or a review
     inherited: Inheritance | None = None
     update_failed: bool = False  # an `update branch` has failed, so the next is likely to start nothing either
+    quarantine_checks: dict[str, QuarantineCheck] = field(default_factory=dict)  # of failed builds, by `Job.mark`
+    faults: Faults = field(default_factory=Faults)
+    held_retries: tuple[str, ...] = ()  # failed builds whose automatic retry an incident has held back, by `Job.mark`
+    may_recover: bool = False  # it is this commit's turn to re-run what an outage failed
 
 
 @dataclass(frozen=True)
@@ -256,6 +262,7 @@ class State:
     reopened_at: float = 0
     awaited_label: str = ""  # `allow.label`, if it was last seen to be off
     reviews_ignored_at: float = 0  # when it last changed, as by a review, while `allow.review` was off
+    fixes_told: tuple[str, ...] = ()  # the latest incidents whose fix the author has been told of
     rules: str = ""  # the digest of the configuration that the features last followed
     put_off: tuple[Event, ...] = ()  # questions that wait for API quota, kept out of the inbox so they block no command
     inbox_tries: int = 0  # how often handling the first event of the inbox has failed

@@ -15,6 +15,8 @@ _STEPS = {
     "update": "update your branch to get the fix for {}",
     "base": "update your branch once the base passes {}",
     "elsewhere": "update your branch once {} can pass again",
+    "recovery": "wait, and I will run {} again once the outage is over",
+    "outage": "once the outage is over, comment {retry}",
     "settings": "ask a maintainer to lift the limit that stops {}",
 }
 
@@ -105,7 +107,10 @@ def next_step(jobs: Sequence[Explained], retry_as: Mapping[str, str], handle: st
     """Return a sentence on what to do next, or "". A retry that it suggests includes the `cancelled` jobs."""
     by_place = {where: [title for title, failure in jobs if failure.mend_in == where] for where in ("", *_STEPS)}
     again = by_place[""]
-    steps = [words.format(wording.few(by_place[where])) for where, words in _STEPS.items() if by_place[where]]
+    retry = wording.command(handle, wording.with_names("retry", (retry_as.get(t) or t for t in by_place["outage"])))
+    steps = [
+        words.format(wording.few(by_place[where]), retry=retry) for where, words in _STEPS.items() if by_place[where]
+    ]
     if names := [retry_as.get(title) or title for title in again] + list(cancelled if again or not steps else ()):
         words = wording.with_names("retry", names)
         which = "all that failed" if words == "retry" else "the rest" if steps else "them" if names[1:] else "it"

@@ -7,6 +7,7 @@ from bot.core.checks.job_status import Exemption, JobStatus
 from bot.core.config.schema import CONFIG_PATH
 from bot.core.model.jobs import Build, Excuse, Job, Result, Target
 from bot.core.parsing.arguments import spelled
+from bot.core.replies.quarantine_notes import issue_links
 from bot.core.replies.wording import few, short
 from bot.core.tasks.task import Done, Following, Reason, Sending, Stop, Task, Waiting, Why
 from bot.core.text import clock_time, code, duration, plain
@@ -178,6 +179,10 @@ def exemption_text(status: JobStatus) -> str:
     excuse = status.job.excuse if status.job else None
     if status.override:
         return f" (overridden by {plain(status.override.by)}: {plain(status.override.reason)})"
+    if status.quarantine.passes:
+        return f" (quarantined: {issue_links(status.quarantine.quarantines)})"
+    if status.exemption is Exemption.UNCHECKED:
+        return " (I am reading whether only quarantined tests failed)"
     if status.exemption is Exemption.OLD_BASE:
         return " on the old base"
     if status.exemption is Exemption.MAY_SKIP:

@@ -8,7 +8,7 @@ from bot.core.replies import explanations, held_jobs, layout, merge_notes, reaso
 from bot.core.replies.explanations import MAX_EXPLAINED, Explained
 from bot.core.replies.rows import Kind, Row, kind_of, outcome
 from bot.core.tasks import repeat
-from bot.core.tasks.task import Done, Reason, Sending, Task, Waiting, Why, awaits_approval
+from bot.core.tasks.task import Done, Reason, Retry, Sending, Task, Waiting, Why, awaits_approval
 from bot.core.text import code, counted, mention, plain
 
 
@@ -151,10 +151,18 @@ def _row(task: Task) -> Row:
         + (f" · passed {repeat.passes(task)} of {ask.repeat}" if ask.repeat else "")
         + reasons.arguments_note(ask.target)
         + (f" · without {wording.few(left_out)}, which the workflow doesn't declare" if left_out else "")
-        + (f" · retry {retry.number} of {retry.limit}: {retry.cause.verdict}" if retry else "")
+        + _retry_note(retry)
         + (" · I will retry it" if isinstance(task, Done) and task.awaits_retry else "")
     )
     return Row(plain(ask.title), task.build, state, _kind(task), ask.workflow)
+
+
+def _retry_note(retry: Retry | None) -> str:
+    if retry is None:
+        return ""
+    if retry.is_recovery:
+        return " · run again because of an outage"
+    return f" · retry {retry.number} of {retry.limit}: {retry.cause.verdict}"
 
 
 def _kind(task: Task) -> Kind:

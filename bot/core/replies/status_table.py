@@ -45,6 +45,8 @@ def _kind(status: JobStatus) -> Kind:
         return Kind.TROUBLE
     if status.waits and status.exemption is Exemption.OLD_BASE:
         return Kind.OUTDATED
+    if status.exemption is Exemption.UNCHECKED:
+        return Kind.RUNNING
     if status.waits and status.build is None:
         return Kind.MISSING
     if status.fails:

@@ -98,7 +98,7 @@ def with_base(state: State, pull: Pull, changed_at: Callable[[], float]) -> Stat
 
 def on_new_base(state: State, pull: Pull, at: float) -> State:
     state = replace(state, base=Base(pull.base, at, pull.stack_base, history_read=True), watched=True)
-    state = state.with_head(overrides=(), dropped_workflows=None)
+    state = state.with_head(overrides=(), dropped_workflows=None, quarantine_checks={})
     # Approvals stay for code from people with write access, as when the first pull request of a stack is merged.
     if not pull.from_fork:
         return state

@@ -14,7 +14,7 @@ from bot.core.model.jobs import Build, Target
 
 UNSEEN = "?"
 
-Budget = Literal["", "person", "automatic"]
+Budget = Literal["", "person", "automatic", "recovery"]
 
 
 class Why(StrEnum):
@@ -88,8 +88,9 @@ class Explanation:
     lines: tuple[str, ...] = ()
     signature: str = ""  # identifies the cause, so that jobs that share it are explained together
     telling: str = ""  # the log's key line, which is shown unfolded
-    # Where a fix must go; empty if a re-run may do. With "update", the base already has it.
-    mend_in: Literal["", "change", "base", "update", "elsewhere", "settings", "other jobs"] = ""
+    # Where a fix must go; empty if a re-run may do. With "update", the base already has it. With "recovery", the bot
+    # runs the job again once an outage is over, and with "outage" a person must.
+    mend_in: Literal["", "change", "base", "update", "elsewhere", "outage", "recovery", "settings", "other jobs"] = ""
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class Retry:
     number: int
     limit: int
     cause: Explanation
+    is_recovery: bool = False  # it is one of `retries.recover`
 
 
 @dataclass(frozen=True)

@@ -47,3 +47,7 @@ def required_checks(api: Api, branch: str) -> list[str]:
         pages = api.pages(f"rules/branches/{name}", list[shapes.Rule])
         found += [check for page in pages for rule in page for check in rule.required_checks]
     return list(dict.fromkeys(found))
+
+
+def default(api: Api) -> str:
+    return api.cache.once("default branch", str, lambda: api.get(f"/repos/{api.repo.name}", Repository).default_branch)

@@ -72,6 +72,15 @@ class _CommentPayload(_Envelope):
     issue: _Thread
 
 
+class _Issue(BaseModel):
+    number: Id
+    closed_at: datetime | None = None
+
+
+class _IssuePayload(_Envelope):
+    issue: _Issue
+
+
 class _ReviewCommentPayload(_Envelope):
     comment: _Comment
     pull_request: _Thread
@@ -190,6 +199,13 @@ class Edit:
     before: str  # the comment's text before the edit
 
 
+@dataclass(frozen=True)
+class IssueClosed:
+    repo_id: int
+    number: int
+    at: float
+
+
 class _Change(BaseModel):
     before: str | None = Field(default="", alias="from")
 
@@ -198,7 +214,7 @@ class _EditPayload(BaseModel):
     changes: dict[str, _Change] = {}
 
 
-Meaning = Event | CiUpdate | ConfigChange | DefaultsChange | Installed | Edit | Repo
+Meaning = Event | CiUpdate | ConfigChange | DefaultsChange | Installed | Edit | IssueClosed | Repo
 
 _PULL_KINDS: dict[str, Literal["opened", "pushed", "closed", "changed"]] = {
     "opened": "opened",
@@ -242,6 +258,10 @@ def _meanings(delivery: Delivery, payload: dict[str, Any]) -> list[Meaning]:
             made = _meanings(delivery, payload | {"action": "created"})
             before = _EditPayload.model_validate(payload).changes.get("body", _Change()).before or ""
             return [Edit(replace(event, id=f"edited-{event.id}"), before) for event in made if isinstance(event, Event)]
+        case "issues" if action in ("closed", "deleted"):
+            closed = _IssuePayload.model_validate(payload)
+            at = closed.issue.closed_at.timestamp() if closed.issue.closed_at else delivery.received_at
+            return [IssueClosed(closed.repository.id, closed.issue.number, at)]
         case "repository" if action in ("renamed", "transferred", "archived", "unarchived"):
             return [_Envelope.model_validate(payload).repo]
         case "pull_request_review_comment" if action in ("created", None):

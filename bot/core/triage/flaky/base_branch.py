@@ -51,7 +51,7 @@ def _last_failure(
 
     def in_each_job() -> Iterator[tuple[Outcome, Outcome | None]]:
         for index, history in enumerate(histories):
-            finals = _finals(history, base)
+            finals = final_builds(history, base)
             alike = [outcome for outcome in finals if is_alike(outcome)]
             if alike and (not index or alike[-1].at > now - OTHER_JOB_SECONDS):
                 later = finals[finals.index(alike[-1]) + 1 :]
@@ -63,7 +63,7 @@ def _last_failure(
     return max(in_each_job(), key=lambda pair: (pair[1] or pair[0]).first_at + (not pair[1]) / 2, default=None)
 
 
-def _finals(history: Iterable[Outcome], base: str) -> list[Outcome]:
+def final_builds(history: Iterable[Outcome], base: str) -> list[Outcome]:
     """Return the last build of each of the base's commits, oldest commit first."""
     built = (outcome for outcome in history if outcome.origin.pushed_to == base)
     ordered = sorted(built, key=lambda outcome: (outcome.first_at, outcome.order))

@@ -31,6 +31,7 @@ class EvidenceKind(IntEnum):
     SHARED_FIXED = auto()
     BASE_BROKEN = auto()
     BASE_FIXED = auto()
+    ONGOING_OUTAGE = auto()
     FLAKY = auto()
     OUTAGE = auto()
 
@@ -41,6 +42,7 @@ class Finding:
     kind: EvidenceKind
     words: str = ""  # Markdown: a sentence, to which the verdict adds what it means for a re-run
     since: float = 0  # when the oldest of the other builds that it rests on began
+    began_at: float = 0  # set if the fault is part of an incident that goes on
 
 
 def outage(fault: Fault) -> Finding | None:
@@ -57,16 +59,20 @@ def known_flaky(
         if flake.sha != sha and (flake.origin.place != origin.place or origin.pushed_to)
         if flake.at > now - EVIDENCE_SECONDS
     ]
-    # A pull request writes its own log, so one outsider could fake a flake: two with different forks are required.
-    independent = any(
-        first.origin.fork_owner != second.origin.fork_owner and first.origin.actor != second.origin.actor
-        for first, second in combinations(elsewhere, 2)
-    )
-    if not independent and not any(flake.trusted for flake in elsewhere):
+    if not proves_a_flake(elsewhere, now):
         return None
     links = {flake.sha: link(flake.sha[:7], flake.url) for flake in sorted(elsewhere, key=lambda flake: -flake.at)}
     where = first_few(list(links.values()), 3)
     return Finding(fault, EvidenceKind.FLAKY, f"The same failure went away with no change on {where}")
+
+
+def proves_a_flake(flake_evidence: Sequence[FlakeEvidence], now: float) -> bool:
+    recent = [flake for flake in flake_evidence if flake.at > now - EVIDENCE_SECONDS]
+    # A pull request writes its own log, so one outsider could fake a flake: two with different forks are required.
+    return any(flake.trusted for flake in recent) or any(
+        first.origin.fork_owner != second.origin.fork_owner and first.origin.actor != second.origin.actor
+        for first, second in combinations(recent, 2)
+    )
 
 
 def in_diff(fault: Fault, changed: Collection[str]) -> Finding | None:

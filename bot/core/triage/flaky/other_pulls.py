@@ -75,6 +75,23 @@ def shared(
     return None
 
 
+def shared_within(
+    seconds: float, fault: Fault, failure: Failure, histories: Histories, own: Outcome, base: str
+) -> Outcome | None:
+    """Return the first build of the fault's streak, if enough people had it within `seconds` of the build `own`.
+
+    The streak is taken to begin after its last gap of that length.
+    """
+    streak = next(streak for streak in _streaks(fault, failure, histories, own, base) if own in streak.failures)
+    near = [outcome for outcome in streak.failures if abs(outcome.at - own.at) <= seconds]
+    if _people(near) < PEOPLE or not (fault.infrastructure or streak.is_shared):
+        return None
+    first = own
+    for outcome in sorted(streak.failures, key=lambda outcome: outcome.order, reverse=True):
+        first = outcome if outcome.order < first.order and first.at - outcome.at <= seconds else first
+    return first
+
+
 def given_changes(finding: Finding, changed: Collection[str]) -> Finding | None:
     """Drop the finding if its fault is in a changed file. One that a traceback only passes through leaves a doubt."""
     if names_changed_file(replace(finding.fault, lines=()), changed):

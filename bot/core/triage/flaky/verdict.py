@@ -6,7 +6,7 @@ from itertools import groupby
 
 from bot.core.model.jobs import Build, Result
 from bot.core.tasks.task import Explanation
-from bot.core.text import code, counted, first_few, link, plain
+from bot.core.text import code, counted, date_and_time, first_few, link, plain, uncut_code
 from bot.core.triage import identity
 from bot.core.triage.failure import Failure, digest
 from bot.core.triage.flaky.evidence import EvidenceKind, Finding
@@ -30,6 +30,7 @@ _WORDS = {
     EvidenceKind.SHARED_FIXED: (_SHARED, _UPDATE, "Was on other pull requests"),
     EvidenceKind.BASE_BROKEN: (_BASE, ", so a re-run won't help.", "Also on the base branch"),
     EvidenceKind.BASE_FIXED: (_BASE, _UPDATE, "Was on the base branch"),
+    EvidenceKind.ONGOING_OUTAGE: ("infrastructure", ", so a re-run won't help until that is over.", "Infrastructure"),
     EvidenceKind.FLAKY: ("known flaky", ", so a re-run is likely to help.", "Known flaky"),
     EvidenceKind.OUTAGE: ("infrastructure", ", so a re-run is likely to help.", "Infrastructure"),
 }
@@ -115,6 +116,11 @@ def _explain_finding(finding: Finding) -> Explanation:
     explanation = Explanation(verdict, finding.words + outlook, transient=finding.kind >= EvidenceKind.FLAKY)
     if explanation.transient:
         return explanation
+    if finding.began_at:
+        since = f"It isn't this pull request's fault, and has gone on since {date_and_time(finding.began_at)}."
+        explanation = replace(explanation, evidence=f"{explanation.evidence} {since}")
+    if finding.kind is EvidenceKind.ONGOING_OUTAGE:
+        return replace(explanation, mend_in="outage")
     if finding.kind is EvidenceKind.SHARED:
         return replace(explanation, mend_in="elsewhere")
     if finding.kind is EvidenceKind.BASE_BROKEN:
@@ -129,6 +135,17 @@ def _unknown(why: str) -> Explanation:
 def _titles(findings: Sequence[Finding]) -> str:
     titles = list(dict.fromkeys(code(finding.fault.title) for finding in findings))
     return first_few(titles, NAMES_SHOWN if findings[0].fault.is_test else 1)
+
+
+def with_quarantine_offer(explanation: Explanation, tests: Sequence[str], handle: str) -> Explanation:
+    """Add the command that quarantines these flaky tests, if it is short and can be pasted."""
+    listed = ", ".join(tests)
+    if not tests or tests[NAMES_SHOWN:] or "|" in listed or listed.count("[") != listed.count("]"):
+        return explanation
+    command, them = uncut_code(f"@{handle} quarantine [{listed}] #issue"), "them" if tests[1:] else "it"
+    return replace(
+        explanation, evidence=f"{explanation.evidence} A maintainer can stop {them} blocking with {command}."
+    )
 
 
 def caught(passes: int) -> Explanation:

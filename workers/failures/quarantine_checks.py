@@ -1,0 +1,73 @@
+"""Read the logs that decide whether a commit's failed jobs pass by quarantine."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+
+from bot.core.checks import job_status, quarantined
+from bot.core.checks.job_status import Exemption, JobStatus
+from bot.core.model.jobs import Job
+from bot.core.model.quarantine import QuarantineCheck
+from bot.services.errors import NotNow, Refused, ServiceError
+from workers import closed_issues
+from workers.failures import log_reading, parts
+from workers.reader import Reader
+from workers.steps import is_last_try
+from workers.visit import Visit
+
+BATCH = 10  # logs at a time. Once a job is known to block, no more than this are read
+
+Checks = dict[str, QuarantineCheck]
+ChangedFiles = Callable[[], Collection[str] | None]
+
+
+def check_pull(visit: Visit, reader: Reader) -> None:
+    facts, known = reader.pull(), visit.state.head.quarantine_checks
+    if not (facts.config.summary and facts.pull.open and (known or reader.quarantines())):
+        return
+    marks = {job.mark for job in reader.ci(visit.state).leaves if job.build}
+    checks = {mark: check for mark, check in known.items() if mark in marks}
+
+    def statuses() -> list[JobStatus]:
+        return job_status.on_pull(visit.state.with_head(quarantine_checks=checks), facts, reader)
+
+    try:
+        complete(reader, checks, statuses, reader.files, is_last_try(visit, check_pull))
+    finally:
+        visit.state = visit.state.with_head(quarantine_checks=checks)
+
+
+def complete(
+    reader: Reader, checks: Checks, statuses: Callable[[], Sequence[JobStatus]], files: ChangedFiles, gives_up: bool
+) -> None:
+    """Add the checks that the verdict needs. With `gives_up`, a log that can't be read just now blocks for good."""
+
+    def add(job: Job) -> None:
+        try:
+            checks[job.mark] = _check(reader, job, files)
+        except ServiceError as error:
+            if isinstance(error, NotNow) or not (gives_up or isinstance(error, Refused)):
+                raise
+            checks[job.mark] = quarantined.UNREADABLE
+
+    while due := _due(statuses(), checks):
+        log_reading.map_all(add, due)
+
+
+def _due(statuses: Sequence[JobStatus], checks: Mapping[str, QuarantineCheck]) -> list[Job]:
+    jobs = list({job.mark: job for status in statuses for job in status.quarantine.unchecked}.values())
+    if any(status.exemption is Exemption.UNCHECKED for status in statuses):
+        return jobs[:BATCH]
+    return [job for job in jobs if job.mark in checks] or jobs[: max(0, BATCH - len(checks))]
+
+
+def _check(reader: Reader, job: Job, files: ChangedFiles) -> QuarantineCheck:
+    found = parts.of_last_build(reader, job)
+    if len(found) != 1:
+        return quarantined.UNREADABLE
+    failure = log_reading.failure_of(reader, *found[0])
+    check, held = quarantined.check_of(job, failure), reader.quarantines()
+    if check.is_complete or not all(test in held for test in check.tests):
+        return check
+    closed_issues.end_quarantines(reader, [held[test] for test in check.tests])  # in case that webhook was lost
+    check = quarantined.with_changes(check, failure, files()) if check.tests else check
+    return replace(check, is_complete=True)
