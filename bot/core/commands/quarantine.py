@@ -35,9 +35,8 @@ def _decide(decision: Decision, command: Command) -> Decision:
     unknown = [name for key, name in names.items() if key not in known]
     quotable = [test.name for test in known.values() if test.quotable]
     guesses = {name: named_tests.nearest(name, quotable) for name in unknown[: named_tests.MAX_GUESSES]}
-    for name, near in guesses.items():
-        if near and named_tests.is_typo(name, near):
-            return _refused(decision, f"I know no failed test {code(name)}. Did you mean {code(near)}", "?")
+    if mistake := _mistake(decision, unknown, guesses):
+        return decision.refuse(f"I quarantined nothing: {mistake}")
     if unknown and command.loose:
         return _refused(decision, f"I know no failed test {code(unknown[0])}. Write {usage}")
     by, at = decision.asker.login, decision.request.written_at
@@ -51,8 +50,21 @@ def _decide(decision: Decision, command: Command) -> Decision:
     )
 
 
-def _refused(decision: Decision, why: str, stop: str = ".") -> Decision:
-    return decision.refuse(f"I quarantined nothing: {why}{stop}")
+def _refused(decision: Decision, why: str) -> Decision:
+    return decision.refuse(f"I quarantined nothing: {why}.")
+
+
+def _mistake(decision: Decision, unknown: Sequence[str], guesses: dict[str, str]) -> str:
+    """Return why a name that no failed test has can't be that of a test that has yet to fail; empty if all can."""
+    jobs = {job.title.casefold() for job in decision.ci.jobs}
+    for name in unknown:
+        if name.casefold() in jobs:
+            return f"{code(name)} is a job. Name its tests, as `why` shows them."
+        if "*" in name:
+            return "name each test in full, since I take no pattern."
+        if (near := guesses.get(name)) and named_tests.is_typo(name, near):
+            return f"I know no failed test {code(name)}. Did you mean {code(near)}?"
+    return ""
 
 
 def _open_issue(decision: Decision, named: re.Match[str]) -> Issue | str:

@@ -127,8 +127,11 @@ def _is_in_outage(outage: Incident, build: FailedBuild) -> bool:
     outcome = build.outcome
     if outcome.order < outage.first.order:
         return False
-    passes = (other for other in build.history if other.result is Result.PASSED)
-    has_passed = any(outage.first.order < other.order < outcome.order for other in passes)
+    passes = [other for other in build.history if other.result is Result.PASSED and other.order > outage.first.order]
+    has_passed = any(other.order < outcome.order for other in passes)
+    # Unless infrastructure is the cause, a commit that is newer than a pass may have the fault by itself.
+    if not outage.is_infrastructure and any(other.at < outcome.first_at for other in passes):
+        return False
     if not outage.is_shared:
         return not has_passed and outcome.at <= (outage.ended_at or outage.last_failed_at + SHARED_SECONDS)
     ends = (job.ended_at for job in outage.jobs.values())

@@ -85,3 +85,72 @@ def test_green_means_passed(world, seed, lost):
         blocking = {name: result for name, result in results.items() if name not in optional}
         assert not green or set(blocking.values()) <= {"success"}, history(pull)
     assert green
+
+
+FLAKE = "FAILED tests/test_pool.py::test_drain - assert 1 == 0\n"
+EXIT = "##[error]Process completed with exit code 1.\n"
+STOPPED = "!!!!!!!!!! stopping after 1 failures !!!!!!!!!!\n"
+# A failed job's log and skipped steps. Only the first may pass by quarantine.
+FAILURES = [
+    (FLAKE, []),
+    (FLAKE + "FAILED tests/test_api.py::test_get - KeyError\n", []),
+    (FLAKE + STOPPED, []),
+    (FLAKE, ["mypy"]),
+    (EXIT, []),
+]
+
+
+def finish_one(job, rng):
+    if job.name == "gate":
+        is_shut = any(job.run.job(name).conclusion not in ("success", "skipped") for name in NEEDS["gate"])
+        log = rng.choice([EXIT, EXIT, EXIT, FAILURES[1][0]]) if is_shut else None
+    else:
+        log, job.later_steps = rng.choices([(None, []), *FAILURES], [16, 10 if "test" in job.name else 2, 1, 1, 1, 1])[
+            0
+        ]
+    job.finish("failure" if log else "success", seconds=1, log=log or "")
+
+
+def may_be_green(run, is_quarantined):
+    """Whether every job passed, or failed only in the quarantined test with nothing kept from running."""
+    ran = {job.name: job for job in run.all_jobs if job.executed}
+    if any(job.conclusion not in ("success", "failure") for job in run.jobs):
+        return False
+    failed = [ran[job.name] for job in run.jobs if job.conclusion == "failure"]
+    harmless = ((job.log, job.later_steps) == ((EXIT, []) if job.name == "gate" else FAILURES[0]) for job in failed)
+    return not failed or (is_quarantined and all(harmless))
+
+
+@pytest.mark.parametrize(
+    ("seed", "lost"), [slow(seed, lost) for seed, lost in enumerate([0, 0, 0, 0.3, 0.3, 0.6, 1, 1])]
+)
+def test_with_a_quarantine_green_means_that_nothing_else_failed(world, seed, lost):
+    rng = random.Random(seed)
+    world.configure("greeting: false\nsummary: true")
+    world.repo.workflow("CI", "ci.yml", JOBS, needs=NEEDS, gates=["gate"], fail_fast=JOBS[2:4] * (seed % 4 == 3))
+    world.shuffle = partial(unruly, rng=rng, lost=lost)
+    pull, issue, greens = world.open(), None, set()
+    for _ in range(3 * STEPS):
+        world.clock.now += 5
+        run, choice = pull.run("CI"), rng.random()
+        if choice < (0.1 if issue else 0.5):
+            if not issue:
+                issue = world.repo.issue(MAINTAINER)
+                world.say(pull, MAINTAINER, f"@bot quarantine [tests/test_pool.py::test_drain] #{issue.number}")
+            elif choice < 0.05:
+                issue = issue.close()
+            else:
+                issue = None
+                world.write(pull, MAINTAINER, "@bot unquarantine [tests/test_pool.py::test_drain]")
+        elif run.status != "completed":
+            for job in [job for job in run.jobs if job.status != "completed"][: rng.randint(1, 2)]:
+                if job.status != "completed":
+                    finish_one(job, rng)
+        elif choice < 0.8:
+            run.rerun(jobs=rng.choice([None, ["test (a)"], ["test (b)"], ["lint"]]))
+        else:
+            pull.push(files=["tests/test_pool.py" if choice > 0.95 else "src/a.py"])
+        green, run = summary_of(world, pull)[0] == "success", pull.run("CI")
+        assert green == may_be_green(run, bool(issue) and pull.files == ["src/a.py"]), history(pull)
+        greens.add((green, run.conclusion))
+    assert (True, "failure") in greens
