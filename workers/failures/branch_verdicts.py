@@ -1,10 +1,11 @@
 """The verdict on a job that failed outside any pull request's own CI: in the merge queue, or on a base branch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.core.model.jobs import Job
+from bot.core.model.quarantine import key_of
 from bot.core.tasks.task import Explanation
 from bot.core.triage import Failure
 from bot.core.triage.failure import Fault
@@ -12,7 +13,7 @@ from bot.core.triage.flaky import base_branch, evidence, history, not_started, v
 from bot.core.triage.flaky.evidence import EvidenceKind, Finding
 from bot.core.triage.flaky.history import FlakeEvidence, Origin
 from bot.services.errors import Refused, ServiceError
-from bot.settings import may_quote
+from bot.store.records import incidents
 from workers.failures import log_reading, recorder
 from workers.reader import Reader
 
@@ -25,6 +26,10 @@ class Change:
     base: str = ""
     files: Callable[[], Sequence[str]] = tuple
     is_private: bool = False  # the repository
+    quarantined: Collection[str] = ()  # the keys of the tests that can't block it
+
+    def is_quarantined(self, fault: Fault) -> bool:
+        return fault.is_test and key_of(fault.title) in self.quarantined
 
 
 def with_fast_fails(reader: Reader, jobs: Sequence[Job]) -> tuple[Job, ...]:
@@ -48,7 +53,9 @@ def explain(reader: Reader, job: Job, change: Change) -> Explanation:
         recorder.reread_old_flakes(reader, job)
     flakes = recorder.record_of(reader).evidence_of(failure)
     findings = [_finding(reader, job, failure, fault, flakes[fault.id], change) for fault in failure.faults]
-    return verdict.on_job(failure, findings, build, private=not _may_quote(reader, job, change))
+    rest = [found for found in findings if found.kind >= EvidenceKind.FLAKY or not change.is_quarantined(found.fault)]
+    is_private = not log_reading.may_quote(reader, job, build, change.is_private)
+    return verdict.on_job(failure, rest or findings, build, is_private)
 
 
 def _finding(
@@ -68,8 +75,13 @@ def _finding(
     return in_diff or found or Finding(fault, EvidenceKind.NEW)
 
 
-def _may_quote(reader: Reader, job: Job, change: Change) -> bool:
-    if not (kind := job.target.traits.server_kind):
-        return True
-    server = reader.runtime.settings.servers(kind).get(job.target.server)
-    return server is not None and may_quote(server, job.builds[-1].public or change.is_private)
+def awaits_outage(reader: Reader, job: Job) -> bool:
+    """Whether the job, whose log has been read, failed in an outage that pull requests share, and that goes on."""
+    known = incidents.read(reader.runtime.redis, reader.api.repo.id)
+    ongoing = [
+        each
+        for each in known
+        if each.is_infrastructure and each.is_shared and each.is_open_for(history.job_id(job.target))
+    ]
+    faults = log_reading.failure_of(reader, job, job.builds[-1]).faults if ongoing else ()
+    return any(outage.has(fault) for outage in ongoing for fault in faults)

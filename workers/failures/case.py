@@ -20,7 +20,6 @@ from bot.core.triage.flaky import evidence, history, not_started, verdict
 from bot.core.triage.flaky.evidence import EvidenceKind, Finding
 from bot.core.triage.flaky.history import FlakeEvidence, Origin
 from bot.services.errors import ServiceError
-from bot.settings import may_quote
 from workers.failures import incidents, log_reading, parts
 from workers.failures.elsewhere import Elsewhere
 from workers.failures.recorder import record_job, record_of, reread_old_flakes
@@ -137,12 +136,7 @@ class Case:
         return verdict.with_quarantine_offer(explanation, list(tests), facts.handle)
 
     def _may_quote(self) -> bool:
-        """Whether the log's lines may go in a reply. Whoever can read the pull request can read an Actions log."""
-        target = self.job.target
-        if not target.traits.server_kind:
-            return True
-        server = self.reader.runtime.settings.servers(target.traits.server_kind).get(target.server)
-        return server is not None and may_quote(server, self.build.public or self.reader.pull().pull.private)
+        return log_reading.may_quote(self.reader, self.job, self.build, self.reader.pull().pull.private)
 
     def _transient_finding(self, fault: Fault) -> Finding | None:
         if found := evidence.outage(fault):

@@ -8,6 +8,7 @@ from typing import TypeVar
 import structlog
 from redis import RedisError
 
+from bot import settings
 from bot.core.config.schema import TriageKeys
 from bot.core.model.jobs import Build, Job
 from bot.core.triage import Failure
@@ -94,3 +95,11 @@ def _read(subject: Subject, context: Context, job: Job, build: Build, triage_key
         log_errors.write(redis, subject, log_key, LogError(message, not isinstance(error, Unavailable)))
     context.api.save()
     return context.now()
+
+
+def may_quote(reader: Reader, job: Job, build: Build, is_private: bool) -> bool:
+    """Whether the log's lines may go in a reply. Whoever can read the repository can read an Actions log."""
+    if not (kind := job.target.traits.server_kind):
+        return True
+    server = reader.runtime.settings.servers(kind).get(job.target.server)
+    return server is not None and settings.may_quote(server, build.public or is_private)

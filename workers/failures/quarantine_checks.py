@@ -10,7 +10,7 @@ from bot.core.model.quarantine import QuarantineCheck
 from bot.services.ci.drivers import driver_for
 from bot.services.errors import NotNow, Refused, ServiceError
 from workers import closed_issues
-from workers.failures import log_reading, parts
+from workers.failures import log_reading
 from workers.reader import Reader
 from workers.steps import is_last_try
 from workers.visit import Visit
@@ -62,16 +62,13 @@ def _due(statuses: Sequence[JobStatus], checks: Mapping[str, QuarantineCheck]) -
 
 
 def _check(reader: Reader, job: Job, files: ChangedFiles) -> QuarantineCheck:
-    found = parts.of_last_build(reader, job)
-    if len(found) != 1:
-        return quarantined.UNREADABLE
-    part, build = found[0]
-    failure = log_reading.failure_of(reader, part, build)
+    build = job.builds[-1]
+    failure = log_reading.failure_of(reader, job, build)
     check, held = quarantined.check_of(job, failure), reader.quarantines()
     if check.is_complete or not all(test in held for test in check.tests):
         return check
     closed_issues.end_quarantines(reader, [held[test] for test in check.tests])  # in case that webhook was lost
     check = quarantined.with_changes(check, failure, files()) if check.tests else check
-    if not check.obstacle and driver_for(part.target).skipped_steps(reader.context, part.target, build):
+    if not check.obstacle and driver_for(job.target).skipped_steps(reader.context, job.target, build):
         check = replace(check, obstacle=quarantined.SKIPPED_STEPS)
     return replace(check, is_complete=True)

@@ -12,6 +12,7 @@ from bot.core.triage.flaky import history
 from bot.services.errors import Refused, try_each
 from bot.services.github import branches, configs, pulls
 from bot.services.github.actions.run_jobs import jobs_of_run
+from bot.store.records import incidents
 from workers.failures import branch_verdicts, log_reading
 from workers.reader import Reader
 from workers.repo import retry_calls
@@ -19,7 +20,8 @@ from workers.visit import Visit
 
 
 def retry(visit: Visit, reader: Reader) -> None:
-    visit.state = failed_pushes.without_old(visit.state, visit.now())
+    known = incidents.read(visit.runtime.redis, reader.api.repo.id) if visit.state.repo.failed_pushes else []
+    visit.state = failed_pushes.without_old(visit.state, known, visit.now())
     if not (runs := visit.state.repo.failed_pushes):
         return
     config, mistakes = configs.read_repo_config(reader.api) if configs.may_have_config(reader.api) else (Config(), "")
@@ -48,7 +50,7 @@ def _follow_up(visit: Visit, reader: Reader, config: Config, run: Run) -> None:
 
 
 def _judge(visit: Visit, reader: Reader, config: Config, run: Run, waiting: Sequence[Task]) -> bool:
-    """Retry what can be. Return False if GitHub doesn't show the run's end yet."""
+    """Retry what can be. Return False if GitHub doesn't show the run's end yet, or an outage must end first."""
     api = reader.api
     is_newest = not config.mirrored_pull(run.branch) and pulls.tip_of(api, run.branch) == run.sha
     jobs = jobs_of_run(api, run.id) if is_newest and branches.is_base(api, run.branch) else []
@@ -65,5 +67,7 @@ def _judge(visit: Visit, reader: Reader, config: Config, run: Run, waiting: Sequ
     lasting = {mark for mark, cause in causes.items() if not cause.transient}
     wanted = {job.mark: job for cure in cures if lasting.isdisjoint(job.mark for job in cure) for job in cure}
     visit.state = branch_retries.without_waiting(visit.state, waiting, list(wanted.values()))
+    if any(branch_verdicts.awaits_outage(reader, job) for job in wanted.values() if job.mark in causes):
+        return False
     retry_calls.start(visit, reader, commit, list(wanted.values()), causes)
     return True

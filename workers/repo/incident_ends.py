@@ -63,7 +63,7 @@ def _audit(reader: Reader, incident: Incident, outcome: str) -> None:
         outcome,
         detail,
     )
-    audit_trail.write(reader.runtime.redis, entry, None, repo.id)
+    audit_trail.write_own(reader.runtime.redis, entry, repo.id)
 
 
 def poll(visit: Visit, reader: Reader) -> None:

@@ -33,5 +33,5 @@ def _audit_ends(visit: Visit, reader: Reader) -> None:
             entry = Entry(
                 f"{repo.id}-quarantine-{issue}-{at:.0f}", visit.now(), repo.name, 0, "", what, "", "ended", why
             )
-            audit_trail.write(redis, entry, None, repo.id)
+            audit_trail.write_own(redis, entry, repo.id)
     visit.state = visit.state.with_repo(quarantined=commands)

@@ -7,6 +7,7 @@ from bot.core.checks.job_status import JobStatus
 from bot.core.config.schema import Config
 from bot.core.features import merge_queue
 from bot.core.features.branch_retries import Commit
+from bot.core.incidents import hits
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Job
 from bot.core.model.repo_state import MergeGroup
@@ -45,7 +46,10 @@ class Entry:
 
     def commit(self, ci: CiFacts) -> Commit:
         branch = merge_queue.branch_of(self.group)
-        return retry_calls.commit_of(self.visit, self.reader, self.group.sha, branch, ci, self.config, self.limit)
+        commit = retry_calls.commit_of(self.visit, self.reader, self.group.sha, branch, ci, self.config, self.limit)
+        return (
+            replace(commit, quarantined=hits.quarantined_keys(self.statuses(ci))) if self.facts.quarantines else commit
+        )
 
     def explain(self, job: Job) -> Explanation:
         return branch_verdicts.explain(self.reader, job, self._change)
@@ -55,5 +59,9 @@ class Entry:
         api = self.reader.api
         pull = pulls.read_pull(api, self.number)
         return branch_verdicts.Change(
-            history.origin_of_pull(pull), pull.base, lambda: pulls.read_files(api, pull.number) or (), pull.private
+            history.origin_of_pull(pull),
+            pull.base,
+            lambda: pulls.read_files(api, pull.number) or (),
+            pull.private,
+            self.facts.quarantines.keys(),
         )

@@ -6,7 +6,7 @@ from bot.core.model.facts import CommitStatus
 from bot.core.model.jobs import Job
 from bot.core.tasks.task import Explanation
 from bot.services.errors import NotNow, Refused, ServiceError
-from workers.failures import log_reading
+from workers.failures import branch_verdicts, log_reading
 from workers.repo import retry_calls
 from workers.repo.queue_entry import Entry
 
@@ -48,6 +48,8 @@ def _retry(entry: Entry) -> CommitStatus | None:
         _end_waiting(entry, [])
         return None
     _end_waiting(entry, jobs)
+    if any(branch_verdicts.awaits_outage(entry.reader, job) for job in jobs if job.mark in causes):
+        return _pending(entry, jobs, is_held=True)
     retry_calls.start(entry.visit, entry.reader, entry.commit(ci), jobs, causes)
     return None if _to_rerun(entry, entry.commit(ci)) is None else _pending(entry, jobs)  # a call may have been refused
 
@@ -89,8 +91,8 @@ def _is_running(entry: Entry) -> bool:
     return any(commit.tasks_of(job) for job in waiting)
 
 
-def _pending(entry: Entry, jobs: list[Job]) -> CommitStatus:
+def _pending(entry: Entry, jobs: list[Job], is_held: bool = False) -> CommitStatus:
     """Return the status that names the flaky jobs. It is the same before and after their start, which saves a write."""
     asks = (task.ask for task in entry.commit(entry.facts.ci).tasks)
     titles = [ask.title for ask in asks if ask.retry and ask.retry.cause.transient]
-    return merge_queue.retrying([*titles, *(job.title for job in jobs if not job.builds[-1].follows)])
+    return merge_queue.retrying([*titles, *(job.title for job in jobs if not job.builds[-1].follows)], is_held)

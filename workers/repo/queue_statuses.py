@@ -1,8 +1,10 @@
 """Keep the bot's statuses on the merge queue's commits. This is part of the repository's own visit."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
+from bot.core.checks.job_status import JobStatus
 from bot.core.checks.runs import with_superseded_excused
 from bot.core.commands.shared.selection import titled
 from bot.core.config.schema import Config
@@ -10,6 +12,7 @@ from bot.core.features import merge_queue, summary, watching
 from bot.core.model.ci_updates import JOB_KINDS, Subscription
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Build, Job
+from bot.core.model.quarantine import QuarantineCheck
 from bot.core.model.repo_state import MergeGroup
 from bot.core.model.state import State
 from bot.services.ci.driver import Context
@@ -26,9 +29,12 @@ from bot.store.cache import update_log
 from bot.store.keys import HOUR
 from bot.store.records import heads
 from workers.apply_effects import write_status
+from workers.failures import quarantine_checks
+from workers.failures.log_reading import StillReading
 from workers.reader import Reader
 from workers.repo import queue_notes, queue_retries
 from workers.repo.queue_entry import Entry
+from workers.steps import is_last_try
 from workers.visit import Visit
 
 
@@ -50,7 +56,7 @@ def _show_group(visit: Visit, reader: Reader, config: Config, may_start: bool, g
     heads.claim_for_queue(visit.runtime.redis, api.repo.id, group.sha)
     if config.template:
         write_status(api, group.sha, merge_queue.TEMPLATE_PASSES)
-    unfinished, subscription = False, Subscription(False, JOB_KINDS)
+    unfinished, rests_on_quarantine, subscription = False, False, Subscription(False, JOB_KINDS)
     if config.summary:
         poll_seconds = visit.settings.poll_seconds
         limit = config.retries.automatic_on("merge_group") if may_start else 0
@@ -61,6 +67,9 @@ def _show_group(visit: Visit, reader: Reader, config: Config, may_start: bool, g
             visit.state = merge_queue.with_queue_jobs(visit.state, ci.jobs)
             facts = replace(facts, ci=ci, queue_jobs=visit.state.repo.queue_jobs)
             group = replace(group, awaited=merge_queue.awaited(visit.state, ci.jobs))
+        if reader.quarantines():
+            group = replace(group, quarantine_checks=_quarantine_checks(visit, reader, group, config, facts))
+            facts = replace(facts, quarantines=reader.quarantines(), quarantine_checks=group.quarantine_checks)
         entry = Entry(visit, reader, group, config, facts, limit)
         job_statuses = entry.statuses(facts.ci)
         pending, undecided_at = queue_retries.retry(entry) if may_retry else (None, 0)
@@ -75,14 +84,38 @@ def _show_group(visit: Visit, reader: Reader, config: Config, may_start: bool, g
             watching.next_read(facts.ci, config, visit.state, visit.now(), poll_seconds),
         )
         unfinished = status.state == "pending" or read_at is not None
+        rests_on_quarantine = status.state == "success" and any(job.quarantine.passes for job in job_statuses)
         if unfinished:
             visit.wake(read_at or visit.now() + poll_seconds)
         elif on_servers:  # a server may begin late, and need send no webhook
             visit.wake(visit.now() + poll_seconds)
     if not visit.subscriptions.add({group.sha}, subscription):
         visit.wake(visit.now() + update_log.BURST_SECONDS)  # for CI updates that arrived before we subscribed
-    settled_at = 0 if unfinished else group.settled_at or visit.now()
+    settled_at = 0 if unfinished or rests_on_quarantine else group.settled_at or visit.now()
     visit.state = merge_queue.with_group(visit.state, replace(group, settled_at=settled_at))
+
+
+def _quarantine_checks(
+    visit: Visit, reader: Reader, group: MergeGroup, config: Config, facts: merge_queue.GroupFacts
+) -> dict[str, QuarantineCheck]:
+    """Return the checks of the commit's failed jobs. While one is missing, its job waits and doesn't fail."""
+    checks = dict(group.quarantine_checks)
+
+    def statuses() -> list[JobStatus]:
+        return merge_queue.job_statuses(
+            config, replace(facts, quarantines=reader.quarantines(), quarantine_checks=checks)
+        )
+
+    def files() -> list[str] | None:
+        lists = [
+            pulls.read_files(reader.api, number)
+            for number in merge_queue.pulls_in(group, visit.state.repo.merge_groups)
+        ]
+        return None if None in lists or not lists else [name for names in lists for name in names or ()]
+
+    with suppress(StillReading):
+        quarantine_checks.complete(reader, checks, statuses, files, is_last_try(visit, show))
+    return checks
 
 
 def _read(api: Api, group: MergeGroup, config: Config, poll_seconds: float, may_retry: bool) -> merge_queue.GroupFacts:

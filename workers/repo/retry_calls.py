@@ -19,8 +19,6 @@ from workers.pull import auditing, build_calls
 from workers.reader import Reader
 from workers.visit import Visit
 
-NAMES_AUDITED = 5
-
 
 def live_since(reader: Reader) -> float:
     """Return the time before which a failure is left alone. Its own webhook may be the first that the bot hears."""
@@ -54,7 +52,7 @@ def settle(visit: Visit, reader: Reader) -> None:
     visit.state = branch_retries.expire(visit.state, judged, now)
     for request in visit.state.requests:
         if (outcome := audit.outcome(request)) != request.audited:
-            audit_trail.write(reader.api.redis, _entry(reader, request, outcome), None, reader.api.repo.id)
+            audit_trail.write_own(reader.api.redis, _entry(reader, request, outcome), reader.api.repo.id)
             visit.state = visit.state.with_request(replace(request, audited=outcome))
     visit.state = branch_retries.without_old(visit.state, judged, now)
 
@@ -63,7 +61,7 @@ def _entry(reader: Reader, request: Request, outcome: str) -> audit.Entry:
     asks, repo = [task.ask for task in request.tasks], reader.api.repo
     branch, retry = asks[0].target.branch, asks[0].retry
     assert retry
-    number, titles = merge_queue.pull_number(branch), first_few([ask.title for ask in asks], NAMES_AUDITED)
+    number, titles = merge_queue.pull_number(branch), first_few([ask.title for ask in asks], auditing.NAMES_SHOWN)
     return audit.Entry(
         f"{repo.id}-{request.id}",
         request.created_at,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.core.checks import job_status
 from bot.core.model.facts import CiFacts, PullFacts
-from bot.core.model.jobs import MIRROR, Build, Job, Result
+from bot.core.model.jobs import MIRROR, Job
 from bot.core.model.state import Request, State
 from bot.core.tasks import budget
 from bot.core.tasks.task import Budget, Done, Explanation, JobRequest, Retry, Task, Waiting
@@ -101,16 +101,12 @@ def retry_stopped_jobs(state: State, facts: PullFacts, jobs: Sequence[Job]) -> S
     retried = {task.ask.target.key: task.ask.retry for task in state.waiting() if task.ask.retry}
     busy = {task.ask.target.key for task in state.active()}
     failing = [status.job for status in job_status.of_jobs(jobs, facts.config) if status.job and status.fails]
-    for job in (job for job in failing if job.run and job.target.key not in busy and _was_stopped(job.builds[-1])):
+    for job in (job for job in failing if job.run and job.target.key not in busy and job.builds[-1].was_stopped):
         root_failures = [other for other in failing if other.run == job.run and not other.builds[-1].follows]
         causes = [retried.get(other.target.key) for other in root_failures]
         if causes and causes[0] and all(causes):
             state = _retry(state, job, causes[0].cause, facts, causes[0].is_recovery)
     return state
-
-
-def _was_stopped(build: Build) -> bool:
-    return build.failed_fast or (build.result is Result.CANCELLED and build.reached and bool(build.follows))
 
 
 def _retry(state: State, job: Job, cause: Explanation, facts: PullFacts, is_recovery: bool = False) -> State:

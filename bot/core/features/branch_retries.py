@@ -13,7 +13,7 @@ from bot.core.checks import deployments
 from bot.core.checks.job_status import WorkflowOf
 from bot.core.config.schema import Config
 from bot.core.model.facts import CiFacts
-from bot.core.model.jobs import Build, Job, Result
+from bot.core.model.jobs import Build, Job
 from bot.core.model.state import Remembered, Request, State
 from bot.core.tasks import step_retries
 from bot.core.tasks.lifecycle import APPEAR_SECONDS
@@ -43,6 +43,7 @@ class Commit:
     now: float
     state: State
     workflow: WorkflowOf
+    quarantined: Collection[str] = ()  # the keys of the failed jobs that pass all the same
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -76,6 +77,8 @@ def to_rerun(failed: Job, commit: Commit) -> list[Job] | None:
             found.append(job)
         has_cause |= not build.follows
         for cause in (other for other in commit.beside(job) if other.target.name in build.follows):
+            if cause.target.key in commit.quarantined:
+                continue
             if cause.has_failed:
                 jobs += [cause] * (cause not in jobs)
             elif any(_is_awaited(own, commit.now) or not _is_dependent(build) for own in commit.tasks_of(cause)):
@@ -85,8 +88,7 @@ def to_rerun(failed: Job, commit: Commit) -> list[Job] | None:
 
 def _is_dependent(build: Build) -> bool:
     """Whether it runs again by itself with the jobs that it follows from. One that was stopped for them doesn't."""
-    was_stopped = build.failed_fast or (build.result is Result.CANCELLED and build.reached)
-    return bool(build.follows) and not was_stopped
+    return bool(build.follows) and not build.was_stopped
 
 
 def _is_awaited(task: Task | None, now: float) -> bool:

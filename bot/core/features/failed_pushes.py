@@ -1,8 +1,9 @@
 """The failed `push` runs that wait to be judged for a retry. Most turn out not to be on a base's newest commit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bot.core.features import merge_queue
+from bot.core.incidents.incident import Incident
 from bot.core.model.jobs import Run
 from bot.core.model.state import State
 
@@ -24,8 +25,15 @@ def without(state: State, judged: Run) -> State:
     return state.with_repo(failed_pushes=tuple(run for run in state.repo.failed_pushes if run.id != judged.id))
 
 
-def without_old(state: State, now: float) -> State:
-    recent = (run for run in state.repo.failed_pushes if now < run.changed_at + MAX_AGE_SECONDS)
+def without_old(state: State, incidents: Sequence[Incident], now: float) -> State:
+    def waits_since(run: Run) -> float:
+        """A run that an outage may have failed has its time from the outage's end."""
+        outages = (
+            each for each in incidents if each.is_shared and each.is_infrastructure and each.since <= run.changed_at
+        )
+        return max([run.changed_at, *(outage.ended_at or now for outage in outages)])
+
+    recent = (run for run in state.repo.failed_pushes if now < waits_since(run) + MAX_AGE_SECONDS)
     return state.with_repo(failed_pushes=tuple(recent))
 
 

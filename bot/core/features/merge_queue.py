@@ -1,8 +1,8 @@
 """The statuses on a merge queue's commit."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from bot.core.checks import expected, job_status
 from bot.core.checks.job_status import Exemption, JobStatus
@@ -12,6 +12,7 @@ from bot.core.features import summary
 from bot.core.model.events import Event
 from bot.core.model.facts import CiFacts, CommitStatus
 from bot.core.model.jobs import Check, Job, Result, Run
+from bot.core.model.quarantine import Quarantine, QuarantineCheck
 from bot.core.model.repo_state import MergeGroup
 from bot.core.model.state import State
 from bot.core.parsing import template
@@ -32,6 +33,8 @@ class GroupFacts:
     is_enabled: Callable[[Workflow], bool]
     pull_jobs: Callable[[], Sequence[Job]]  # of the pull request that the commit merges
     queue_jobs: Collection[str] = ()  # the jobs on CI servers that are known to build the queue's commits
+    quarantines: Mapping[str, Quarantine] = field(default_factory=dict)
+    quarantine_checks: Mapping[str, QuarantineCheck] = field(default_factory=dict)
 
     def workflow(self, run: Run) -> Workflow | None:
         return next((workflow for workflow in self.workflows if workflow.file == run.file), None)
@@ -73,6 +76,16 @@ def pull_number(branch: str) -> int | None:
     return int(named["number"]) if named else None
 
 
+def pulls_in(group: MergeGroup, groups: Sequence[MergeGroup]) -> list[int]:
+    """Return the pull requests that the commit merges: its own, and those of the entries ahead of it."""
+    by_sha, numbers = {other.sha: other for other in groups}, list[int]()
+    entry: MergeGroup | None = group
+    while entry and (number := pull_number(entry.branch)) and number not in numbers:
+        numbers.append(number)
+        entry = by_sha.get(entry.branch.rpartition("-")[2])
+    return numbers
+
+
 def branch_of(group: MergeGroup) -> str:
     return group.branch.removeprefix("refs/heads/")
 
@@ -90,12 +103,15 @@ def summary_status(
     With no job to link, it links the commit's first run, which never changes and so costs no write.
     """
     status = pending or _verdict(group, config, facts, statuses)
+    status = summary.with_quarantines(status, statuses) if status.state == "success" else status
     first = min(facts.ci.runs, key=lambda run: run.id, default=None)
     return replace(status, url=first.url) if first and not status.url else status
 
 
-def retrying(titles: Iterable[str]) -> CommitStatus:
+def retrying(titles: Iterable[str], is_held: bool) -> CommitStatus:
     names = shortened(", ".join(dict.fromkeys(titles)), summary.MAX_NAME)
+    if is_held:
+        return CommitStatus(summary.CONTEXT, "pending", f"Waiting for an outage to end, to retry {names}")
     return CommitStatus(summary.CONTEXT, "pending", f"Retrying {names}, after a flake or an outage")
 
 
@@ -147,6 +163,10 @@ def job_statuses(config: Config, facts: GroupFacts) -> list[JobStatus]:
             status = replace(status, exemption=Exemption.MAY_SKIP)
         if status.build or not _is_a_job(name, config, facts):
             statuses.append(status)
+    if facts.quarantines:
+        statuses = job_status.with_quarantines(
+            statuses, facts.quarantine_checks, facts.quarantines, facts.ci, facts.workflow
+        )
     return job_status.failures_first(statuses)
 
 

@@ -87,6 +87,11 @@ class Build:
         """Whether the build says something about the job. A skipped or unreached build never replaces a result."""
         return self.reached and self.result is not Result.SKIPPED
 
+    @property
+    def was_stopped(self) -> bool:
+        """Whether it gave up, or `fail-fast` cancelled it, for the jobs that it follows. Their re-run leaves it out."""
+        return self.failed_fast or (self.result is Result.CANCELLED and self.reached and bool(self.follows))
+
 
 def run_ref(run_id: int, attempt: int) -> str:
     return f"run-{run_id}-{attempt}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from bot.core.model.jobs import Run
+from bot.core.model.quarantine import QuarantineCheck
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class MergeGroup:
     awaited: tuple[str, ...] = ()  # the jobs of `RepoState.queue_jobs` that have no build of it yet
     failed_at: float = 0  # since when its summary has been a failure
     undecided_at: float = 0  # since when it has been unknown whether a failure will be retried
+    quarantine_checks: dict[str, QuarantineCheck] = field(default_factory=dict)  # of failed builds, by `Job.mark`
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def is_base(api: Api, branch: str) -> bool:
     tags = api.find(f"git/matching-refs/tags/{quote(branch)}", list[shapes.Ref]) or []
     if any(tag.ref == f"refs/tags/{branch}" for tag in tags):
         return False
-    if branch == api.get(f"/repos/{api.repo.name}", Repository).default_branch:
+    if branch == default(api):
         return True
     into = api.get("pulls", list[shapes.ListedPull], state="open", base=branch, per_page=1)
     return bool(into) and not pulls.open_from(api, api.repo.owner, branch)
@@ -50,4 +50,4 @@ def required_checks(api: Api, branch: str) -> list[str]:
 
 
 def default(api: Api) -> str:
-    return api.cache.once("default branch", str, lambda: api.get(f"/repos/{api.repo.name}", Repository).default_branch)
+    return api.get(f"/repos/{api.repo.name}", Repository).default_branch

@@ -47,6 +47,15 @@ def write(redis: Redis, entry: Entry, trigger_seconds: float | None, repo_id: in
     seconds = max(trigger_seconds or 0, 0)
     bucket = "" if trigger_seconds is None else next((str(top) for top in TRIGGER_BUCKETS if seconds <= top), "+Inf")
     final = entry.outcome if entry.outcome in FINAL else ""
+    _write(redis, entry, repo_id, final, bucket, seconds)
+
+
+def write_own(redis: Redis, entry: Entry, repo_id: int) -> None:
+    """Add what the bot did or saw by itself, which the counters of commands leave out."""
+    _write(redis, entry, repo_id, "", "", 0)
+
+
+def _write(redis: Redis, entry: Entry, repo_id: int, final: str, bucket: str, seconds: float) -> None:
     touched = (*keys.trail(repo_id, MENTIONS), keys.AUDIT, keys.AUDIT_ORDER, keys.COUNTERS, keys.counted(entry.id))
     redis.eval(_WRITE, len(touched), *touched, entry.id, formats.dump(entry), entry.at, final, bucket, seconds)
 

@@ -105,19 +105,21 @@ def finish_one(job, rng):
         is_shut = any(job.run.job(name).conclusion not in ("success", "skipped") for name in NEEDS["gate"])
         log = rng.choice([EXIT, EXIT, EXIT, FAILURES[1][0]]) if is_shut else None
     else:
-        log, job.later_steps = rng.choices([(None, []), *FAILURES], [16, 10 if "test" in job.name else 2, 1, 1, 1, 1])[
+        log, job.later_steps = rng.choices([(None, []), *FAILURES], [20, 24 if "test" in job.name else 2, 1, 1, 1, 1])[
             0
         ]
     job.finish("failure" if log else "success", seconds=1, log=log or "")
 
 
 def may_be_green(run, is_quarantined):
-    """Whether every job passed, or failed only in the quarantined test with nothing kept from running."""
+    """Whether each job's latest real result is a pass, or only the quarantined test and nothing left undone."""
     ran = {job.name: job for job in run.all_jobs if job.executed}
-    if any(job.conclusion not in ("success", "failure") for job in run.jobs):
+    if len(ran) < len(JOBS) or any(job.conclusion not in ("success", "failure") for job in ran.values()):
         return False
-    failed = [ran[job.name] for job in run.jobs if job.conclusion == "failure"]
-    harmless = ((job.log, job.later_steps) == ((EXIT, []) if job.name == "gate" else FAILURES[0]) for job in failed)
+    failed = [job for job in ran.values() if job.conclusion == "failure"]
+    harmless = (
+        (job.log, list(job.later_steps)) == ((EXIT, []) if job.name == "gate" else FAILURES[0]) for job in failed
+    )
     return not failed or (is_quarantined and all(harmless))
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from bot.store.records import audit_trail
 from tests import systems
+from tests.scenarios.features.test_queue_retries import RETRIES, Queued
 from tests.systems import LOG
 from tests.world import AUTHOR, MAINTAINER, bot_comments, rows, summary_of
 
@@ -245,3 +246,44 @@ def test_a_read_only_repository_gets_no_quarantine(world):
     world.push(pull)
     pull.finish(["unit"], log=LOG)
     assert states(world, pull) == ["failure"]
+
+
+def in_queue(world, config="summary: true", **workflow):
+    entry = Queued(world, config, **workflow)
+    return entry, quarantine(world, entry.pull)[0]
+
+
+@pytest.mark.slow
+def test_in_the_queue_it_passes_with_no_failure_on_the_way_until_its_end(world):
+    entry, issue = in_queue(world, jobs=("unit", "all"), needs={"all": ["unit"]}, gates=["all"])
+    entry.run.job("unit").finish("failure", log=LOG)
+    assert entry.finish(log="") == "success" and "failure" not in entry.states
+    assert f"(#{issue.number})" in summary_of(world, entry.pull, entry.sha)[1]
+    world.wait(900)
+    issue.close()
+    assert entry.summary() == "failure"
+
+
+@pytest.mark.slow
+def test_in_the_queue_a_change_to_the_test_is_really_tested(world):
+    entry, _ = in_queue(world)
+    entry.pull.files = ["tests/test_pool.py"]
+    assert entry.finish(["unit"], LOG) == "failure"
+
+
+@pytest.mark.slow
+def test_in_the_queue_only_what_still_blocks_is_retried(world):
+    shape = {"jobs": ("lint", "unit", "all"), "needs": {"all": ["lint", "unit"]}, "gates": ["all"]}
+    entry, _ = in_queue(world, f"summary: true\n{RETRIES}", **shape)
+    entry.run.job("unit").finish("failure", log=LOG)
+    entry.run.job("lint").finish("failure", log=systems.OUTAGE)
+    assert [entry.finish(log=""), entry.finish(log="")] == ["pending", "success"] and "failure" not in entry.states
+    assert (entry.run.executions("lint"), entry.run.executions("unit")) == (2, 1)
+
+
+@pytest.mark.slow
+def test_a_step_that_the_failure_skipped_blocks(world):
+    quarantine(world, pull := world.open())
+    pull.job("unit").later_steps = ["mypy"]
+    pull.finish(["unit"], log=LOG)
+    assert states(world, pull) == ["failure"] and "kept a later step from running" in bot_comments(pull)[0].body

@@ -7,6 +7,7 @@ import pytest
 from bot.core.text import date_and_time
 from bot.store.records import audit_trail, incidents
 from tests import systems
+from tests.scenarios.features.test_queue_retries import Queued
 from tests.systems import LOG, OUTAGE
 from tests.world import AUTHOR, MAINTAINER, bot_comments, summary_of
 
@@ -76,6 +77,8 @@ def test_an_outage_is_told_to_all_and_heals_at_the_pace(world):
         assert attempts(pulls) == expected
         world.wait(180)
     assert pulls[0].run("CI").executions("lint") == 1
+    trail = [(entry.number, entry.command) for entry in audit_trail.recent(world.redis, 3)]
+    assert trail == [(number, "retry [unit] because of an outage") for number in (3, 2, 1)]
 
 
 @pytest.mark.slow
@@ -333,3 +336,17 @@ def test_a_base_on_a_ci_server_is_polled(new_world):
     branch.start().finish("SUCCESS")
     world.wait(200)
     assert len(notices(pull)) == 1
+
+
+@pytest.mark.slow
+def test_retries_in_the_queue_and_on_the_base_wait_for_an_outage_to_end(world):
+    config = "summary: true\nretries: {automatic: 1, events: [merge_group, push]}"
+    entry = Queued(world, config, on=["pull_request", "merge_group", "push"], push_branches="main")
+    outage(world)
+    base = build_base(world, OUTAGE)
+    entry.finish(["unit"])
+    world.clock.now += 2 * 3600
+    assert summary_of(world, entry.pull, entry.sha) == ("pending", "Waiting for an outage to end, to retry unit")
+    assert (entry.run.attempt, base.attempt) == (1, 1)
+    passes_elsewhere(world)
+    assert (entry.run.attempt, base.attempt) == (2, 2) and "failure" not in entry.states
