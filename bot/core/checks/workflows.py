@@ -211,11 +211,12 @@ def read_workflow(file: str, data: bytes) -> Workflow | None:
     except (yaml.YAMLError, ValidationError, RecursionError, ValueError, OverflowError):
         return None
     switches = {"true": True, "${{ true }}": True, "false": False}
+    keys = {key.lower(): key for key in found.jobs}  # GitHub ignores case in `needs`
     jobs = (
         Definition(
             key,
             job.name or key,
-            job.needs,
+            tuple(keys.get(need.lower(), need) for need in job.needs),
             switches.get(job.may_fail.lower()),
             job.uses,
             _conditions(job),

@@ -24,6 +24,7 @@ def calls(file):
         ("a: {environment: {name: '${{ inputs.to }}', url: x}}", "a", True),
         ("a: {}, b: {environment: prod}", "a", False),
         ("a: {}, b: {needs: a}, c: {needs: [b], environment: prod}", "a", True),
+        ("Test: {}, b: {needs: TEST, environment: prod}", "Test", True),
         ("a: {environment: prod}, b: {needs: a}", "b", False),
         ("a: {name: 'x ${{ matrix.a }}'}, b: {name: '${{ matrix.b }}', environment: prod}", "x 1", True),
         ("a: {}", "unknown", True),
