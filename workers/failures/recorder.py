@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bot.core.checks import fast_fail
+from bot.core.features import merge_queue
 from bot.core.incidents.detection import FailedBuild
 from bot.core.model.jobs import Build, Job, Run
 from bot.core.triage import Failure
@@ -166,8 +167,9 @@ def reread_old_flakes(reader: Reader, job: Job) -> None:
 
 
 def _record_evidence(reader: Reader, outcome: Outcome, names: Iterable[str]) -> None:
-    if names := list(filter(None, names)):
-        origin = outcome.origin
+    origin, names = outcome.origin, list(filter(None, names))
+    # The merge queue's branch is the repository's own, but holds unmerged changes, which may be what is flaky.
+    if names and not merge_queue.pull_number(origin.pushed_to):
         evidence = FlakeEvidence(origin, outcome.sha, outcome.at, outcome.url, _is_trusted(reader, origin))
         for name in names:
             record_of(reader).add_evidence(name, evidence)

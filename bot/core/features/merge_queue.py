@@ -91,8 +91,9 @@ def branch_of(group: MergeGroup) -> str:
 
 
 def is_own(run: Run, group: MergeGroup, repo_id: int) -> bool:
-    """Whether the run is the queue's. Anyone can open a pull request from its commit, but those runs don't count."""
-    return run.sha == group.sha and (run.event == EVENT or (run.event == "push" and run.head_repo_id == repo_id))
+    """Whether the run is the queue's. A pull request can have the same commit, and so has the base after the merge."""
+    is_own_push = (run.event, run.head_repo_id, run.branch) == ("push", repo_id, branch_of(group))
+    return run.sha == group.sha and (run.event == EVENT or is_own_push)
 
 
 def summary_status(

@@ -140,6 +140,31 @@ def test_a_push_run_on_the_queues_branch_is_the_queues(world):
 
 
 @pytest.mark.slow
+def test_the_bases_own_run_of_a_merged_entry_is_not_the_queues(world):
+    entry = Queued(world, "summary: true\nretries: {automatic: 1, events: [merge_group, push]}", on=[*BOTH, "push"])
+    world.repo.runs_by_sha[entry.sha][1].finish()
+    assert entry.finish() == "success"
+    entry.pull.dequeue()
+    world.repo.move("main", entry.sha, MAINTAINER)  # the queue lands the very commit that it has tested
+    on_main = world.repo.runs_by_sha[entry.sha][-1]
+    on_main.finish(["unit"], log=OUTAGE)
+    world.wait(40)
+    assert (entry.states, on_main.attempt) == (["pending", "success"], 2) and NOTE not in entry.comment
+
+
+@pytest.mark.slow
+def test_an_entrys_own_flake_is_no_excuse_for_its_next(world):
+    entry = Queued(world, on=[*BOTH, "push"])
+    push = world.repo.runs_by_sha[entry.sha][1]
+    push.finish(["unit"], log=LOG)
+    push.rerun(jobs=["unit"])
+    push.finish()
+    world.wait(10)
+    entry.enqueue()
+    assert (entry.finish(["unit"], LOG), entry.run.attempt) == ("failure", 1)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("why", ["left", "deploys", "refused", "no log", "log errors", "mistake", "cancelled"])
 def test_what_is_not_retried_fails_promptly(world, why):
     entry = Queued(world, needs={"lint": ["unit"]}, deploys=["lint"] * (why == "deploys"))
