@@ -64,7 +64,9 @@ def _app(settings: Settings, github: Inspector) -> Checkups:
             f"If you use one, give it read access to Merge queues and subscribe to Merge group at {page}/permissions",
         )
     elif not unmet and not missing_events:
-        yield ok(f"The App has all {len(permissions.PERMISSIONS)} permissions and all {len(permissions.EVENTS)} events")
+        absent = ", ".join(event for event in permissions.EVENTS if event not in app.events)
+        events = f"every event but the optional: {absent}" if absent else f"all {len(permissions.EVENTS)} events"
+        yield ok(f"The App has all {len(permissions.PERMISSIONS)} permissions and {events}")
     if _may_push(app):
         yield ok("The App has the optional contents: write, for `update branch`")
     else:

@@ -160,6 +160,14 @@ def test_an_app_from_before_merge_queues_is_told_what_to_add(app):
 
 
 @pytest.mark.slow
+def test_optional_events_that_are_missing_are_named(app):
+    assert f"all {len(EVENTS)} events" in finds(app)
+    app.gh.app.asks = Grant(PERMISSIONS, [event for event in EVENTS if event not in ("push", "issues")])
+    output = " ".join(finds(app).split())
+    assert f"all {len(EVENTS)} events" not in output and "optional: push, issues" in output
+
+
+@pytest.mark.slow
 def test_the_right_to_push_is_optional(app):
     assert "`update branch` only gives git commands" in finds(app)
     app.gh.app.behind["acme"], app.gh.app.asks = (
