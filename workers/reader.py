@@ -179,6 +179,12 @@ class Reader:
         self.before_ci_read(facts.pull.head)
         return self._corrected(commit.fresh(self.api, read_ci), state)
 
+    def earlier_ci(self, sha: str) -> CiFacts:
+        """Return what CI lists for a commit that was the head before."""
+        facts = self.pull()
+        facts = replace(facts, pull=replace(facts.pull, head=sha))
+        return replace(self, read=_Read(facts))._read_ci(State(), facts, self.api)
+
     def cache_policy(self, state: State) -> CachePolicy:
         facts = self.pull()
         rules = facts.config.summary

@@ -23,7 +23,7 @@ def advance(visit: Visit, reader: Reader, request: Request, update: UpdateBranch
     try:
         facts = learn_head(visit, reader)
         if update.intent and facts.pull.head != update.sha:
-            _judge(visit, reader, request, update, facts, update.intent.pushers.get(facts.pull.head, ""))
+            _judge(visit, reader, request, update, facts)
         elif update.intent and update.intent.accepted:
             _await_merge(visit, request, facts, update.intent.sent_at + base_merge.MERGE_SECONDS)
         elif facts.now < update.retry_at:
@@ -80,9 +80,12 @@ def _await_merge(visit: Visit, request: Request, facts: PullFacts, until: float)
     visit.save(base_merge.failed(visit.state, request.id, *merge_notes.no_merge(why, facts.pull)))
 
 
-def _judge(visit: Visit, reader: Reader, request: Request, update: UpdateBranch, facts: PullFacts, pusher: str) -> None:
-    commit = merges.read_head(reader.api, facts.pull, pusher)
+def _judge(visit: Visit, reader: Reader, request: Request, update: UpdateBranch, facts: PullFacts) -> None:
+    assert update.intent
+    commit = merges.read_head(reader.api, facts.pull, update.intent.pushers.get(facts.pull.head, ""))
     if state := base_merge.judged(visit.state, request, update, facts, commit):
+        if state.head.inherited:
+            state = base_merge.with_late_cancels(state, update.intent, reader.earlier_ci(update.sha))
         visit.save(state)
         visit.wake(facts.now)  # for the tasks that await the approval
     else:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.core.commands import Command, Keyword, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.shared.naming import choose, job_request, only_refusal
-from bot.core.model.jobs import Job
+from bot.core.model.jobs import Job, Result
 from bot.core.replies import wording
 from bot.core.tasks import approval, lifecycle, stops
 from bot.core.tasks.plan import stop_group
@@ -50,7 +50,13 @@ def _decide(decision: Decision, command: Command) -> Decision:
         decision = decision.say(
             f"This is the second cancel of {wording.titles(forced)}, so I force it. Its clean-up steps may not run."
         )
-    if not decision.request.tasks and not selection.misses:
+    # The approval that an `update branch` carries over is about to release the runs that GitHub holds.
+    may_be_released = asker.maintainer and decision.state.head.inherited
+    held = [job for job in allowed if may_be_released and job.result is Result.UNAPPROVED and job not in stopped]
+    if held:
+        decision = decision.say(f"Held until a maintainer approves: {wording.titles(held)}.")
+        stopped += held
+    elif not decision.request.tasks and not selection.misses:
         decision = decision.say("Nothing is queued, held or running on this pull request.")
     return replace(decision, state=approval.withdraw(decision.state, stopped)) if asker.maintainer else decision
 

@@ -171,6 +171,11 @@ class Head:
     released_runs: tuple[int, ...] = ()  # runs that GitHub held, and that we approved for a label or a review
     inherited: Inheritance | None = None
     update_failed: bool = False  # an `update branch` has failed, so the next is likely to start nothing either
+
+    @property
+    def is_reviewed_since_cancels(self) -> bool:
+        return self.review_approved_at > max([self.seen_at, *self.cancels.values()])
+
     quarantine_checks: dict[str, QuarantineCheck] = field(default_factory=dict)  # of failed builds, by `Job.mark`
     faults: Faults = field(default_factory=Faults)
     held_retries: tuple[str, ...] = ()  # failed builds whose automatic retry an incident has held back, by `Job.mark`

@@ -67,8 +67,10 @@ def by_hand(why: str, pull: Pull) -> list[str]:
 def _git_commands(pull: Pull) -> str:
     # The prefix keeps a name from being read as an option. Invisible characters could disguise the line.
     ref = shlex.quote(f"refs/heads/{pull.base}" if pull.base.isprintable() else "BASE_BRANCH")
+    # A fork's branch can have the name of one that a maintainer would push to the repository itself.
+    branch = code(pull.branch) + f" of {code(pull.head_repo)}" * pull.from_fork
     return (
-        f"To do it by hand, check out {code(pull.branch)} and run these. Resolve and commit any conflict before the "
+        f"To do it by hand, check out {branch} and run these. Resolve and commit any conflict before the "
         f"push.\n\n```sh\ngit fetch {shlex.quote(f'{pull.repo_page}.git')} {ref}\ngit merge FETCH_HEAD\ngit push\n```"
     )
 

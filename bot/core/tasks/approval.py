@@ -48,9 +48,7 @@ def approved(target: Target, state: State, after: float = NEVER, restricted: boo
 
 
 def is_withdrawn(target: Target, state: State) -> bool:
-    head = state.head
-    is_reviewed_since = head.review_approved_at > max([head.seen_at, *head.cancels.values()])
-    return _withdrawal_key(state, target) in state.withdrawn and not is_reviewed_since
+    return _withdrawal_key(state, target) in state.withdrawn and not state.head.is_reviewed_since_cancels
 
 
 def _any_arguments_key(target: Target) -> str:
@@ -58,7 +56,7 @@ def _any_arguments_key(target: Target) -> str:
 
 
 def needs_approval(job: Job, state: State, facts: PullFacts, ci: CiFacts, ask: JobRequest | None = None) -> bool:
-    cancelled_at = max(map(_cancelled_at, [job, *_started_along(job, ci)]))
+    cancelled_at = max(map(page_cancel_at, [job, *_started_along(job, ci)]))
     if ask and job.build and job.build.ref == ask.seen and (job.build.cancelled_by or not job.target.pipeline):
         cancelled_at = min(cancelled_at, ask.at)  # the cancel preceded the request, even if CI's clock is ahead
     # A cancel withdraws an earlier approval. But a maintainer may cancel the run that their own command waits for.
@@ -85,7 +83,7 @@ def _started_along(job: Job, ci: CiFacts) -> list[Job]:
     return ci.steps(job.target.pipeline) if job.target.traits.by_stage else []
 
 
-def _cancelled_at(job: Job) -> float:
+def page_cancel_at(job: Job) -> float:
     """Return when someone cancelled the job on CI's own page, which takes a maintainer's rights; else NEVER."""
     if job.build is None or not job.build.cancelled_by:
         return NEVER
@@ -95,7 +93,7 @@ def _cancelled_at(job: Job) -> float:
 
 def may_be_cancelled(job: Job, state: State, config: Config) -> bool:
     """Whether a cancel on CI's own page stands against the job, or may have ended its approval unseen."""
-    restricted, at = config.only(job) is not None, _cancelled_at(job)
+    restricted, at = config.only(job) is not None, page_cancel_at(job)
     if job.unreadable or job.stale_until:
         return approved(job.target, state, restricted=restricted)
     return at > NEVER and not approved(job.target, state, at, restricted)

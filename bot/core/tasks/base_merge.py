@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.core.model.command_effects import MergeIntent, UpdateBranch
 from bot.core.model.events import Event
 from bot.core.model.facts import CiFacts, MergeCommit, Pull, PullFacts
+from bot.core.model.jobs import UNKNOWN_USER
 from bot.core.model.state import Request, State
 from bot.core.replies import merge_notes
 from bot.core.tasks import approval, inheritance
@@ -30,11 +31,12 @@ def _has_new_base(state: State, request: Request, update: UpdateBranch, pull: Pu
 
 def intent(state: State, update: UpdateBranch, facts: PullFacts, ci: CiFacts) -> MergeIntent:
     jobs = (*ci.jobs, *ci.parts)
-    narrowed = approval.withdraw(state, [job for job in jobs if approval.may_be_cancelled(job, state, facts.config)])
+    cancelled = [job for job in jobs if approval.may_be_cancelled(job, state, facts.config)]
+    narrowed = approval.withdraw(replace(state, withdrawn=()), cancelled)
     return MergeIntent(
         facts.now,
         built=tuple(job.target.key for job in jobs if not job.target.traits.discovered and not job.is_unbuilt),
-        withdrawn=tuple(mark for mark in narrowed.withdrawn if mark not in state.withdrawn),
+        withdrawn=narrowed.withdrawn,
         lapsed=tuple(key for key in state.head.approved if key not in narrowed.head.approved),
         pushers=update.intent.pushers if update.intent else {},
     )
@@ -89,3 +91,10 @@ def judged(state: State, request: Request, update: UpdateBranch, facts: PullFact
     was_approved = inherited is not None and bool(inherited.approved or inherited.was_reviewed)
     notes = merge_notes.merged(update, head.sha, doubt, was_approved, facts.handle)
     return ended(state if doubt else inheritance.with_approvals(state), request.id, *notes)
+
+
+def with_late_cancels(state: State, sent: MergeIntent, old: CiFacts) -> State:
+    """Withdraw the jobs that were cancelled on CI's own page while GitHub merged. `old` is the earlier head's CI."""
+    late = (job for job in (*old.jobs, *old.parts) if approval.page_cancel_at(job) >= int(sent.sent_at))
+    # A cancel that names nobody may be our own, of a build that the merge has superseded.
+    return approval.withdraw(state, [job for job in late if job.builds[-1].cancelled_by != UNKNOWN_USER])

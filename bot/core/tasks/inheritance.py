@@ -15,7 +15,8 @@ def with_new_head(state: State, head: Head) -> State:
     update = next((update for _, update in state.updates() if update.sha == old.sha and update.intent), None)
     if not (update and update.intent):
         return replace(state, head=head)
-    marks = (mark.partition(":") for mark in dict.fromkeys((*state.withdrawn, *update.intent.withdrawn)))
+    standing = () if old.is_reviewed_since_cancels else state.withdrawn
+    marks = (mark.partition(":") for mark in dict.fromkeys((*standing, *update.intent.withdrawn)))
     inherited = Inheritance(
         update.by_maintainer,
         approved={key: at for key, at in old.approved.items() if key not in update.intent.lapsed},

@@ -167,6 +167,23 @@ def test_a_maintainers_cancel_outlasts_the_update(world, on_page):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("on_page", [False, True])
+def test_a_maintainers_cancel_while_github_merges(world, on_page):
+    pull = behind(world)
+    pull.slow_update = True
+    reply = world.say(pull, AUTHOR, UPDATE)
+    world.clock.now += 2
+    if on_page:
+        pull.run("CI").cancel(MAINTAINER)
+    else:
+        world.write(pull, MAINTAINER, "@bot cancel")  # which the bot reads only after the merge
+    pull.finish_update()
+    world.wait(60)
+    assert CARRIED in reply.body and is_held(pull)
+    assert "held until a maintainer approves" in world.say(pull, AUTHOR, "@bot run ci [CI]").body
+
+
+@pytest.mark.slow
 def test_an_author_pays_for_the_on_push_jobs_of_each_update(world):
     pull = behind(world, "jobs: {gpu: {dispatch: gpu.yml, on_push: true}}\nretries: {per_commit: 1}")
     for builds in 2, 2:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from bot.core.model.facts import MergeCommit, Review
-from bot.core.model.jobs import Result
+from bot.core.model.jobs import UNKNOWN_USER, Result
 from bot.core.model.state import Rerun
 from bot.core.replies import merge_notes, reply
-from bot.core.tasks import base_merge, head_commit
+from bot.core.tasks import base_merge, head_commit, standing_approvals
 from tests.cases import NEXT_SHA, OPENED_AT, RELEASER, SHA, Conversation, facts, job
 from tests.world import AUTHOR, MAINTAINER
 
@@ -87,6 +87,11 @@ def test_a_branch_name_is_one_word_of_the_git_commands(name):
     assert shlex.split(fetch) == ["git", "fetch", "https://github.example/acme/widget.git", ref]
     assert fetch.endswith("'") or re.fullmatch(r"[\w/@+-]+", ref)
     assert others == ["git merge FETCH_HEAD", "git push"] and "\u202e" not in prose
+
+
+def test_the_git_commands_name_the_fork_since_a_maintainer_has_a_main_too():
+    pull = facts(head_repo="author/widget").facts.pull
+    assert "check out `main` of `author/widget` " in merge_notes.by_hand("why", replace(pull, branch="main"))[1]
 
 
 OURS = MergeCommit(SHA, is_of_base=True, signed=True, author="bot", pusher="bot")
@@ -175,6 +180,18 @@ def test_what_maintainers_said_still_holds(before, meanwhile, held):
     assert (HELD in may_run(talk)) == held
 
 
+@pytest.mark.parametrize(("reviewed_at", "held"), [(OPENED_AT + 1, True), (OPENED_AT + 25, False)])
+def test_a_review_that_has_undone_a_cancel(reviewed_at, held):
+    talk = Conversation(facts(config=f"{GPU}allow: {{review: true}}"))
+    for text in "run ci [gpu]", "cancel [gpu]":
+        talk.say(MAINTAINER, text)
+    talk.known = replace(talk.known, given_reviews=(Review(MAINTAINER, "APPROVED", SHA, reviewed_at),))
+    talk.state = standing_approvals.refreshed(talk.state, talk.facts, talk.known)
+    send(talk)
+    judge(talk)
+    assert (HELD in may_run(talk)) == held
+
+
 @pytest.mark.parametrize(("approver", "held"), [(MAINTAINER, True), (RELEASER, False)])
 def test_only(approver, held):
     talk = Conversation(facts(config=GPU.replace("[releaser]", "[releaser, author]")))
@@ -192,6 +209,20 @@ def test_a_cancel_on_the_page_of_ci(approval, cancelled_at, held):
     talk.say(MAINTAINER, approval)
     send(talk)
     judge(talk)
+    assert (HELD in may_run(talk)) == held
+
+
+@pytest.mark.parametrize(
+    ("by", "at", "held"), [(MAINTAINER, LATER, True), (UNKNOWN_USER, LATER, False), (MAINTAINER, OPENED_AT, False)]
+)
+def test_a_cancel_of_the_old_heads_build_while_github_merges(by, at, held):
+    talk = Conversation(facts(config=GPU))
+    talk.say(MAINTAINER, "ok to test")
+    send(talk)
+    ((_, update),) = talk.state.updates()
+    judge(talk)
+    old = facts(job("dispatch", Result.CANCELLED, "gpu", cancelled_by=by, cancelled_at=at), config=GPU)
+    talk.state = base_merge.with_late_cancels(talk.state, update.intent, old.ci(talk.state))
     assert (HELD in may_run(talk)) == held
 
 
