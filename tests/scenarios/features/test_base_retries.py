@@ -33,7 +33,7 @@ def test_an_outage_is_retried_up_to_the_limit(new_world, app, webhooks):
     for _ in range(4):
         fail(world, run)
     assert (run.executions("unit"), run.executions("lint")) == (3, 1)
-    trail = audit_trail.recent(world.redis, 10)
+    trail = [entry for entry in audit_trail.recent(world.redis, 10) if entry.command != "outage"]  # the incident's own
     assert [(entry.command, entry.outcome) for entry in trail] == [("retry [unit] on main", "failed")] * 2
     assert world.writes("actions|statuses") == ["POST actions/jobs/N/rerun"] * 2
 
