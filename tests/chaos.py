@@ -1,5 +1,7 @@
 """Give a real `runci serve` commands while its calls fail and its processes are killed, then count.
 
+An outage also ends meanwhile, and the bot must re-run each pull request that it failed, once.
+
 Run it as `python -m tests.chaos`. The seed fixes the commands, the kills and the series of failures;
 which call meets which failure still depends on timing.
 """
@@ -7,6 +9,7 @@ which call meets which failure still depends on timing.
 import argparse
 import os
 import random
+import re
 import shutil
 import signal
 import sys
@@ -33,7 +36,17 @@ from bot.store import keys
 from bot.store.queue.lease import read_state
 from bot.store.redis.private_server import socket_url
 from tests.processes import free_port, living_processes, runci, wait_for, wait_until_gone
-from tests.systems import LOG, Azure, AzureStep, Buildkite, BuildkiteStep, PlainJob, PlainJobWithNoMarker, System
+from tests.systems import (
+    LOG,
+    OUTAGE,
+    Azure,
+    AzureStep,
+    Buildkite,
+    BuildkiteStep,
+    PlainJob,
+    PlainJobWithNoMarker,
+    System,
+)
 from tests.world import AUTHOR, MAINTAINER, SECRET, bot_comments, rows
 
 WORKERS = 4
@@ -41,6 +54,7 @@ FAILING_SHARE = 0.05
 FAILURES = (502, DROPPED)
 COMMANDS_A_REPO = 100
 COMMANDS_A_KILL = 20
+COMMANDS_A_RECOVERY = 25  # at the highest pace, the recovery then lasts about as long as the commands
 COMMAND_GAP_SECONDS = 0.15
 BUILD_SECONDS = 0.3  # short, since both systems swallow a second trigger while the first is waiting
 DRAIN_SECONDS = 600  # for the work that is left after the last command
@@ -106,6 +120,7 @@ class Command:
 @dataclass(frozen=True)
 class Report:
     commands: Counter
+    recoveries: int
     kills: Counter
     calls: int
     failed_calls: int
@@ -124,6 +139,7 @@ class Report:
         lines = [f"LOST {line}" for line in self.lost[:20]] + [f"DOUBLED {line}" for line in self.doubled[:20]]
         lines += [
             f"commands              {tally(self.commands)}",
+            f"recoveries            {self.recoveries}",
             f"kills                 {tally(self.kills)}",
             f"failed calls          {self.failed_calls} of {self.calls}",
             f"undelivered webhooks  {self.undelivered}, of which commands {self.undelivered_commands}",
@@ -217,6 +233,57 @@ def new_other_command(system):
     return Command("unit", pull, None, system, system.starts(pull))
 
 
+@dataclass(frozen=True)
+class Recovery:
+    """A pull request that an outage failed. Nobody comments on it, so every re-run is `retries.recover`'s."""
+
+    pull: Pull
+    kind = "recovery"
+
+    @property
+    def reruns(self):
+        run = self.pull.run("CI")
+        return +Counter({job: run.executions(job) - 1 for job in run.workflow.jobs})
+
+    @property
+    def is_lost(self):
+        summary = self.pull.statuses.get("runci/summary")
+        has_passed = any(rows(reply).get("unit", "").startswith("✅ passed") for reply in bot_comments(self.pull))
+        return not (self.reruns["unit"] and has_passed and summary and summary.state == "success")
+
+    @property
+    def is_doubled(self):
+        kinds = [re.findall(r"<!-- runci:([a-z]+)", reply.body)[-1] for reply in bot_comments(self.pull)]
+        return self.reruns.total() > 1 or len(kinds) > len(set(kinds))
+
+    def __str__(self):
+        return f"re-runs {dict(self.reruns)}"
+
+
+def new_outage_repo(github):
+    repo = github.repo("acme/outage")
+    repo.grant(MAINTAINER, "write")
+    repo.workflow("CI", "ci.yml", ["lint", "unit"])
+    repo.write_file(".github/runci.yml", "greeting: false\nsummary: true\nretries: {recover: 1000}")
+    return repo
+
+
+def begin_outage(github, repo, count):
+    """Fail that many people's pull requests on the network, and wait until the bot has told each of the outage."""
+    pulls = [repo.open_pull(f"{AUTHOR}-{n}") for n in range(count)]
+    for pull in pulls:
+        pull.finish(["unit"], seconds=0, log=OUTAGE)
+    for pull in pulls:
+        wait_for(lambda pull=pull: any("gone on since" in reply.body for reply in bot_comments(pull)), "the outage")
+    failed_at = github.now()
+    wait_for(lambda: github.now() > failed_at, "the next second")  # only a build begun since can end it
+    return [Recovery(pull) for pull in pulls]
+
+
+def end_outage(repo):
+    repo.open_pull(AUTHOR).finish(seconds=0)
+
+
 def introduce(github, repos):
     """Have the bot see each repository, since catch-up covers only what is written in a later second."""
     hellos = [repo.open_pull(AUTHOR).comment(MAINTAINER, "@bot help") for repo in repos]
@@ -235,13 +302,14 @@ def failing(rng):
 
 
 @contextmanager
-def building(repos, jenkins_jobs, others=(), updates=()):
+def building(repos, jenkins_jobs, others=(), updates=(), recoveries=()):
     """While the block runs, pass every build a moment after it starts."""
     stop = threading.Event()
 
     def build():
         while not stop.is_set():
             runs = [run for repo in repos for run in repo.runs[:] if run.status != "completed"]
+            runs += [run for recovery in recoveries if (run := recovery.pull.run("CI")).status != "completed"]
             builds = [job.start() for job in jenkins_jobs if job.queued]
             stop.wait(BUILD_SECONDS)
             for work in (*runs, *builds):
@@ -299,7 +367,11 @@ def owes_nothing(redis, command):
     """Whether the command has been taken in and closed, so that no second build or reply can follow."""
     pull = command.pull
     subject = keys.Subject(pull.repo.id, pull.number)
-    return bool(bot_comments(pull)) and not redis.llen(keys.inbox(subject)) and not read_state(redis, subject).requests
+    if not bot_comments(pull) or redis.llen(keys.inbox(subject)):
+        return False
+    state = read_state(redis, subject)
+    # A recovery has no request until its turn comes, and the request of the bot's own retries is never closed.
+    return not (command.is_lost or state.active()) if isinstance(command, Recovery) else not state.requests
 
 
 def drain(folder, commands):
@@ -332,7 +404,7 @@ def settings_for(github, jenkins):
     }
 
 
-def write_and_kill(start_serve, serve, commands, victims, rng):
+def write_and_kill(start_serve, serve, commands, victims, rng, after_first_kill):
     """Write the commands and return their comments. Each kill falls amid a batch, so the rest meet the outage."""
     comments = []
     for n, victim in enumerate(victims):
@@ -345,6 +417,8 @@ def write_and_kill(start_serve, serve, commands, victims, rng):
                 serve = start_serve()
             elif command is fatal:
                 kill_child(serve, victim, rng)
+            if command is fatal and n == 0:
+                after_first_kill()
             comments.append(command.write())
             time.sleep(rng.uniform(0, 2 * COMMAND_GAP_SECONDS))
         serve.wait_until_ready()
@@ -376,23 +450,27 @@ def run_chaos(folder, count, kills, seed):
         serve.wait_until_ready()
         github.connect(f"http://127.0.0.1:{serve.port}/webhook", SECRET)
         github.deliver_in_background()
-        introduce(github, [*repos, *(system.world.repo for system in systems)])
+        outage_repo = new_outage_repo(github)
+        introduce(github, [*repos, outage_repo, *(system.world.repo for system in systems)])
+        recoveries = begin_outage(github, outage_repo, max(3, count // COMMANDS_A_RECOVERY))
         for server in (github, jenkins, kite, azure):
             server.calls.clear()
             server.intercept = failing(random.Random(rng.random()))
-        with building(repos, jenkins_jobs, others, updates):
-            written = {comment.id for comment in write_and_kill(start_serve, serve, commands, victims, rng)}
-            at_rest = drain(folder, commands)
+        with building(repos, jenkins_jobs, others, updates, recoveries):
+            comments = write_and_kill(start_serve, serve, commands, victims, rng, partial(end_outage, outage_repo))
+            written, owed = {comment.id for comment in comments}, [*commands, *recoveries]
+            at_rest = drain(folder, owed)
         calls, undelivered = github.calls + jenkins.calls + kite.calls + azure.calls, github.undelivered[:]
     return Report(
         commands=Counter(command.kind for command in commands),
+        recoveries=sum(bool(recovery.reruns) for recovery in recoveries),
         kills=Counter(victims),
         calls=len(calls),
         failed_calls=sum(call.status in FAILURES for call in calls),
         undelivered=len(undelivered),
         undelivered_commands=sum(hook.payload.get("comment", {}).get("id") in written for hook in undelivered),
-        lost=[describe(command) for command in commands if command.is_lost],
-        doubled=[describe(command) for command in commands if command.is_doubled],
+        lost=[describe(command) for command in owed if command.is_lost],
+        doubled=[describe(command) for command in owed if command.is_doubled],
         at_rest=at_rest,
         seconds=time.monotonic() - began,
     )

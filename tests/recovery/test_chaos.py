@@ -10,5 +10,6 @@ def test_no_command_is_lost_or_doubled_amid_kills_and_failing_calls(tmp_path):
     # A run that met no trouble would prove nothing.
     assert set(report.kills) == {"worker", "web", "redis", "serve"}
     assert report.commands["update branch"]
+    assert report.recoveries == 3
     assert report.failed_calls
     assert report.undelivered_commands
