@@ -24,6 +24,13 @@ def test_with_no_input_it_plays_the_sample_and_reads_no_settings(tmp_path):
     assert "lint: fails on other pull requests" in output
     assert "The other jobs: all 94 passed" in output
     assert output.index("run-slow: bert, gpt2") < output.index('models="bert')
+    scene = output[output.index("In another project") : output.index("In a larger project")]
+    during, after = " ".join(scene.replace("│", " ").split()).split("the outage is over. The bot re-runs")
+    assert re.search(r"isn't this pull request's fault, and has gone on since [\d-]+ [\d:]+ UTC", during)
+    assert "I will run unit again" in during and "attempt 2" not in during
+    assert "(attempt 2) · run again because of an outage" in after and "❌" not in after
+    assert "All three have passed" in after
+    assert set(re.findall(r"(\S+) commented", scene)) == {"bot"}
 
 
 def test_it_takes_comments_from_its_input(tmp_path):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import click
 
-from bot.cli.demo import large
+from bot.cli.demo import large, outage
 from bot.cli.demo.past import play_past
 from bot.cli.demo.project import AUTHOR, COMPILER_LOG, IMPORT_LOG, MAINTAINER, NETWORK_LOG, Project, Services
 from bot.cli.demo.screen import Screen
@@ -111,6 +111,7 @@ def _sample(stage: Stage) -> None:
     stage.screen.narrate("The contributor hopes for a flake. When it fails the same way again, the bot says so.")
     stage.ask(AUTHOR, "@bot run ci", "likely this change")
     _shared_failure(stage)
+    _outage(stage)
     _large_pull(stage)
 
 
@@ -125,6 +126,25 @@ def _shared_failure(first: Stage) -> None:
     stage.project.coming_failures = {"lint": [IMPORT_LOG]}
     stage.until_bot_says("Thank you")
     stage.ask(AUTHOR, "@bot run ci [lint]", "fails on other pull requests")
+
+
+def _outage(earlier: Stage) -> None:
+    narrate = earlier.screen.narrate
+    narrate("In another project, three contributors' pull requests fail on the network. Here is ann's.")
+    repo = outage.outage_repo(earlier.pull.repo.gh)
+    stages = [replace(earlier, pull=pull) for pull in outage.begin(repo)]
+    first = stages[0]
+    first.until(lambda: all(stage.bot_says("gone on since") for stage in stages), "the outage", quietly=True)
+    narrate("A fourth pull request passes, so the outage is over. The bot re-runs the three in turn.")
+    outage.end(repo)
+
+    def have_healed() -> bool:
+        for stage in stages:
+            stage.pull.finish(seconds=outage.PASS_SECONDS)  # its re-run, once it has one
+        return all(stage.bot_says("✅ passed", "because of an outage") for stage in stages)
+
+    first.until(lambda: have_healed() and not first.bot_says("❌"), "the re-runs to pass", quietly=True)
+    narrate("The same happened for bob and cy. All three have passed, and nobody typed anything.")
 
 
 def _large_pull(small: Stage) -> None:

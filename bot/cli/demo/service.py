@@ -47,6 +47,7 @@ def serving(services: Services, password: str) -> Iterator[str]:
         "RUNCI_AZURE__MAIN__REPOS": "acme/*",
         "RUNCI_WORKERS": "2",
         "RUNCI_POLL_SECONDS": "1",
+        "RUNCI_WRITE_LIMITS": "off",  # the demo plays hours of comments in a minute
         "PORT": str(port),
         "no_proxy": "127.0.0.1",
     }
