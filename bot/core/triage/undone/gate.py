@@ -14,9 +14,14 @@ _ALLS_GREEN = "Some of the required to succeed jobs failed"
 _ONLY_SPEAKS = frozenset({"echo", "printf", "exit", "false", "true", ":", "set", "tee", "Write-Host", "Write-Error"})
 _COMPARES = frozenset(
     {"[", "[[", "test", "jq", "grep", "for", "read", "continue", "break", "declare", "local", "tr", "wc", "sort"}
+    | {"case", "esac"}
 )
+_CASE_PATTERN = re.compile(r"""(?:^|(?<=\bin )|(?<=;;)) *+[\w|*"'][\w|*"' ]*+\)""", re.M)
 _READS_A_FILE = re.compile(r"-[defsx]")
 _RESULT = re.compile(r"\b(?:success|failure|cancell?ed|skipped)\b")
+# What is left of `[ "${{ contains(needs.*.result, 'failure') }}" = true ]`.
+_TRUTH = re.compile(r"""\[ ["']?(?:true|false)["']? [!=]?= ["']?(?:true|false)["']? \]""")
+_SAYS_FAILED = re.compile(r"(?:tests?|\bCI) (?:ha(?:s|ve) )?failed\b", re.I)
 _HAS_NEEDS = re.compile(r"""\bresult\\?["']?: ?\\?["']?failure""")
 _EXITED = re.compile(r"(?:Error: )?Process completed with exit code 1\.?$|\+* ?exit 1$")
 # A line of `toJSON(needs)`, or what jq makes of it.
@@ -50,11 +55,12 @@ def _only_compares(step: Step) -> bool:
         return False
     if "with:" in step.header:  # an action, whose code isn't shown or isn't a shell's
         return bool(_RESULT.search(header))
+    script = _CASE_PATTERN.sub(";", script) if "esac" in script else script
     commands = [each for each in commands_in(script) if not (each.is_keyword or each.program in _ONLY_SPEAKS)]
     others = [command for command in commands if not _is_comparison(command)]
     if others:
         return len(commands) == 1 and _is_given_needs(others[0], header)
-    return not commands or bool(_RESULT.search(header))
+    return not commands or bool(_RESULT.search(header) or _TRUTH.search(script))
 
 
 def _is_comparison(command: Command) -> bool:
@@ -70,6 +76,7 @@ def _is_given_needs(command: Command, header: str) -> bool:
 
 
 def _only_tells(step: Step) -> bool:
+    script = echoes.own_script(step)
     named = False  # a line about jobs may be followed by a list of them
     for line in step.lines:
         if EXCEPTION.match(line.removeprefix("Error: ")):
@@ -78,7 +85,8 @@ def _only_tells(step: Step) -> bool:
         is_listed = named and len(line.strip(" -*").split()) == 1
         if not is_status and _OWN_TROUBLE.search(line):
             return False
-        if not (is_status or is_listed or _ABOUT_JOBS.search(line) or _PLAIN_WORDS.match(line)):
+        is_echoed = _SAYS_FAILED.search(line) and line.removeprefix("##[error]") in script
+        if not (is_status or is_listed or is_echoed or _ABOUT_JOBS.search(line) or _PLAIN_WORDS.match(line)):
             return False
         named = named or bool(_ABOUT_JOBS.search(line))
     return True

@@ -18,6 +18,7 @@ MAVEN = "Maven skips later phases and modules after a failure, unless its goal i
 _SIGNS = {
     STOPPED: (
         r"!{3,} (?:stopping after|(?:xdist\.dsession\.)?Interrupted: (?!\d+ error))",  # pytest
+        r"!{10,}+ (?!Interrupted: \d+ error).* !{10,}+$",  # and a plugin that stops it
         r"Test Suites: .*\b\d+ of \d+ total",  # jest
         r"  \d+ (?:did not run|interrupted)$|Testing stopped early after ",  # Playwright
         r" *+Summary \[[^\]\n]*+\] \d+/\d+ tests? run|warning: \d+/\d+ tests? w\w+ not run",  # nextest
