@@ -31,7 +31,8 @@ def _decide(decision: Decision, command: Command) -> Decision:
     held = decision.lookups.quarantines()
     known = {key: FailedTest(quarantine.test, (), True) for key, quarantine in held.items()}
     known |= {key_of(test.name): test for test in decision.lookups.failed_tests()}
-    names = {key_of(name): name for name in named_tests.rejoined(command.words, known)}
+    typed = named_tests.restored(command.words, {key: test.name for key, test in known.items()})
+    names = {key_of(name): name for name in typed}
     unknown = [name for key, name in names.items() if key not in known]
     quotable = [test.name for test in known.values() if test.quotable]
     guesses = {name: named_tests.nearest(name, quotable) for name in unknown[: named_tests.MAX_GUESSES]}
@@ -60,6 +61,8 @@ def _mistake(decision: Decision, unknown: Sequence[str], guesses: dict[str, str]
     for name in unknown:
         if name.casefold() in jobs:
             return f"{code(name)} is a job. Name its tests, as `why` shows them."
+        if name.endswith("…"):
+            return f"{code(name)} is cut short, and I can't tell which test it is. Write its name in full."
         if "*" in name:
             return "name each test in full, since I take no pattern."
         if (near := guesses.get(name)) and named_tests.is_typo(name, near):

@@ -13,7 +13,8 @@ from bot.core.text import code
 
 def _decide(decision: Decision, command: Command) -> Decision:
     held = decision.lookups.quarantines()
-    names = {key_of(name): name for name in named_tests.rejoined(command.words, held)}
+    typed = named_tests.restored(command.words, {key: quarantine.test for key, quarantine in held.items()})
+    names = {key_of(name): name for name in typed}
     ended = tuple(replace(held[key], ended_at=decision.request.written_at) for key in names if key in held)
     if ended:
         decision = decision.with_effect(SetQuarantines(ended)).say(

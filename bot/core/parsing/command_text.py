@@ -96,6 +96,8 @@ def read(text: str) -> Command | ParseFailure:
     names, after = _bracketed(rest[start:])
     if names is None and spec.takes == "bracketed names":
         return Command(spec.verb)
+    if names is None and spec.takes == "tests":
+        names, after = _to_last_bracket(rest[start:])
     if names is None:
         return "unclosed"
     while (joint := _NEXT_LIST.match(after)) and not _LINK.match(after, joint.end()) and len(names) <= MAX_NAMES:
@@ -233,6 +235,12 @@ def _bracketed(text: str) -> tuple[tuple[str, ...] | None, str]:
             # If the list has commas, a line break is only a mail program's wrapping. Otherwise it separates names.
             return _tidy(names if len(names) > 1 else _split(inside, "\n")), text[bracket.end() :]
     return None, ""
+
+
+def _to_last_bracket(text: str) -> tuple[tuple[str, ...] | None, str]:
+    """As `_bracketed`, for a list of tests in which a name opens a bracket and doesn't close it, or was cut short."""
+    end = _LINK.sub(lambda link: " " * len(link[0]), text.partition("\n")[0]).rfind("]")
+    return (_tidy(_split(text[1:end], ",;")), text[end + 1 :]) if end > 0 else (None, "")
 
 
 def _split(text: str, separators: str) -> list[str]:

@@ -8,12 +8,16 @@ from bot.core.commands.quarantine import MAX_ISSUES
 from bot.core.model.facts import FailedTest
 from bot.core.model.quarantine import Quarantine, key_of
 from bot.core.parsing.comment import parse
+from bot.core.text import code
 from tests.cases import OPENED_AT, PAGE, Conversation, facts, job
 from tests.world import MAINTAINER
 
 DRAIN = "tests/test_pool.py::test_drain"
 PARAMETERS, SENTENCE, PIPE = "tests/test_io.py::test_read[a, b]", "Pool drains, then closes; twice", "A.b(x|y)"
-TESTS = tuple(FailedTest(name, ("CI / unit",), True) for name in (DRAIN, PARAMETERS, SENTENCE, PIPE))
+LONG, BRACKET = f"a.py::test_long[{'one, two-' * 25}]", "a.py::test_lexer[[]"
+TWINS = [f"Cart {'adds up ' * 25}{end}" for end in ("again", "at last")]
+NAMES = (DRAIN, PARAMETERS, SENTENCE, PIPE, LONG, BRACKET, *TWINS)
+TESTS = tuple(FailedTest(name, ("CI / unit",), True) for name in NAMES)
 
 
 def answer(text, config="summary: true", **known):
@@ -36,6 +40,8 @@ OBEYED = {
     f"quarantine [{DRAIN}, {PARAMETERS}, {DRAIN}] #3": [DRAIN, PARAMETERS],
     f"quarantine [{SENTENCE}, {DRAIN}] #3": [SENTENCE, DRAIN],
     f"quarantine [{PIPE}] #3": [PIPE],
+    f"quarantine [{code(LONG)}] #3": [LONG],
+    f"quarantine [{BRACKET}] #3": [BRACKET],
     "quarantine [tests/test_new.py::test_fill] #3": ["tests/test_new.py::test_fill"],
 }
 
@@ -61,6 +67,7 @@ REFUSED = {
     "quarantine [tests/test_pool.py::test_drian] #3": f"Did you mean `{DRAIN}`?",
     f"quarantine [{PARAMETERS}, test_drain] #3": f"Did you mean `{DRAIN}`?",
     "quarantine [tests/test_io.py::test_read] #3": f"Did you mean `{PARAMETERS}`?",
+    f"quarantine [{code(TWINS[0])}] #3": "cut short",
     "quarantine this test #3": "I know no failed test `this`",
     "quarantine [unit] #3": "`unit` is a job",
     "quarantine [tests/test_pool.py::*] #3": "no pattern",
@@ -91,6 +98,11 @@ def test_unquarantine_ends_what_it_can_and_names_the_rest():
     said = answer(f"unquarantine [{SENTENCE}, test_drain]", quarantined=held)
     assert changed(said) == {(key_of(SENTENCE), 3)} and f"Did you mean `{DRAIN}`?" in said.body
     assert f"In quarantine: `{DRAIN}`" in answer("unquarantine", quarantined=held).body
+
+
+def test_unquarantine_takes_a_long_name_as_replies_show_it():
+    held = (Quarantine(LONG, 3, "", MAINTAINER, OPENED_AT),)
+    assert changed(answer(f"unquarantine [{code(LONG)}]", quarantined=held)) == {(key_of(LONG), 3)}
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,32 @@
 """Match the names that someone typed with the tests that runci knows."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher, get_close_matches
 
 from bot.core.model.quarantine import key_of
+from bot.core.text import MAX_TEXT, code
 from bot.core.triage.identity import test_id
 
 MAX_TYPOS = 3  # characters
 MAX_GUESSES = 5  # each compares a name with thousands
 
 
-def rejoined(names: Sequence[str], known_keys: Collection[str]) -> Iterator[str]:
-    """Yield the names, putting a known test back together where the list was split at a comma inside its name."""
+def restored(names: Sequence[str], known: Mapping[str, str]) -> Iterator[str]:
+    """Yield the names, making a known test whole where a comma in it split the list, or a reply cut it short.
+
+    `known` has each test's name by its key.
+    """
+    by_shown = defaultdict(list)
+    for test in (test for test in known.values() if len(test) > MAX_TEXT):
+        by_shown[key_of(code(test))].append(test)
+    whole = {key: tests[0] for key, tests in by_shown.items() if len(tests) == 1}
+    keys = {*known, *by_shown}
     while names:
-        length = next((n for n in range(len(names), 1, -1) if key_of(", ".join(names[:n])) in known_keys), 1)
-        yield ", ".join(names[:length])
+        length = next((n for n in range(len(names), 1, -1) if key_of(", ".join(names[:n])) in keys), 1)
+        name = ", ".join(names[:length])
+        yield whole.get(key_of(name), name)
         names = names[length:]
 
 
