@@ -7,8 +7,10 @@ from bot.core.checks import job_status, quarantined
 from bot.core.checks.job_status import Exemption, JobStatus
 from bot.core.model.jobs import Job
 from bot.core.model.quarantine import QuarantineCheck
+from bot.core.triage.failure import digest
 from bot.services.ci.drivers import driver_for
 from bot.services.errors import NotNow, Refused, ServiceError
+from bot.services.github import configs
 from workers import closed_issues
 from workers.failures import log_reading
 from workers.reader import Reader
@@ -41,14 +43,17 @@ def complete(
     reader: Reader, checks: Checks, statuses: Callable[[], Sequence[JobStatus]], files: ChangedFiles, gives_up: bool
 ) -> None:
     """Add the checks that the verdict needs. With `gives_up`, a log that can't be read just now blocks for good."""
+    rules = digest(repr(configs.triage_keys(reader.api)))
+    for mark in [mark for mark, check in checks.items() if check.rules != rules]:
+        del checks[mark]  # a report that wasn't read then may show more failures
 
     def add(job: Job) -> None:
         try:
-            checks[job.mark] = _check(reader, job, files)
+            checks[job.mark] = replace(_check(reader, job, files), rules=rules)
         except ServiceError as error:
             if isinstance(error, NotNow) or not (gives_up or isinstance(error, Refused)):
                 raise
-            checks[job.mark] = quarantined.UNREADABLE
+            checks[job.mark] = replace(quarantined.UNREADABLE, rules=rules)
 
     while due := _due(statuses(), checks):
         log_reading.map_all(add, due)

@@ -11,7 +11,7 @@ from bot.core.model.repo_state import FanOut
 from bot.core.triage.failure import digest
 from bot.services.github import configs
 from bot.store.queue import inbox
-from bot.store.records import failing_pulls, incidents
+from bot.store.records import failing_pulls, incidents, quarantines
 from workers.reader import Reader
 from workers.repo.open_pulls import BATCH_SECONDS, CALLS_A_VISIT, VISITS_A_BATCH
 from workers.visit import Visit
@@ -23,8 +23,10 @@ def refresh_those_behind(visit: Visit, reader: Reader) -> None:
     """Refresh them a batch at a time, oldest first. Those that may be falsely green don't wait for spare quota."""
     redis, repo, now, progress = visit.runtime.redis, reader.api.repo, visit.now(), visit.state.repo.fan_out
     held, current = reader.quarantines(), incidents.read(redis, repo.id)
-    issues = sorted((test, quarantine.issue) for test, quarantine in held.items())
-    known = digest(repr((issues, state_of(current)))) if held or current else ""
+    # With those that have ended, since one may have come and gone between two visits, and given a green meanwhile.
+    stored = quarantines.every(redis, repo.id)
+    issues = sorted((test, each.issue, each.ended_at, test in held) for test, each in stored.items())
+    known = digest(repr((issues, state_of(current)))) if stored or current else ""
     due_at = progress.next_batch_at if known != progress.known else progress.check_at or None
     if due_at is None or 0 < due_at - now <= RESEND_SECONDS:
         visit.wake(due_at)

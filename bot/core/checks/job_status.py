@@ -130,8 +130,8 @@ def with_quarantines(
         skipped = (other for other in ci.in_run(job.target.run_id) if job.run and other.result is Result.SKIPPED)
         return [other for other in skipped if not _is_defined(other, workflow_of)]
 
-    parts = [jobs_in(status) for status in statuses]
-    found = quarantined.judged([job for jobs in parts for job in jobs], checks, held, untraced_skips)
+    parts, upstream = [jobs_in(status) for status in statuses], partial(_bad_upstream, ci=ci, workflow_of=workflow_of)
+    found = quarantined.judged([job for jobs in parts for job in jobs], checks, held, untraced_skips, upstream)
     statuses = [
         replace(status, quarantine=quarantined.together([found.get(job.target.key, InQuarantine()) for job in jobs]))
         for status, jobs in zip(statuses, parts, strict=True)
@@ -140,6 +140,20 @@ def with_quarantines(
     if any(status.fails and (status.quarantine.obstacle or not status.quarantine.unchecked) for status in statuses):
         return statuses
     return [replace(status, exemption=Exemption.UNCHECKED) if status.fails else status for status in statuses]
+
+
+def _bad_upstream(gate: Job, ci: CiFacts, workflow_of: WorkflowOf) -> list[Job]:
+    """Return the jobs that the gate may wait for, and that went wrong or were skipped because another did."""
+    if not (workflow := workflow_of(gate.run) if gate.run else None):
+        return []
+    keys = {key for own in workflow.definitions_of(gate.target.name) for key in workflow.upstream_keys(own)}
+    return [
+        job
+        for job in ci.in_run(gate.target.run_id)
+        if job.build and (job.build.result.bad or job.build.follows) and job.excuse is not Excuse.ALLOWED
+        if job.target.key != gate.target.key
+        and any(definition.key in keys for definition in workflow.definitions_of(job.target.name))
+    ]
 
 
 def _of_listed_jobs(jobs: Sequence[Job], state: State, facts: PullFacts, lookups: Lookups) -> list[JobStatus]:

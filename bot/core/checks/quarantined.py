@@ -1,6 +1,6 @@
 """Which of a commit's failed jobs pass the summary because only quarantined tests failed. That needs proof."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.model.jobs import Job, Result
@@ -50,11 +50,15 @@ def judged(
     checks: Mapping[str, QuarantineCheck],
     held: Mapping[str, Quarantine],
     untraced_skips: Callable[[Job], Sequence[Job]],
+    upstream: Callable[[Job], Sequence[Job]],
 ) -> dict[str, InQuarantine]:
     """Return how the quarantines that are `held` bear on the blocking jobs that fail, by each job's key.
 
     `untraced_skips(job)` are the skipped jobs of its run that may or may not have needed it.
+    `upstream(gate)` are the jobs that it waits for and that went wrong. It answers for them even if they are optional.
     """
+    awaited = (upstream(job) for job in failing if _may_pass(job) and job.builds[-1].follows)
+    failing = list(_by_key(*awaited, failing).values())
     found: dict[str, InQuarantine] = {}
     for job in (job for job in failing if _may_pass(job) and not job.builds[-1].follows):
         own = _by_its_log(job, checks, held)
@@ -63,10 +67,13 @@ def judged(
             names = first_few([code(other.title) for other in stopped], 3)
             own = replace(own, obstacle=f"the failure kept {names} from running")
         found[job.target.key] = own
-    for gate in (job for job in failing if _may_pass(job) and job.builds[-1].follows):
-        needed = [job for job in _beside(gate, failing) if job.target.name in gate.builds[-1].follows]
-        behind = together([found.get(job.target.key, InQuarantine()) for job in needed])
-        if {job.target.name for job in needed} == set(gate.builds[-1].follows) and (behind.passes or behind.unchecked):
+    gates = [(job, upstream(job)) for job in failing if _may_pass(job) and job.builds[-1].follows]
+    for gate, before in sorted(gates, key=lambda pair: len(pair[1])):  # a gate may need another
+        roots = [job for job in _beside(gate, failing) if job.target.name in gate.builds[-1].follows]
+        # A job that a root kept from running is that root's obstacle.
+        ran = (job for job in before if not any(_was_stopped_by(job, root) for root in roots))
+        behind = together([found.get(key, InQuarantine()) for key in _by_key(roots, ran)])
+        if {job.target.name for job in roots} == set(gate.builds[-1].follows):
             found[gate.target.key] = _behind(behind, gate, checks, held) if behind.passes else behind
     return {key: own for key, own in found.items() if own != InQuarantine()}
 
@@ -80,6 +87,10 @@ def together(parts: Sequence[InQuarantine]) -> InQuarantine:
         next((part.obstacle for part in parts if part.obstacle), ""),
         tuple(job for part in parts for job in part.unchecked),
     )
+
+
+def _by_key(*groups: Iterable[Job]) -> dict[str, Job]:
+    return {job.target.key: job for jobs in groups for job in jobs}
 
 
 def _may_pass(job: Job) -> bool:

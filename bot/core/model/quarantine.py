@@ -47,3 +47,4 @@ class QuarantineCheck:
     tests: tuple[str, ...] = ()  # the keys of its failed tests; none for a gate
     obstacle: str = ""  # Markdown: why it would block even with all those in quarantine
     is_complete: bool = True  # if not, the obstacles that cost calls to find have yet to be looked for
+    rules: str = ""  # a digest of the keys of runci.yml that its log and reports were read by

@@ -6,6 +6,7 @@ from bot.store.records import audit_trail
 from tests import systems
 from tests.scenarios.features.test_queue_retries import RETRIES, Queued
 from tests.systems import LOG
+from tests.unit.reports.reading import case, suite
 from tests.world import AUTHOR, MAINTAINER, bot_comments, rows, summary_of
 
 TEST = "tests/test_pool.py::test_shutdown"
@@ -166,6 +167,50 @@ def test_what_comes_after_the_failure(world, shape):
     assert states(world, pull) == [expected]
     assert ("from running" in bot_comments(pull)[0].body) == (log is None)
     assert bool(failures_posted(world, pull)) == (expected == "failure")
+
+
+BEHIND_A_GATE = {
+    "the job is optional": ("unit", {"all": ["unit"]}, ["all"], "success"),
+    "a skipped job that it needs": ("mid", {"mid": ["unit"], "all": ["unit", "mid"]}, ["all"], "failure"),
+    "a skipped job that it doesn't need": ("mid", {"mid": ["unit"], "all": ["unit"]}, ["all"], "success"),
+    "a broken job that it needs": ("mid", {"mid": ["unit"], "all": ["mid"]}, ["mid", "all"], "failure"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", BEHIND_A_GATE)
+def test_a_gate_answers_for_the_optional_jobs_that_it_needs(world, shape):
+    optional, needs, gates, expected = BEHIND_A_GATE[shape]
+    world.repo.workflow("CI", "ci.yml", ["unit", *needs], needs=needs, gates=gates)
+    world.configure(f"summary: {{optional: [{optional}]}}")
+    quarantine(world, pull := world.open())
+    pull.job("unit").finish("failure", log=LOG)
+    if "mid" in gates:
+        pull.job("mid").finish("failure", log=OTHER)
+    pull.finish()
+    assert states(world, pull) == [expected] and bool(failures_posted(world, pull)) == (expected == "failure")
+
+
+@pytest.mark.slow
+def test_a_report_that_is_named_later_takes_the_green_back(world):
+    quarantine(world, pull := world.open())
+    pull.job("unit").upload("junit-unit", {"report.xml": suite(case("test_other"))})
+    pull.finish(["unit"], log=LOG)
+    assert states(world, pull) == ["success"]
+    world.configure("summary: true\nreports: [junit-*]")
+    world.wait(130)
+    assert states(world, pull) == ["failure"]
+
+
+@pytest.mark.slow
+def test_one_that_ends_before_the_repository_has_heard_of_it_leaves_no_green(world):
+    pull, issue = fail(world), world.repo.issue(MAINTAINER)
+    world.write(pull, MAINTAINER, f"@bot quarantine [{TEST}] #{issue.number}")
+    world.deliver()
+    world.work()
+    assert pull.statuses["runci/summary"].state == "success"
+    issue.close()
+    assert states(world, pull) == ["failure"]
 
 
 @pytest.mark.slow
