@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import partial
 
 from bot.core.checks import expected, missing_runs, quarantined
+from bot.core.checks.conditions import rules_out_event
 from bot.core.checks.quarantined import InQuarantine
 from bot.core.checks.workflows import Workflow, literal, name_fits
 from bot.core.commands.shared.selection import matching, unmatched
@@ -124,12 +125,19 @@ def with_quarantines(
 
     def jobs_in(status: JobStatus) -> list[Job]:
         legs = [leg.job for leg in legs_of(status) if leg.job and (leg.fails or (status.required and not leg.override))]
+        legs = [leg for leg in legs if not _is_skipped_anyway(leg, workflow_of)]
         return legs or ([status.job] if status.job and status.fails else [])
 
     def untraced_skips(job: Job) -> list[Job]:
         skipped = (other for other in ci.in_run(job.target.run_id) if job.run and other.result is Result.SKIPPED)
         return [other for other in skipped if not _is_defined(other, workflow_of)]
 
+    statuses = [
+        replace(status, build=replace(status.build, follows=()))
+        if status.job and status.build and _is_skipped_anyway(status.job, workflow_of)
+        else status
+        for status in statuses
+    ]
     parts, upstream = [jobs_in(status) for status in statuses], partial(_bad_upstream, ci=ci, workflow_of=workflow_of)
     found = quarantined.judged([job for jobs in parts for job in jobs], checks, held, untraced_skips, upstream)
     statuses = [
@@ -142,6 +150,16 @@ def with_quarantines(
     return [replace(status, exemption=Exemption.UNCHECKED) if status.fails else status for status in statuses]
 
 
+def _is_skipped_anyway(job: Job, workflow_of: WorkflowOf) -> bool:
+    """Whether a job that was skipped after a failure has an `if` that would have skipped it after a pass too."""
+    if not (job.run and job.result is Result.SKIPPED and job.builds[-1].follows and (workflow := workflow_of(job.run))):
+        return False
+    event, definitions = job.run.event, workflow.possible_definitions(job.target.name)
+    return bool(definitions) and all(
+        any(rules_out_event(text, event) for text in definition.conditions) for definition in definitions
+    )
+
+
 def _bad_upstream(gate: Job, ci: CiFacts, workflow_of: WorkflowOf) -> list[Job]:
     """Return the jobs that the gate may wait for, and that went wrong or were skipped because another did."""
     if not (workflow := workflow_of(gate.run) if gate.run else None):
@@ -151,8 +169,8 @@ def _bad_upstream(gate: Job, ci: CiFacts, workflow_of: WorkflowOf) -> list[Job]:
         job
         for job in ci.in_run(gate.target.run_id)
         if job.build and (job.build.result.bad or job.build.follows) and job.excuse is not Excuse.ALLOWED
-        if job.target.key != gate.target.key
-        and any(definition.key in keys for definition in workflow.definitions_of(job.target.name))
+        if job.target.key != gate.target.key and not _is_skipped_anyway(job, workflow_of)
+        if any(definition.key in keys for definition in workflow.definitions_of(job.target.name))
     ]
 
 

@@ -191,6 +191,27 @@ def test_a_gate_answers_for_the_optional_jobs_that_it_needs(world, shape):
     assert states(world, pull) == [expected] and bool(failures_posted(world, pull)) == (expected == "failure")
 
 
+RELEASES = """name: CI
+on: [pull_request, merge_group]
+jobs:
+  unit: {}
+  release: {needs: unit, if: "github.ref == 'refs/heads/main'"}
+  all: {needs: [unit, release], if: always()}
+"""
+
+
+@pytest.mark.slow
+def test_a_job_that_would_not_have_run_anyway_is_no_obstacle(world):
+    shape = {"needs": {"release": ["unit"], "all": ["unit", "release"]}, "gates": ["all"], "skips": {"release"}}
+    entry, _ = in_queue(world, jobs=("unit", "release", "all"), source=RELEASES, **shape)
+    pull = world.open()
+    for run in (entry.run, pull.run("CI")):
+        run.job("unit").finish("failure", log=LOG)
+        run.finish()
+    assert states(world, pull) == ["success"] and not failures_posted(world, pull)
+    assert entry.summary() == "success" and "failure" not in entry.states
+
+
 @pytest.mark.slow
 def test_a_report_that_is_named_later_takes_the_green_back(world):
     quarantine(world, pull := world.open())

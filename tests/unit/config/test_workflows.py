@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.core.checks.conditions import needs_label
+from bot.core.checks.conditions import needs_label, rules_out_event
 from bot.core.checks.workflows import MAX_BYTES, Trigger, read_workflow, with_called
 
 FILE = b"""
@@ -128,3 +128,20 @@ def test_ten_levels_of_reusable_workflows_are_read(root):
 
     [deepest] = with_called(read("1.yml"), read).definitions_of(" / ".join(f"job{level}" for level in range(1, 11)))
     assert deepest.may_fail
+
+
+@pytest.mark.parametrize(
+    ("condition", "events"),
+    [
+        ("github.event_name == 'push'", ["pull_request", "merge_group"]),
+        ("github.event_name != 'pull_request'", ["pull_request"]),
+        ("${{ success() && github.ref == 'refs/heads/main' }}", ["pull_request", "merge_group"]),
+        ("startsWith(github.ref, 'refs/tags/v') || github.event_name == 'merge_group'", ["pull_request"]),
+        ("github.ref == 'refs/heads/main' || inputs.force", []),
+        ("!startsWith(github.ref, 'refs/tags/')", []),
+        ("github.ref != 'refs/heads/main'", []),
+        ("startsWith(github.ref, 'refs/heads/')", []),
+    ],
+)
+def test_the_events_that_a_condition_rules_out(condition, events):
+    assert [event for event in ("pull_request", "merge_group", "push") if rules_out_event(condition, event)] == events
