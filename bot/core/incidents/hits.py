@@ -95,7 +95,7 @@ def summed_up(
         first_at=min((each.first_at for each in found if each.first_at), default=0),
         incidents=state_of(incidents, ids),
         ended=tuple(dict.fromkeys(incident.id for incident in ended)),
-        needs_update=any(incident.needs_update for incident in ended),
+        needs_update=any(incident.base and incident.needs_update for incident in ended),
         to_recover=tuple((incident.id, each.job_id) for each in recovered for incident in each.incidents),
         reruns_left=min((_reruns_left(each.job, state, facts) for each in recovered), default=0),
     )

@@ -29,7 +29,7 @@ class Incident:
     opened_at: float
     is_infrastructure: bool = False
     is_shared: bool = False  # enough people's pull requests have had it; an outage may be known only from a base
-    needs_update: bool = False  # a new commit of the base cured it, so a re-run of an old merge won't pass
+    needs_update: bool = False  # only newer merges pass, so a re-run of an old one won't
     pulls: tuple[int, ...] = ()  # the pull requests that it hit
     tried_at: float = 0  # when one of them last had its turn for `retries.recover`
     audited: str = ""  # marks what was last written to the audit trail

@@ -13,7 +13,7 @@ class Faults:
     first_at: float = 0  # when the first of the jobs first ran on this commit
     incidents: str = ""  # a hash of the incidents that have one of the faults
     ended: tuple[str, ...] = ()  # the incidents that hit it, once they all have ended
-    needs_update: bool = False  # the base has the fix for one of those, and a re-run wouldn't test that
+    needs_update: bool = False  # a build of the base has shown a fix for one of those, which a re-run wouldn't test
     to_recover: tuple[tuple[str, str], ...] = ()  # the incident and job of each build that `retries.recover` re-runs
     reruns_left: int = 0  # for those jobs
 

@@ -267,7 +267,7 @@ class State:
     reopened_at: float = 0
     awaited_label: str = ""  # `allow.label`, if it was last seen to be off
     reviews_ignored_at: float = 0  # when it last changed, as by a review, while `allow.review` was off
-    fixes_told: tuple[str, ...] = ()  # the latest incidents whose fix the author has been told of
+    fix_told_at: float = 0  # when the author was last told that the base has a fix
     rules: str = ""  # the digest of the configuration that the features last followed
     put_off: tuple[Event, ...] = ()  # questions that wait for API quota, kept out of the inbox so they block no command
     inbox_tries: int = 0  # how often handling the first event of the inbox has failed
