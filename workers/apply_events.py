@@ -18,7 +18,7 @@ from bot.store import formats
 from bot.store.limits.shares import Priority
 from bot.store.queue.lease import LeaseLost
 from workers import priorities, set_aside
-from workers.failures import recorder
+from workers.failures import gone_jobs, recorder
 from workers.failures.log_reading import StillReading
 from workers.pull import comment_handler
 from workers.pull.comment_parsing import stored_commands
@@ -95,6 +95,7 @@ def _applied(visit: Visit, reader: Reader, event: Event) -> State:
     if event.run:
         orphans.adopt_pull_of(visit, reader.at(Priority.AUTOMATIC), event.run)
         recorder.record_run(reader.at(Priority.AUTOMATIC), event.run)
+        gone_jobs.record(reader.at(Priority.AUTOMATIC), event.run)
         return failed_pushes.with_runs(visit.state, [event.run], event.repo.id)
     before = visit.state
     # If a comment is behind this event, read at top priority, so that low quota doesn't hold up a command.

@@ -9,6 +9,7 @@ from bot.core.checks.runs import is_on_mirror
 from bot.core.incidents.findings import during
 from bot.core.incidents.hits import JobFaults
 from bot.core.incidents.incident import Incident
+from bot.core.incidents.recovery import fails_alone
 from bot.core.model.jobs import Build, Job, Target
 from bot.core.model.quarantine import key_of
 from bot.core.model.state import State
@@ -72,7 +73,8 @@ class Case:
             tuple(name for fault in failure.faults for name in fault.ids),
             tuple(key_of(fault.title) for fault in failure.faults if fault.is_test),
             tuple({incident.id: incident for incident in self.incidents.values()}.values()),
-            is_own=not self._is_excused(self._incident),
+            is_own=not self._is_excused(self._incident)
+            or fails_alone(self._elsewhere.own, self._elsewhere.own_history),
         )
 
     def _is_excused(self, incident_of: Callable[[Fault], Incident | None]) -> bool:

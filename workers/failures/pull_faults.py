@@ -14,7 +14,7 @@ from bot.core.model.state import State
 from bot.core.replies.explanations import MAX_EXPLAINED
 from bot.core.tasks import label_runs
 from bot.core.triage.failure import digest
-from bot.core.triage.flaky import history
+from bot.core.triage.flaky import history, verdict
 from bot.services.errors import Refused
 from bot.store.keys import Subject
 from bot.store.queue import inbox
@@ -82,8 +82,8 @@ def _read(reader: Reader, state: State, jobs: Sequence[Job]) -> list[JobFaults]:
 
 def _with_reruns(reader: Reader, state: State, jobs: Sequence[Job]) -> State:
     facts, unique = reader.pull(), list({job.mark: job for job in jobs}.values())
-    for job, cause in zip(unique, [verdicts.explain_unrequested(reader, state, job) for job in unique], strict=True):
-        state = auto_retry.recover(state, job, cause, facts) if cause else state
+    for job, found in zip(unique, [verdicts.explain_unrequested(reader, state, job) for job in unique], strict=True):
+        state = auto_retry.recover(state, job, verdict.recovered(found), facts)
     return auto_retry.retry_stopped_jobs(state, facts, reader.with_fast_fails(reader.ci(state).leaves))
 
 

@@ -127,16 +127,21 @@ def _is_in_outage(outage: Incident, build: FailedBuild) -> bool:
     outcome = build.outcome
     if outcome.order < outage.first.order:
         return False
-    passes = [other for other in build.history if other.result is Result.PASSED and other.order > outage.first.order]
-    has_passed = any(other.order < outcome.order for other in passes)
+    passes = [
+        other
+        for other in build.history
+        if other.result is Result.PASSED and outage.first.order < other.order < outcome.order
+    ]
     # Unless infrastructure is the cause, a commit that is newer than a pass may have the fault by itself.
     if not outage.is_infrastructure and any(other.at < outcome.first_at for other in passes):
         return False
     if not outage.is_shared:
-        return not has_passed and outcome.at <= (outage.ended_at or outage.last_failed_at + SHARED_SECONDS)
+        return not passes and outcome.at <= (outage.ended_at or outage.last_failed_at + SHARED_SECONDS)
     ends = (job.ended_at for job in outage.jobs.values())
     is_soon = outcome.at <= max(outage.last_failed_at, outage.tried_at, *ends) + RELAPSE_SECONDS
-    return is_soon or (outage.is_open and not has_passed)
+    job = outage.jobs.get(build.job_id)
+    since = job.failed if job and not job.passed else outage.first  # passes before it came back don't count
+    return is_soon or (outage.is_open and not any(other.order > since.order for other in passes))
 
 
 def _with_job(outage: Incident, build: FailedBuild) -> Incident:

@@ -1,11 +1,12 @@
 """When an incident ends, and when it is forgotten."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from bot.core.checks.workflows import name_fits
 from bot.core.incidents.detection import HOUR, SHARED_SECONDS
 from bot.core.incidents.incident import AffectedJob, Incident
-from bot.core.model.jobs import Result
+from bot.core.model.jobs import Job, Result, Run
 from bot.core.triage.flaky.base_branch import OTHER_JOB_SECONDS, final_builds
 from bot.core.triage.flaky.history import Outcome
 
@@ -14,22 +15,42 @@ ENDED_SECONDS = 3 * 24 * HOUR  # for which what it hit can still be recovered
 
 def with_passes(incident: Incident, histories: Mapping[str, Sequence[Outcome]], now: float) -> Incident:
     """End the incident for each of its jobs that has passed since."""
-    jobs = dict(incident.jobs)
+    jobs, find = dict(incident.jobs), _pass_on_base if incident.base else _pass_anywhere
     for name, job in incident.jobs.items():
         history = histories.get(name, ())
-        find = _pass_on_base if incident.base else _pass_anywhere
         if not job.passed and (passed := find(incident, job, history)):
             jobs[name] = replace(job, passed=passed, ended_at=now, passed_on_rerun=_has_failed(passed.sha, history))
     if not incident.base:
         return replace(incident, jobs=jobs)
-    # A nightly stays red until the next night, so a faster job's pass of a later commit stands in for its own.
-    for fixed in [job for job in jobs.values() if job.passed]:
-        for name, job in jobs.items():
-            is_later = fixed.passed and fixed.passed.at >= job.failed.first_at and fixed.passed.sha != job.failed.sha
-            if job.target.event == "schedule" and not job.passed and is_later:
-                jobs[name] = replace(fixed, target=job.target, failed=job.failed)
+    jobs = {name: _with_faster_pass(job, jobs.values()) for name, job in jobs.items()}
     is_new_commit = any(job.passed and job.passed.sha != job.failed.sha for job in jobs.values())
     return replace(incident, jobs=jobs, needs_update=is_new_commit)
+
+
+def _with_faster_pass(job: AffectedJob, others: Iterable[AffectedJob]) -> AffectedJob:
+    """A nightly stays red until the next night, so a faster job's pass of a later commit stands in for its own."""
+    for other in others if job.target.event == "schedule" and not job.passed else ():
+        if other.passed and other.passed.at >= job.failed.first_at and other.passed.sha != job.failed.sha:
+            return replace(other, target=job.target, failed=job.failed)
+    return job
+
+
+def awaited_of(incidents: Iterable[Incident], run: Run) -> dict[str, AffectedJob]:
+    """Return the jobs of this run's workflow that an earlier commit of its branch left broken, by their ids."""
+    return {
+        name: job
+        for incident in incidents
+        for name, job in incident.jobs.items()
+        if (incident.base, job.target.file, job.target.event) == (run.branch, run.file, run.event)
+        if not job.passed and job.failed.first_at < run.created_at
+    }
+
+
+def is_gone(job: AffectedJob, listed: Sequence[Job]) -> bool:
+    """Whether a run with these jobs has no such job. A skipped matrix is listed once, without its legs."""
+    skipped = (other.target.name for other in listed if other.result is Result.SKIPPED)
+    is_listed = any(other.target.name == job.target.name for other in listed)
+    return bool(listed) and not is_listed and not any(name_fits(name, job.target.name) for name in skipped)
 
 
 def _pass_on_base(incident: Incident, job: AffectedJob, history: Sequence[Outcome]) -> Outcome | None:
@@ -62,6 +83,6 @@ def is_kept(incident: Incident, is_flaky: Callable[[Sequence[str]], bool], now: 
         return now < incident.ended_at + ENDED_SECONDS
     if incident.base and all(map(is_flaky, incident.faults)):
         return False
-    # A job that has been renamed or removed never passes again.
+    # A job that has gone with its workflow never passes again.
     seconds = OTHER_JOB_SECONDS if incident.base or incident.is_shared else SHARED_SECONDS
     return now < incident.last_failed_at + seconds

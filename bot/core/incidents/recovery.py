@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from bot.core.incidents.incident import Incident
 from bot.core.model.failing_pull import FailingPull
+from bot.core.model.jobs import Result
+from bot.core.triage.flaky.history import Outcome
 
 FIRST_GAP_SECONDS, LAST_GAP_SECONDS = 600, 4 * 3600  # between two tries while an outage lasts
 GROWTH = 6  # the gap is this fraction of the outage's age
+RELAPSES = 3
 
 
 @dataclass(frozen=True)
@@ -40,3 +44,14 @@ def next_turn(
 def _next_try_at(outage: Incident) -> float:
     last = max(outage.tried_at, outage.opened_at)
     return last + min(max(FIRST_GAP_SECONDS, (last - outage.opened_at) / GROWTH), LAST_GAP_SECONDS)
+
+
+def fails_alone(own: Outcome, history: Sequence[Outcome]) -> bool:
+    """Whether the commit keeps failing after the job has passed elsewhere, as it does with a wrong address of its own.
+
+    Each such failure brings the outage back, so to go on would keep everyone behind it waiting.
+    """
+    builds = sorted({each.ref: each for each in (*history, own)}.values(), key=lambda each: each.order)
+    passed = [each.result is Result.PASSED for each in builds if each.sha == own.sha or each.result is Result.PASSED]
+    since_first = passed[passed.index(False) :]
+    return sum(before and not after for before, after in pairwise(since_first)) >= RELAPSES

@@ -350,3 +350,62 @@ def test_retries_in_the_queue_and_on_the_base_wait_for_an_outage_to_end(world):
     assert (entry.run.attempt, base.attempt) == (1, 1)
     passes_elsewhere(world)
     assert (entry.run.attempt, base.attempt) == (2, 2) and "failure" not in entry.states
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["renames it", "skips it"])
+def test_a_base_that_passes_without_the_broken_job(world, change):
+    triggers = {"on": ["pull_request", "push"], "push_branches": "main"}
+    configure(world)
+    build_base(world, LOG)
+    pull, is_gone = fail(world, LOG), change == "renames it"
+    world.repo.workflow("CI", "ci.yml", ["lint", "tests"] if is_gone else ["style", "unit"], skips={"unit"}, **triggers)
+    build_base(world)
+    assert len(notices(pull)) == is_gone and ("has since been fixed" in said(pull)) == is_gone
+
+
+@pytest.mark.slow
+def test_a_base_that_breaks_again_brings_no_second_notice_for_the_same_build(world):
+    configure(world)
+    build_base(world, LOG)
+    idle, active = fail(world, LOG), fail(world, LOG)
+    build_base(world)
+    build_base(world, LOG)
+    world.push(active)
+    active.finish(["unit"], log=LOG)
+    build_base(world)
+    assert [len(notices(pull)) for pull in (idle, active)] == [1, 2]
+
+
+@pytest.mark.slow
+def test_three_people_with_one_mistake_hear_of_no_fix(world):
+    configure(world, "recover: 20")
+    pulls = outage(world, IMPORT)
+    assert "so it is probably not this change. It has gone on since" in said(pulls[0])
+    passes_elsewhere(world)
+    pulls[0].finish(["unit"], log=IMPORT)
+    world.wait(400)
+    assert attempts(pulls) == [2, 1, 1] and not any(map(notices, pulls))
+
+
+@pytest.mark.slow
+def test_one_that_fails_whenever_others_pass_does_not_hold_up_the_recovery(world):
+    configure(world, "recover: 60")
+    pulls = outage(world)
+    for _ in range(4):
+        passes_elsewhere(world)
+        pulls[0].finish(["unit"], log=OUTAGE)
+        world.wait(60)
+    assert attempts(pulls) == [4, 2, 2] and "I will run" not in said(pulls[0])
+
+
+@pytest.mark.slow
+def test_a_try_that_passes_does_not_say_that_the_outage_goes_on(world):
+    configure(world, "recover: 60")
+    build_base(world, OUTAGE)
+    pull = fail(world)
+    world.wait(620)
+    pull.finish()
+    world.wait(20)
+    retries = bot_comments(pull)[-1].body
+    assert "passed after 1 min (attempt 2)" in retries and "won't help" not in retries and "gone on" not in retries

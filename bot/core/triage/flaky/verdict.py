@@ -117,7 +117,9 @@ def _explain_finding(finding: Finding) -> Explanation:
     if explanation.transient:
         return explanation
     if finding.began_at:
-        since = f"It isn't this pull request's fault, and has gone on since {date_and_time(finding.began_at)}."
+        # Three people can make one mistake, so what they share is only "probably not this change".
+        excuse = "" if finding.kind is EvidenceKind.SHARED else "isn't this pull request's fault, and "
+        since = f"It {excuse}has gone on since {date_and_time(finding.began_at)}."
         explanation = replace(explanation, evidence=f"{explanation.evidence} {since}")
     if finding.kind is EvidenceKind.ONGOING_OUTAGE:
         return replace(explanation, mend_in="outage")
@@ -146,6 +148,13 @@ def with_quarantine_offer(explanation: Explanation, tests: Sequence[str], handle
     return replace(
         explanation, evidence=f"{explanation.evidence} A maintainer can stop {them} blocking with {command}."
     )
+
+
+def recovered(found: Explanation | None) -> Explanation:
+    """Return why `retries.recover` runs a job again. It stays in the comment, so it tells only of the past."""
+    found = found or Explanation(UNKNOWN, "")
+    verdict = _SHARED if found.verdict == UNKNOWN else found.verdict
+    return replace(found, verdict=verdict, evidence="It failed during an outage, on a fault that other builds had too.")
 
 
 def caught(passes: int) -> Explanation:
