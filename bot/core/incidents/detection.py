@@ -35,11 +35,11 @@ class FailedBuild:
 def with_base_failure(
     incidents: Sequence[Incident], build: FailedBuild, faults: Sequence[Fault], now: float
 ) -> list[Incident]:
-    """Add a failed build of a base branch, if it is the job's latest there. `faults` are those that are no flakes."""
+    """Add a failed build of a base branch. `faults` are those that are no flakes."""
     base = build.outcome.origin.pushed_to
     finals = final_builds([*build.history, build.outcome], base)
     if finals[-1].ref != build.outcome.ref:
-        return list(incidents)
+        return [*incidents, *_already_fixed(incidents, build, faults, finals, now)]
     incidents = [_with_base_job(incident, build, faults) for incident in incidents]
     for is_outage in (False, True):
         new = [fault for fault in faults if bool(fault.infrastructure) == is_outage]
@@ -48,6 +48,17 @@ def with_base_failure(
             first = build.outcome if is_outage else _first_in_a_row(finals, new, build.failure)
             incidents.append(replace(_begun(build, new, first, now), base="" if is_outage else base))
     return incidents
+
+
+def _already_fixed(
+    incidents: Sequence[Incident], build: FailedBuild, faults: Sequence[Fault], finals: Sequence[Outcome], now: float
+) -> list[Incident]:
+    """Return the incident of a build that was slower than its fix. It ends at once, and those that it hit are told."""
+    new = [fault for fault in faults if not (fault.infrastructure or any(each.has(fault) for each in incidents))]
+    is_news = build.outcome in finals and build.outcome.at > now - SHARED_SECONDS
+    if not (new and is_news and finals[-1].result is Result.PASSED):
+        return []
+    return [replace(_begun(build, new, build.outcome, now), base=build.outcome.origin.pushed_to)]
 
 
 def _first_in_a_row(builds: Sequence[Outcome], faults: Sequence[Fault], failure: Failure) -> Outcome:

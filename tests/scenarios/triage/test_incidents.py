@@ -409,3 +409,25 @@ def test_a_try_that_passes_does_not_say_that_the_outage_goes_on(world):
     world.wait(20)
     retries = bot_comments(pull)[-1].body
     assert "passed after 1 min (attempt 2)" in retries and "won't help" not in retries and "gone on" not in retries
+
+
+@pytest.mark.slow
+def test_a_fix_that_passes_before_the_broken_build_has_ended(world):
+    configure(world)
+    world.repo.push()
+    broken = world.repo.runs[-1]
+    pull = fail(world, LOG)
+    build_base(world)
+    broken.finish(["unit"], log=LOG)
+    world.wait(20)
+    assert len(notices(pull)) == 1 and "gone on since" not in said(pull)
+
+
+@pytest.mark.slow
+def test_a_job_with_only_is_not_recovered(new_world):
+    system = systems.Multibranch(world := new_world())
+    system.configure("summary: true\nretries: {recover: 60}", keys=f"only: {{users: [{MAINTAINER}]}}")
+    pulls = [systems.failed_once(system, OUTAGE, author=name) for name in PEOPLE]
+    assert "gone on since" in said(pulls[0]) and "I will run" not in said(pulls[0])
+    systems.failed_once(system, None, author="dee")
+    assert not known(world)[0].is_open and [system.starts(pull) for pull in pulls] == [1, 1, 1]
