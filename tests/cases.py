@@ -8,7 +8,7 @@ from bot.core.config.loader import read_config
 from bot.core.model.events import Comment, Event, Repo
 from bot.core.model.facts import Asker, CiFacts, FailedTest, Issue, Labelling, Pull, PullFacts, Review
 from bot.core.model.jobs import Build, Check, Job, Result, Run, Target
-from bot.core.model.quarantine import Quarantine
+from bot.core.model.quarantined_test import Quarantine
 from bot.core.model.state import Request, State
 from bot.core.model.systems import STEP
 from bot.core.parsing.comment import parse

@@ -6,9 +6,10 @@ import structlog
 from redis import RedisError
 from structlog.contextvars import bind_contextvars
 
+from bot.core.branches import failed_pushes, merge_queue, queue_note
 from bot.core.commands import decide
 from bot.core.commands.shared import hints
-from bot.core.features import failed_pushes, merge_queue, queue_note, refresh
+from bot.core.features import refresh
 from bot.core.model.events import Event
 from bot.core.model.state import State
 from bot.core.tasks import base_merge, head_commit

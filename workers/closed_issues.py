@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.core.model.quarantine import Quarantine
+from bot.core.model.quarantined_test import Quarantine
 from bot.services.errors import Refused, try_each
 from bot.services.github import issues
 from bot.services.github.api import Api

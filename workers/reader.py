@@ -17,7 +17,7 @@ from bot.core.config.values import People
 from bot.core.features import refresh, watching
 from bot.core.model.facts import CiFacts, FailedTest, Issue, Labelling, PullFacts, Review, WorkflowEntry
 from bot.core.model.jobs import MIRROR, Build, Check, Job, Run, Target
-from bot.core.model.quarantine import Quarantine
+from bot.core.model.quarantined_test import Quarantine
 from bot.core.model.state import State
 from bot.core.model.systems import TRAITS
 from bot.core.tasks import remembered

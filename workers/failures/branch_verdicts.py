@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.core.model.jobs import Job
-from bot.core.model.quarantine import key_of
+from bot.core.model.quarantined_test import key_of
 from bot.core.tasks.task import Explanation
 from bot.core.triage import Failure
 from bot.core.triage.failure import Fault

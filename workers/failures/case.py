@@ -11,7 +11,7 @@ from bot.core.incidents.hits import JobFaults
 from bot.core.incidents.incident import Incident
 from bot.core.incidents.recovery import fails_alone
 from bot.core.model.jobs import Build, Job, Target
-from bot.core.model.quarantine import key_of
+from bot.core.model.quarantined_test import key_of
 from bot.core.model.state import State
 from bot.core.tasks import budget, remembered
 from bot.core.tasks.task import Explanation
@@ -21,7 +21,7 @@ from bot.core.triage.flaky import evidence, history, not_started, verdict
 from bot.core.triage.flaky.evidence import EvidenceKind, Finding
 from bot.core.triage.flaky.history import FlakeEvidence, Origin
 from bot.services.errors import ServiceError
-from workers.failures import incidents, log_reading, parts
+from workers.failures import log_reading, parts, pull_incidents
 from workers.failures.elsewhere import Elsewhere
 from workers.failures.recorder import record_job, record_of, reread_old_flakes
 from workers.reader import Reader
@@ -91,7 +91,7 @@ class Case:
         """The incident, open or ended, of each fault that has one. This build may be what shows that there is one."""
         if self._origin.pushed_to or self.failure.blames:
             return {}
-        return incidents.of_pull_failure(self._elsewhere, self._known_flaky, lambda: self._changed_files)
+        return pull_incidents.of_pull_failure(self._elsewhere, self._known_flaky, lambda: self._changed_files)
 
     def _incident(self, fault: Fault) -> Incident | None:
         return self.incidents.get(fault.id)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.core.checks import job_status, quarantined
 from bot.core.checks.job_status import Exemption, JobStatus
 from bot.core.model.jobs import Job
-from bot.core.model.quarantine import QuarantineCheck
+from bot.core.model.quarantined_test import QuarantineCheck
 from bot.core.triage.failure import digest
 from bot.services.ci.drivers import driver_for
 from bot.services.errors import NotNow, Refused, ServiceError

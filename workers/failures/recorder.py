@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from bot.core.branches import merge_queue
 from bot.core.checks import fast_fail
-from bot.core.features import merge_queue
 from bot.core.incidents.detection import FailedBuild
 from bot.core.model.jobs import Build, Job, Run
 from bot.core.triage import Failure

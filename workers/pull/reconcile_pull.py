@@ -25,10 +25,10 @@ from workers.apply_effects import effect_step
 from workers.failures import explain, polled_builds, pull_faults, quarantine_checks
 from workers.pull import (
     automatic_builds,
-    command_effects,
     follow_builds,
     head,
     held_runs,
+    make_effects,
     reply_updates,
     start_builds,
     stop_builds,
@@ -48,7 +48,7 @@ _TASK_STEPS = (
     stop_builds.stop,
     stop_builds.stop_superseded_runs,
     held_runs.release_held_runs,
-    command_effects.make_all,
+    make_effects.make_all,
     apply_events.answer_put_off,
     explain.explain,  # before the reply, so that a cause that is already known needs no extra edit
     explain.follow_retries,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from bot.core.branches import branch_retries, failed_pushes
 from bot.core.config.schema import Config
-from bot.core.features import branch_retries, failed_pushes
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Run
 from bot.core.tasks.task import InFlight, Task

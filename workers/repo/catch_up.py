@@ -5,7 +5,8 @@ from typing import Literal
 
 import structlog
 
-from bot.core.features import failed_pushes, merge_queue, refresh
+from bot.core.branches import failed_pushes, merge_queue
+from bot.core.features import refresh
 from bot.core.model.events import Event
 from bot.core.model.jobs import Run
 from bot.services.errors import Refused

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from bot.core.incidents import ending
+from bot.core.incidents import resolution
 from bot.core.incidents.incident import Incident
 from bot.core.model.audit import Entry
 from bot.core.model.events import Event
@@ -36,8 +36,8 @@ def follow(visit: Visit, reader: Reader) -> None:
         return proves_a_flake([flake for name in ids for flake in record.flake_evidence(name)], now)
 
     def updated(incident: Incident) -> Incident | None:
-        incident = ending.with_passes(incident, histories, now)
-        is_kept = ending.is_kept(incident, is_flaky, now)
+        incident = resolution.with_passes(incident, histories, now)
+        is_kept = resolution.is_kept(incident, is_flaky, now)
         outcome = "ended" if not incident.is_open else "open" if is_kept else "dropped"
         if incident.audited != (mark := f"{outcome} {len(incident.pulls)}"):
             _audit(reader, incident, outcome)

@@ -1,7 +1,7 @@
 """End the quarantines whose issue has been closed, and note each end in the audit trail."""
 
 from bot.core.model.audit import Entry
-from bot.core.model.quarantine import LIFETIME_DAYS
+from bot.core.model.quarantined_test import LIFETIME_DAYS
 from bot.core.text import first_few
 from bot.store.records import audit_trail, quarantines
 from workers import closed_issues

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from bot.core.branches import branch_retries, queue_note
 from bot.core.checks.job_status import JobStatus
-from bot.core.features import branch_retries, queue_note
 from bot.core.model.events import Event
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Job
@@ -17,7 +17,7 @@ from bot.services.errors import ServiceError
 from bot.store.queue import inbox
 from workers.failures import log_reading
 from workers.repo import retry_calls
-from workers.repo.queue_entry import Entry
+from workers.repo.visited_entry import Entry
 
 READING_SECONDS = 120  # after this, the note goes without the logs that are still being read
 

@@ -1,14 +1,15 @@
 """Retry a merge queue entry's flakes and outages. A failed summary ejects the entry, so it stays pending meanwhile."""
 
-from bot.core.features import branch_retries, merge_queue, summary
-from bot.core.features.branch_retries import Commit
+from bot.core.branches import branch_retries, merge_queue
+from bot.core.branches.branch_retries import Commit
+from bot.core.features import summary
 from bot.core.model.facts import CommitStatus
 from bot.core.model.jobs import Job
 from bot.core.tasks.task import Explanation
 from bot.services.errors import NotNow, Refused, ServiceError
 from workers.failures import branch_verdicts, log_reading
 from workers.repo import retry_calls
-from workers.repo.queue_entry import Entry
+from workers.repo.visited_entry import Entry
 
 # How long the queue is held up for logs that are being read, and for reads that fail.
 READING_SECONDS, TROUBLE_SECONDS = 300, 30

@@ -4,15 +4,16 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
+from bot.core.branches import merge_queue
 from bot.core.checks.job_status import JobStatus
 from bot.core.checks.runs import with_superseded_excused
 from bot.core.commands.shared.selection import titled
 from bot.core.config.schema import Config
-from bot.core.features import merge_queue, summary, watching
+from bot.core.features import summary, watching
 from bot.core.model.ci_updates import JOB_KINDS, Subscription
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Build, Job
-from bot.core.model.quarantine import QuarantineCheck
+from bot.core.model.quarantined_test import QuarantineCheck
 from bot.core.model.repo_state import MergeGroup
 from bot.core.model.state import State
 from bot.services.ci.driver import Context
@@ -33,7 +34,7 @@ from workers.failures import quarantine_checks
 from workers.failures.log_reading import StillReading
 from workers.reader import Reader
 from workers.repo import queue_notes, queue_retries
-from workers.repo.queue_entry import Entry
+from workers.repo.visited_entry import Entry
 from workers.steps import is_last_try
 from workers.visit import Visit
 

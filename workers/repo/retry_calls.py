@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bot.core.branches import branch_retries, merge_queue
+from bot.core.branches.branch_retries import Commit
 from bot.core.checks.workflows import Workflow
 from bot.core.config.schema import Config
-from bot.core.features import branch_retries, merge_queue
-from bot.core.features.branch_retries import Commit
 from bot.core.model import audit
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Job, Run

@@ -6,20 +6,18 @@ from enum import Enum, auto
 from functools import partial
 
 from bot.core.checks import expected, missing_runs, quarantined
-from bot.core.checks.conditions import rules_out_event
+from bot.core.checks.dependents import WorkflowOf, bad_upstream, is_defined, is_skipped_anyway, untraced_skips
 from bot.core.checks.quarantined import InQuarantine
-from bot.core.checks.workflows import Workflow, literal, name_fits
+from bot.core.checks.workflows import literal, name_fits
 from bot.core.commands.shared.selection import matching, unmatched
 from bot.core.config.schema import Config, Summary
 from bot.core.globs import touches
 from bot.core.model.facts import CiFacts, Lookups, PullFacts
 from bot.core.model.jobs import Block, Build, Check, Excuse, Job, Result, Run, Target
-from bot.core.model.quarantine import Quarantine, QuarantineCheck
+from bot.core.model.quarantined_test import Quarantine, QuarantineCheck
 from bot.core.model.state import Override, State
 from bot.core.tasks import label_runs
 from bot.core.tasks.head_commit import tested_old_base
-
-WorkflowOf = Callable[[Run], Workflow | None]
 
 FIRST_RUN_SECONDS = 10  # a push's runs appear a moment after it
 
@@ -125,21 +123,18 @@ def with_quarantines(
 
     def jobs_in(status: JobStatus) -> list[Job]:
         legs = [leg.job for leg in legs_of(status) if leg.job and (leg.fails or (status.required and not leg.override))]
-        legs = [leg for leg in legs if not _is_skipped_anyway(leg, workflow_of)]
+        legs = [leg for leg in legs if not is_skipped_anyway(leg, workflow_of)]
         return legs or ([status.job] if status.job and status.fails else [])
-
-    def untraced_skips(job: Job) -> list[Job]:
-        skipped = (other for other in ci.in_run(job.target.run_id) if job.run and other.result is Result.SKIPPED)
-        return [other for other in skipped if not _is_defined(other, workflow_of)]
 
     statuses = [
         replace(status, build=replace(status.build, follows=()))
-        if status.job and status.build and _is_skipped_anyway(status.job, workflow_of)
+        if status.job and status.build and is_skipped_anyway(status.job, workflow_of)
         else status
         for status in statuses
     ]
-    parts, upstream = [jobs_in(status) for status in statuses], partial(_bad_upstream, ci=ci, workflow_of=workflow_of)
-    found = quarantined.judged([job for jobs in parts for job in jobs], checks, held, untraced_skips, upstream)
+    parts = [jobs_in(status) for status in statuses]
+    untraced, upstream = (partial(find, ci=ci, workflow_of=workflow_of) for find in (untraced_skips, bad_upstream))
+    found = quarantined.judged([job for jobs in parts for job in jobs], checks, held, untraced, upstream)
     statuses = [
         replace(status, quarantine=quarantined.together([found.get(job.target.key, InQuarantine()) for job in jobs]))
         for status, jobs in zip(statuses, parts, strict=True)
@@ -148,30 +143,6 @@ def with_quarantines(
     if any(status.fails and (status.quarantine.obstacle or not status.quarantine.unchecked) for status in statuses):
         return statuses
     return [replace(status, exemption=Exemption.UNCHECKED) if status.fails else status for status in statuses]
-
-
-def _is_skipped_anyway(job: Job, workflow_of: WorkflowOf) -> bool:
-    """Whether a job that was skipped after a failure has an `if` that would have skipped it after a pass too."""
-    if not (job.run and job.result is Result.SKIPPED and job.builds[-1].follows and (workflow := workflow_of(job.run))):
-        return False
-    event, definitions = job.run.event, workflow.possible_definitions(job.target.name)
-    return bool(definitions) and all(
-        any(rules_out_event(text, event) for text in definition.conditions) for definition in definitions
-    )
-
-
-def _bad_upstream(gate: Job, ci: CiFacts, workflow_of: WorkflowOf) -> list[Job]:
-    """Return the jobs that the gate may wait for, and that went wrong or were skipped because another did."""
-    if not (workflow := workflow_of(gate.run) if gate.run else None):
-        return []
-    keys = {key for own in workflow.definitions_of(gate.target.name) for key in workflow.upstream_keys(own)}
-    return [
-        job
-        for job in ci.in_run(gate.target.run_id)
-        if job.build and (job.build.result.bad or job.build.follows) and job.excuse is not Excuse.ALLOWED
-        if job.target.key != gate.target.key and not _is_skipped_anyway(job, workflow_of)
-        if any(definition.key in keys for definition in workflow.definitions_of(job.target.name))
-    ]
 
 
 def _of_listed_jobs(jobs: Sequence[Job], state: State, facts: PullFacts, lookups: Lookups) -> list[JobStatus]:
@@ -348,12 +319,7 @@ def skip_is_traceable(job: Job, ci: CiFacts, workflow_of: WorkflowOf) -> bool:
     """
     if not job.run or not any(other.run == job.run and other.result and other.result.bad for other in ci.jobs):
         return True
-    return _is_defined(job, workflow_of)
-
-
-def _is_defined(job: Job, workflow_of: WorkflowOf) -> bool:
-    workflow = workflow_of(job.run) if job.run else None
-    return bool(workflow and workflow.definitions_of(job.target.name))
+    return is_defined(job, workflow_of)
 
 
 def runs_with_jobs_to_come(

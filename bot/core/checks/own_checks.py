@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from bot.core.checks.job_status import WorkflowOf
+from bot.core.checks.dependents import WorkflowOf
 from bot.core.globs import name_matches
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Job

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.model.jobs import Job, Result
-from bot.core.model.quarantine import Quarantine, QuarantineCheck, key_of
+from bot.core.model.quarantined_test import Quarantine, QuarantineCheck, key_of
 from bot.core.text import code, first_few
 from bot.core.triage import locations, proof
 from bot.core.triage.failure import Failure

@@ -9,7 +9,7 @@ from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.shared import named_tests
 from bot.core.model.command_effects import SetQuarantines
 from bot.core.model.facts import FailedTest, Issue
-from bot.core.model.quarantine import Quarantine, key_of
+from bot.core.model.quarantined_test import Quarantine, key_of
 from bot.core.replies import wording
 from bot.core.text import code, date_and_time, link
 

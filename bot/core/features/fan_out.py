@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from bot.core.incidents.incident import Incident, state_of
 from bot.core.model.facts import CiFacts, PullFacts
 from bot.core.model.failing_pull import FailingPull
-from bot.core.model.quarantine import Quarantine
+from bot.core.model.quarantined_test import Quarantine
 from bot.core.model.state import State
 
 Held = Mapping[str, Quarantine]

@@ -1,6 +1,7 @@
 """The one comment that holds the greeting, the summary's table, or both."""
 
-from bot.core.features import greeting, queue_note, refresh, summary, summary_causes, summary_comment
+from bot.core.branches import queue_note
+from bot.core.features import greeting, refresh, summary, summary_causes, summary_comment
 from bot.core.features.effects import Effects, PutComment
 from bot.core.model.facts import Lookups, PullFacts
 from bot.core.model.state import Post, State

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from bot.core.branches import queue_note
 from bot.core.checks import job_status
 from bot.core.checks.job_status import JobStatus
-from bot.core.features import queue_note, summary, summary_causes
+from bot.core.features import summary, summary_causes
 from bot.core.model.facts import CiFacts, Lookups, PullFacts
 from bot.core.model.state import State
 from bot.core.replies import layout, reasons, status_table, wording

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator
 
-from bot.core.model.quarantine import Quarantine
+from bot.core.model.quarantined_test import Quarantine
 
 
 @dataclass(frozen=True)

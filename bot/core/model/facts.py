@@ -12,7 +12,7 @@ from bot.core.config.schema import Config
 from bot.core.config.values import People
 from bot.core.globs import name_matches
 from bot.core.model.jobs import Args, Check, Job, Result, Run, Target
-from bot.core.model.quarantine import Quarantine
+from bot.core.model.quarantined_test import Quarantine
 from bot.core.model.state import State
 
 

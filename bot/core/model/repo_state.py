@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from bot.core.model.jobs import Run
-from bot.core.model.quarantine import QuarantineCheck
+from bot.core.model.quarantined_test import QuarantineCheck
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from bot.core.model.command_effects import CommandEffect, UpdateBranch
 from bot.core.model.events import Event
 from bot.core.model.failing_pull import Faults
 from bot.core.model.jobs import Args, Build, Excuse, Result, Run
-from bot.core.model.quarantine import QuarantineCheck
+from bot.core.model.quarantined_test import QuarantineCheck
 from bot.core.model.queue_entry import QueueEntry
 from bot.core.model.repo_state import RepoState
 from bot.core.tasks.task import Budget, Done, Explanation, Following, InFlight, Intent, Sending, Task, Waiting
@@ -171,15 +171,14 @@ class Head:
     released_runs: tuple[int, ...] = ()  # runs that GitHub held, and that we approved for a label or a review
     inherited: Inheritance | None = None
     update_failed: bool = False  # an `update branch` has failed, so the next is likely to start nothing either
-
-    @property
-    def is_reviewed_since_cancels(self) -> bool:
-        return self.review_approved_at > max([self.seen_at, *self.cancels.values()])
-
     quarantine_checks: dict[str, QuarantineCheck] = field(default_factory=dict)  # of failed builds, by `Job.mark`
     faults: Faults = field(default_factory=Faults)
     held_retries: tuple[str, ...] = ()  # failed builds whose automatic retry an incident has held back, by `Job.mark`
     may_recover: bool = False  # it is this commit's turn to re-run what an outage failed
+
+    @property
+    def is_reviewed_since_cancels(self) -> bool:
+        return self.review_approved_at > max([self.seen_at, *self.cancels.values()])
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.core.checks.job_status import JobStatus
 from bot.core.model.facts import CommitStatus
-from bot.core.model.quarantine import Quarantine
+from bot.core.model.quarantined_test import Quarantine
 from bot.core.replies import wording
 from bot.core.text import code, counted, first_few, link
 

@@ -3,7 +3,7 @@
 import re
 
 from bot.core.triage.failure import Failure
-from bot.core.triage.undone.runners import NOT_LOADED, NOT_ONLY_TESTS
+from bot.core.triage.undone.early_stops import NOT_LOADED, NOT_ONLY_TESTS
 
 UNNAMED = "more may have failed than I can name"
 UNREAD_REPORT = "I couldn't read all of the job's test reports"

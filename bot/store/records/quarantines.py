@@ -7,7 +7,7 @@ from redis import Redis
 from redis.client import Pipeline
 
 from bot.core.model.events import HostTime
-from bot.core.model.quarantine import Quarantine
+from bot.core.model.quarantined_test import Quarantine
 from bot.store import formats, keys
 from bot.store.keys import Subject
 

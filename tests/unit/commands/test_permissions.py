@@ -9,7 +9,7 @@ from bot.core.commands.table import BY_VERB
 from bot.core.config.loader import read_config
 from bot.core.model.facts import Review
 from bot.core.model.jobs import Result
-from bot.core.model.quarantine import Quarantine
+from bot.core.model.quarantined_test import Quarantine
 from bot.core.tasks import approval, head_commit
 from bot.core.tasks.task import Why
 from tests.cases import (

@@ -6,7 +6,7 @@ import pytest
 
 from bot.core.commands.quarantine import MAX_ISSUES
 from bot.core.model.facts import FailedTest
-from bot.core.model.quarantine import Quarantine, key_of
+from bot.core.model.quarantined_test import Quarantine, key_of
 from bot.core.parsing.comment import parse
 from bot.core.text import code
 from tests.cases import OPENED_AT, PAGE, Conversation, facts, job

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from bot.core.branches import branch_retries
 from bot.core.checks.workflows import read_workflow
 from bot.core.config.loader import read_config
-from bot.core.features import branch_retries
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Build, Job, Result, Run, Target
 from bot.core.model.state import State

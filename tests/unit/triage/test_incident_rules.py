@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core.incidents import detection, ending, recovery
+from bot.core.incidents import detection, recovery, resolution
 from bot.core.incidents.detection import FailedBuild
 from bot.core.incidents.incident import AffectedJob, Incident
 from bot.core.model.failing_pull import FailingPull, Faults
@@ -117,7 +117,7 @@ def test_which_failures_belong_to_an_incident(known, own, history, belongs):
     ],
 )
 def test_what_ends_an_incident(known, history, expected):
-    after = ending.with_passes(known, {JOB: history}, 60 * HOUR)
+    after = resolution.with_passes(known, {JOB: history}, 60 * HOUR)
     assert ("open" if after.is_open else "re-run" if after.reruns_help else "update") == expected
 
 
@@ -125,7 +125,7 @@ def test_what_ends_an_incident(known, history, expected):
 def test_a_broken_base_waits_for_each_job_but_a_nightly(event, is_open):
     known = incident(TEST, "main")
     jobs = known.jobs | {"other": replace(known.jobs[JOB], target=replace(UNIT, event=event))}
-    assert ending.with_passes(replace(known, jobs=jobs), {JOB: [FIX]}, 60 * HOUR).is_open == is_open
+    assert resolution.with_passes(replace(known, jobs=jobs), {JOB: [FIX]}, 60 * HOUR).is_open == is_open
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_broken_base_waits_for_each_job_but_a_nightly(event, is_open):
 )
 def test_whether_a_job_is_gone(listed, expected):
     jobs = [Job(replace(UNIT, name=name), name, (Build("1", result),)) for name, result in listed.items()]
-    assert ending.is_gone(AffectedJob(replace(UNIT, name="unit (3.8)"), failed(10)), jobs) == expected
+    assert resolution.is_gone(AffectedJob(replace(UNIT, name="unit (3.8)"), failed(10)), jobs) == expected
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_whether_a_job_is_gone(listed, expected):
     ],
 )
 def test_how_long_an_incident_is_kept(known, is_flaky, kept_for):
-    kept = [ending.is_kept(known, lambda _: is_flaky, 60 * (10 + kept_for) + off) for off in (-1, 0)]
+    kept = [resolution.is_kept(known, lambda _: is_flaky, 60 * (10 + kept_for) + off) for off in (-1, 0)]
     assert kept == [bool(kept_for), False]
 
 

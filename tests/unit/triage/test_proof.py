@@ -11,10 +11,10 @@ import pytest
 from bot.core.triage import Failure, proof
 from bot.core.triage.failure import Fault
 from bot.core.triage.proof import UNNAMED, UNREAD_REPORT
-from bot.core.triage.undone import runners
+from bot.core.triage.undone import early_stops
+from bot.core.triage.undone.early_stops import COVERAGE, CRASHED, NOT_LOADED, NOT_ONLY_TESTS, STOPPED, WRAPPED
 from bot.core.triage.undone.flags import STOPS_EARLY
 from bot.core.triage.undone.in_log import ANOTHER_STEP, LATER_STAGE
-from bot.core.triage.undone.runners import COVERAGE, CRASHED, NOT_LOADED, NOT_ONLY_TESTS, STOPPED, WRAPPED
 from bot.core.triage.undone.scripts import HIDDEN_SCRIPT, LATER_COMMAND
 from bot.core.triage.undone.steps import any_is_work
 from bot.store import formats
@@ -58,9 +58,9 @@ def test_a_plain_log_leaves_no_doubt(title, ending):
         *((f"small/{name}", "") for name in ("mocha", "rspec", "vitest", "phpunit", "bazel", "yarn-mocha", "prove")),
         *((name, "") for name in ("noisy/cargo-test", "noisy/ctest", "composed/playwright", "small/npm6-mocha")),
         ("small/pytest-x", STOPPED),
-        ("cargo-test", runners.CARGO),
-        ("maven-test", runners.MAVEN),
-        ("gradle-test", runners.GRADLE),
+        ("cargo-test", early_stops.CARGO),
+        ("maven-test", early_stops.MAVEN),
+        ("gradle-test", early_stops.GRADLE),
         ("go-panic", CRASHED),
         ("small/bazel-timeout-flaky", CRASHED),
         ("pytest-import", NOT_LOADED),
@@ -147,12 +147,12 @@ def test_the_steps_script(script, expected):
     ("script", "output", "expected"),
     [
         ("mvn -B clean test -pl core", log("maven-test"), ""),
-        ("./mvnw verify", log("maven-test"), runners.MAVEN),
-        ("mvn test checkstyle:check", log("maven-test"), runners.MAVEN),
-        ("mvn -q test", log("maven-test"), runners.MAVEN),
-        ("mvn test", "[INFO] web ........ SKIPPED\n" + log("maven-test"), runners.MAVEN),
+        ("./mvnw verify", log("maven-test"), early_stops.MAVEN),
+        ("mvn test checkstyle:check", log("maven-test"), early_stops.MAVEN),
+        ("mvn -q test", log("maven-test"), early_stops.MAVEN),
+        ("mvn test", "[INFO] web ........ SKIPPED\n" + log("maven-test"), early_stops.MAVEN),
         ("./gradlew check --continue", log("gradle-test"), ""),
-        ("./gradlew check", log("gradle-test"), runners.GRADLE),
+        ("./gradlew check", log("gradle-test"), early_stops.GRADLE),
         ("cargo test --no-fail-fast", log("cargo-test"), ""),
         ("sbt clean test", log("composed/scalatest"), ""),
         ("sbt test doc", log("composed/scalatest"), STOPS_EARLY),
@@ -216,7 +216,7 @@ def test_the_rest_of_the_log(name):
         ("jest-import", True, NOT_LOADED),
         ("pytest-exit", True, CRASHED),
         ("ctest", True, CRASHED),
-        ("surefire", True, runners.MAVEN),
+        ("surefire", True, early_stops.MAVEN),
     ],
 )
 def test_with_a_real_report(name, with_log, expected):
@@ -323,5 +323,5 @@ def test_a_hostile_script_is_read_quickly(piece):
 @pytest.mark.parametrize("piece", ["//", "ruby", "=", "1 a, ", "1/2 Test #1", "-\n"])
 def test_hostile_output_is_read_quickly(piece):
     began = time.process_time()
-    assert runners.undone_by_runner([(piece * 1400)[:1400]] * 200, []) == ""
+    assert early_stops.undone_by_runner([(piece * 1400)[:1400]] * 200, []) == ""
     assert time.process_time() - began < 1

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher, get_close_matches
 
-from bot.core.model.quarantine import key_of
+from bot.core.model.quarantined_test import key_of
 from bot.core.text import MAX_TEXT, code
 from bot.core.triage.identity import test_id
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from bot.core.triage.logs.failed_step import Step
 from bot.core.triage.reports.beyond_tests import how_it_died
 from bot.core.triage.undone import echoes
+from bot.core.triage.undone.early_stops import CRASHED, undone_by_runner
 from bot.core.triage.undone.flags import STOPS_EARLY, stops_early
-from bot.core.triage.undone.runners import CRASHED, undone_by_runner
 from bot.core.triage.undone.scripts import HIDDEN_SCRIPT, undone_by_script
 from bot.core.triage.undone.shell import commands_in
 from bot.core.triage.undone.steps import any_is_work

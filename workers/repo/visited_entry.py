@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from bot.core.branches import merge_queue
+from bot.core.branches.branch_retries import Commit
 from bot.core.checks.job_status import JobStatus
 from bot.core.config.schema import Config
-from bot.core.features import merge_queue
-from bot.core.features.branch_retries import Commit
 from bot.core.incidents import hits
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Job

@@ -12,7 +12,7 @@ from bot.core.features import summary
 from bot.core.model.events import Event
 from bot.core.model.facts import CiFacts, CommitStatus
 from bot.core.model.jobs import Check, Job, Result, Run
-from bot.core.model.quarantine import Quarantine, QuarantineCheck
+from bot.core.model.quarantined_test import Quarantine, QuarantineCheck
 from bot.core.model.repo_state import MergeGroup
 from bot.core.model.state import State
 from bot.core.parsing import template

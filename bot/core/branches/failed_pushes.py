@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.core.features import merge_queue
+from bot.core.branches import merge_queue
 from bot.core.incidents.incident import Incident
 from bot.core.model.jobs import Run
 from bot.core.model.state import State

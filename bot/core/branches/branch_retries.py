@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bot.core.checks import deployments
-from bot.core.checks.job_status import WorkflowOf
+from bot.core.checks.dependents import WorkflowOf
 from bot.core.config.schema import Config
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Build, Job

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
-from bot.core.incidents import detection, ending
+from bot.core.incidents import detection, resolution
 from bot.core.incidents.detection import FailedBuild
 from bot.core.incidents.incident import Incident
 from bot.core.triage.failure import Fault
@@ -44,7 +44,7 @@ def of_pull_failure(
         found = detection.with_pull_failure(known, build, faults, shared_since, (pull.number, pull.base), now)
         # An outage may be over by the time it is first seen, and no reply must say that it goes on.
         histories = {build.job_id: build.history}
-        return [each if each.base or each in known else ending.with_passes(each, histories, now) for each in found]
+        return [each if each.base or each in known else resolution.with_passes(each, histories, now) for each in found]
 
     def by_fault(known: Sequence[Incident], faults: Sequence[Fault]) -> dict[Fault, Incident]:
         return {fault: found for fault in faults if (found := detection.incident_of(known, fault, build, pull.base))}
