@@ -20,10 +20,11 @@ from tests.benchmarks import (
     scale,
     speedup,
     trouble,
+    week,
 )
 from tests.benchmarks.report import markdown, note
 
-SIMULATED = ("quota", "hours", "small", "strict", "quiet", "open")
+SIMULATED = ("quota", "hours", "small", "strict", "quiet", "open", "week")
 SECTIONS = (*SIMULATED, "latency", "trouble", "calls", "intake", "ignored", "scale", "speedup")
 
 
@@ -31,7 +32,8 @@ SECTIONS = (*SIMULATED, "latency", "trouble", "calls", "intake", "ignored", "sca
 @click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
 @click.option("--commands", default=100, type=click.IntRange(1), help="The size of a burst; 1000 for the long run.")
 @click.option("--hours", default=1, type=click.IntRange(1), help="Simulated hours of pushes; 3 for the long run.")
-def main(sections, commands, hours):
+@click.option("--seed", default=1, help="Chooses the simulated week's pull requests and flakes.")
+def main(sections, commands, hours, seed):
     """Measure runci beside its baselines. Only a lost or doubled command is a failure, since timings vary."""
     measures = {
         "quota": quota.measure,
@@ -40,6 +42,7 @@ def main(sections, commands, hours):
         "strict": partial(busy_hours.measure, busy_hours.STRICT, hours),
         "quiet": quiet_repos.measure,
         "open": open_pulls.measure,
+        "week": partial(week.measure, seed),
         "latency": latency.measure,
         "trouble": trouble.measure,
         "calls": calls.measure,

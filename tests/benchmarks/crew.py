@@ -24,19 +24,19 @@ _PROCESSES = multiprocessing.get_context("spawn")
 
 
 @contextmanager
-def new_crew(counts="comments"):
+def new_crew(counts="comments", **settings):
     _log_only_trouble()
     with TemporaryDirectory(prefix="runci-bench-") as name, running_redis(Path(name) / "redis") as url:
         with Redis.from_url(url) as redis:
             redis.config_set("appendfsync", "no")  # nothing here is measured in real time
-        with Crew(url) as crew:
+        with Crew(url, **settings) as crew:
             crew.gh.content_limit = ContentLimit(counts)
             yield crew
 
 
 class Crew(World):
-    def __init__(self, redis_url):
-        super().__init__(redis_url, app=True)
+    def __init__(self, redis_url, **settings):
+        super().__init__(redis_url, app=True, **settings)
         self._now, self._pids = _PROCESSES.Value("d", self.clock()), []
         self._pipes = [self._start_worker() for _ in range(WORKERS)]
         self._turns, self.cpu_seconds = itertools.cycle(self._pipes), 0.0
