@@ -44,7 +44,7 @@ class Machines:
     def cause(self, run):
         """Return what really failed a run. Only the report may use this, and never a person."""
         kinds = {kind for job in run.jobs if job.conclusion == "failure" for kind in self._kinds[job.log]}
-        return " and ".join(sorted(kinds)) or "a wait"
+        return " and ".join(sorted(kinds)) or "a timeout during a re-run"
 
     def _faults(self, job):
         run = job.run
