@@ -53,6 +53,9 @@ def _widened(strict: Schema) -> Schema:
         case "boolean":
             del schema["type"]
             schema["enum"] = [True, False, "yes", "no", "on", "off"]  # which YAML 1.2 reads as text
+        case "array" if "enum" in schema["items"]:
+            choice = schema.pop("items")
+            schema["anyOf"] = [{"type": schema.pop("type"), "items": choice}, choice]
         case "array":
             item = _widened(schema["items"])
             schema |= item | {"type": ["array", *item["type"]], "items": _or_empty(item)}

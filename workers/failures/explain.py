@@ -81,6 +81,8 @@ def retry_flaky(visit: Visit, reader: Reader) -> None:
     if refresh.is_passive(state, facts):
         jobs = [job for job in jobs if job.mark in state.head.held_retries]
     if jobs and facts.config.summary and reader.quarantines():
+        if reader.logs.pending:  # one of those logs may show that its job passes. A visit follows their reading
+            return
         passing = hits.quarantined_keys(job_status.on_pull(state, facts, reader))
         jobs = [job for job in jobs if passing.isdisjoint((job.target.key, job.part_of))]
     found = log_reading.map_all(lambda job: verdicts.cause_to_retry(reader, visit.state, job), jobs)

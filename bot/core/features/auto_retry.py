@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.checks import job_status
+from bot.core.features import refresh
 from bot.core.model.facts import CiFacts, PullFacts
 from bot.core.model.jobs import MIRROR, Job
 from bot.core.model.state import Request, State
@@ -41,6 +42,14 @@ def eligible(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
         or (job.run.changed_at if job.run else ended_at(job)) >= int(state.refreshed_at)
         if budget.used(state, job.target.key, "automatic") < limit
     ]
+
+
+def coming(state: State, facts: PullFacts, ci: CiFacts) -> set[str]:
+    """Return the keys of the jobs that nobody need ask to retry if their failure is transient, and of their runs."""
+    if facts.config_error or refresh.is_passive(state, facts):
+        return set()
+    jobs = (job for job in eligible(state, facts, ci) if job.mark not in state.head.held_retries)
+    return {key for job in jobs for key in (job.target.key, job.part_of) if key}
 
 
 def retriable(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:

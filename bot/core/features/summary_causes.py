@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.core.checks import job_status
 from bot.core.checks.job_status import JobStatus
+from bot.core.features import auto_retry
 from bot.core.model.facts import CiFacts, Lookups, PullFacts
 from bot.core.model.jobs import Job, Result
 from bot.core.model.state import Causes, State
@@ -56,10 +57,15 @@ def hold_until(state: State, now: float) -> float | None:
 
 
 def paragraphs(
-    state: State, statuses: Sequence[JobStatus], ci: CiFacts, handle: str, beside: Sequence[str]
+    state: State, statuses: Sequence[JobStatus], ci: CiFacts, facts: PullFacts, beside: Sequence[str]
 ) -> list[str]:
     jobs, known = broken(statuses), state.head.causes.by_build
-    with_cause = [(job.title, known[job.mark]) for job in jobs if job.mark in known]
+    coming, handle = auto_retry.coming(state, facts, ci), facts.handle
+    with_cause = [
+        (job.title, replace(cause, mend_in="retry") if cause.transient and job.target.key in coming else cause)
+        for job in jobs
+        if (cause := known.get(job.mark))
+    ]
     unexplained_note = explanations.not_explained(len(jobs) - len(with_cause), handle, after_others=False)
     stopped = (status for status in statuses if status.fails and status.job and status.job.result is Result.CANCELLED)
     cancelled = [

@@ -44,7 +44,7 @@ def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]
         )
     stage += "".join(in_queue) if stage else ""
     before = [*in_queue, *before]
-    notes = [*before, *summary_causes.paragraphs(state, statuses, ci, facts.handle, [*before, *after, *footer]), *after]
+    notes = [*before, *summary_causes.paragraphs(state, statuses, ci, facts, [*before, *after, *footer]), *after]
     rows = status_table.rows_of([status for status in statuses if not _cancelled_downstream(status)] + uncounted, held)
     return layout.page(
         f"{heading} · {tally(rows + status_table.rows_of(downstream, held))}", rows, notes, footer

@@ -15,6 +15,7 @@ _STEPS = {
     "update": "update your branch to get the fix for {}",
     "base": "update your branch once the base passes {}",
     "elsewhere": "update your branch once {} can pass again",
+    "retry": "wait, and I will run {} again",
     "recovery": "wait, and I will run {} again once the outage is over",
     "outage": "once the outage is over, comment {retry}",
     "settings": "ask a maintainer to lift the limit that stops {}",

@@ -88,9 +88,11 @@ class Explanation:
     lines: tuple[str, ...] = ()
     signature: str = ""  # identifies the cause, so that jobs that share it are explained together
     telling: str = ""  # the log's key line, which is shown unfolded
-    # Where a fix must go; empty if a re-run may do. With "update", the base already has it. With "recovery", the bot
-    # runs the job again once an outage is over, and with "outage" a person must.
-    mend_in: Literal["", "change", "base", "update", "elsewhere", "outage", "recovery", "settings", "other jobs"] = ""
+    # Where a fix must go; empty if a re-run may do. With "update", the base already has it. With "retry", the bot runs
+    # the job again; with "recovery", it does once an outage is over; and with "outage", a person then must.
+    mend_in: Literal[
+        "", "change", "base", "update", "elsewhere", "outage", "recovery", "retry", "settings", "other jobs"
+    ] = ""
 
 
 @dataclass(frozen=True)

@@ -431,3 +431,17 @@ def test_a_job_with_only_is_not_recovered(new_world):
     assert "gone on since" in said(pulls[0]) and "I will run" not in said(pulls[0])
     systems.failed_once(system, None, author="dee")
     assert not known(world)[0].is_open and [system.starts(pull) for pull in pulls] == [1, 1, 1]
+
+
+@pytest.mark.slow
+def test_the_summary_asks_for_no_retry_that_will_come_by_itself(world):
+    configure(world, "automatic: 1")
+    pull = world.open()
+    pull.job("unit").finish("failure", log=OUTAGE)
+    world.wait(30)
+    assert "I will run `unit` again" in said(pull) and "@bot retry" not in said(pull)
+    pull.finish()
+    world.wait(10)
+    pull.finish(["unit"], log=OUTAGE)
+    world.wait(30)
+    assert "comment `@bot retry [unit]`" in said(pull)
