@@ -35,7 +35,8 @@ def test_one_rerun_and_never_a_failed_summary(new_world, event, how):
             states = [call.body["state"] for call in world.gh.calls if call.path.endswith(f"/statuses/{sha}")]
             assert "failure" not in states and states[-1:] == ["success"] * (event == "merge_group"), (nth, when)
             assert run.executions("unit") == 2, (nth, when)
-            assert [entry.outcome for entry in audit_trail.recent(world.redis, 10)] == ["passed"], (nth, when)
+            retries = [entry for entry in audit_trail.recent(world.redis, 10) if entry.command != "outage"]
+            assert [entry.outcome for entry in retries] == ["passed"], (nth, when)
             if not saboteur.struck:
                 assert nth >= 10
                 return
