@@ -104,11 +104,9 @@ def _applied(visit: Visit, reader: Reader, event: Event) -> State:
     facts = learn_head(visit, reader.at(Priority.URGENT if blocks_comment else priorities.of_head(visit.state)))
     if event.queue_entry:
         visit.state = queue_note.with_entry(visit.state, event.queue_entry)
-    if event.kind == "refresh":
-        return refresh.begin(visit.state, facts, visit.was_lagging(), is_first_sight=not before.head.sha)
-    if event.kind == "recover":
+    if event.kind in ("refresh", "recover"):
         state = refresh.begin(visit.state, facts, visit.was_lagging(), is_first_sight=not before.head.sha)
-        return state.with_head(may_recover=event.sha == state.head.sha)
+        return state.with_head(may_recover=event.sha == state.head.sha) if event.kind == "recover" else state
     if event.kind == "retry":
         return head_commit.observe(set_aside.resume(visit.state, event, facts.now), facts.pull, facts.now)
     if event.kind == "changed" and not facts.config.allow.review:

@@ -156,7 +156,7 @@ def plan(jobs: Sequence[Job], causes: Mapping[str, Explanation], commit: Commit)
     in_flight = {start_group(task.ask.target) for task in commit.tasks if isinstance(task, InFlight)}
     groups: dict[object, list[tuple[Waiting, Job]]] = defaultdict(list)
     for job in jobs:
-        if start_group(job.target) not in in_flight and not _must_end_first(job, commit.ci):
+        if start_group(job.target) not in in_flight and not commit.ci.is_held_up(job):
             task = _task(job, causes.get(job.mark) or verdict.downstream_failure(job.builds[-1].follows), commit)
             groups[job.target.run_id or job.target.pipeline or job.target.key].append((task, job))
     starts: list[Start] = []
@@ -167,12 +167,6 @@ def plan(jobs: Sequence[Job], causes: Mapping[str, Explanation], commit: Commit)
         )
         starts, ended = starts + calls, ended + unstarted
     return starts, ended
-
-
-def _must_end_first(job: Job, ci: CiFacts) -> bool:
-    if job.run:
-        return job.run.result.unfinished
-    return job.target.traits.by_stage and any(step.result and step.result.unfinished for step in ci.stage_of(job))
 
 
 def _task(job: Job, cause: Explanation, commit: Commit) -> Waiting:

@@ -1,6 +1,6 @@
 """What a run's workflow file says of the jobs that came after a failure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from bot.core.checks.conditions import rules_out_event
 from bot.core.checks.workflows import Workflow
@@ -31,15 +31,20 @@ def is_skipped_anyway(job: Job, workflow_of: WorkflowOf) -> bool:
     )
 
 
+def upstream_among(others: Iterable[Job], job: Job, workflow_of: WorkflowOf) -> list[Job]:
+    """Return those of these jobs of its run that the job may wait for, directly or not."""
+    if not (workflow := workflow_of(job.run) if job.run else None):
+        return []
+    keys = {key for own in workflow.definitions_of(job.target.name) for key in workflow.upstream_keys(own)}
+    return [other for other in others if any(own.key in keys for own in workflow.definitions_of(other.target.name))]
+
+
 def bad_upstream(gate: Job, ci: CiFacts, workflow_of: WorkflowOf) -> list[Job]:
     """Return the jobs that the gate may wait for, and that went wrong or were skipped because another did."""
-    if not (workflow := workflow_of(gate.run) if gate.run else None):
-        return []
-    keys = {key for own in workflow.definitions_of(gate.target.name) for key in workflow.upstream_keys(own)}
-    return [
+    bad = (
         job
         for job in ci.in_run(gate.target.run_id)
         if job.build and (job.build.result.bad or job.build.follows) and job.excuse is not Excuse.ALLOWED
         if job.target.key != gate.target.key and not is_skipped_anyway(job, workflow_of)
-        if any(definition.key in keys for definition in workflow.definitions_of(job.target.name))
-    ]
+    )
+    return upstream_among(bad, gate, workflow_of)

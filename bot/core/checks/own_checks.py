@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from bot.core.checks.dependents import WorkflowOf
+from bot.core.checks.dependents import WorkflowOf, upstream_among
 from bot.core.globs import name_matches
 from bot.core.model.facts import CiFacts
 from bot.core.model.jobs import Job
@@ -34,10 +34,4 @@ def _reports(job: Job, check: str) -> bool:
 
 
 def _needs(job: Job, others: Sequence[Job], workflow_of: WorkflowOf) -> bool:
-    if not (job.run and (workflow := workflow_of(job.run))):
-        return False
-    needed = {key for own in workflow.definitions_of(job.target.name) for key in workflow.upstream_keys(own)}
-    beside = (other for other in others if other.run == job.run)
-    return any(
-        definition.key in needed for other in beside for definition in workflow.definitions_of(other.target.name)
-    )
+    return bool(upstream_among((other for other in others if other.run == job.run), job, workflow_of))

@@ -12,7 +12,7 @@ from bot.core.commands.shared.selection import leading_name, read_names
 from bot.core.model.jobs import Result
 from bot.core.model.state import Override
 from bot.core.parsing.arguments import REST, unquoted
-from bot.core.parsing.english import ASIDES, CONDITIONS, EXCEPTIONS, FILLER, OF_A_COMMAND, normalize
+from bot.core.parsing.english import ASIDES, CONDITIONS, EXCEPTIONS, FILLER, OF_A_COMMAND, QUESTION_MARK, normalize
 from bot.core.replies import wording
 from bot.core.tasks.head_commit import known_before
 from bot.core.text import MAX_TEXT, code, plain, shortened
@@ -43,7 +43,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
     words = [normalize(word) for word in re.findall(r"\w[\w'\u2019]*", reason)]
     if not names or set(words) <= FILLER | {"you"}:
         return decision.refuse(f"I overrode nothing: I need a job and a reason, as in {usage}.")
-    if re.search(r"\?(?!\w+=)", text) or words[0] in CONDITIONS or not EXCEPTIONS.isdisjoint(words):
+    if QUESTION_MARK.search(text) or words[0] in CONDITIONS or not EXCEPTIONS.isdisjoint(words):
         return decision.refuse(
             f"I overrode nothing: that reads as a question, a condition or an exception. Write {usage}."
         )

@@ -10,6 +10,7 @@ from bot.core.commands.shared import named_tests
 from bot.core.model.command_effects import SetQuarantines
 from bot.core.model.facts import FailedTest, Issue
 from bot.core.model.quarantined_test import Quarantine, key_of
+from bot.core.parsing.english import QUESTION_MARK
 from bot.core.replies import wording
 from bot.core.text import code, date_and_time, link
 
@@ -24,7 +25,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
     named = _ISSUE.search(command.text)
     if not (command.words and named):
         return _refused(decision, f"I need a test and an open issue, as in {usage}")
-    if re.search(r"\?(?!\w+=)", command.text.partition("\n")[0]):
+    if QUESTION_MARK.search(command.text.partition("\n")[0]):
         return _refused(decision, f"that reads as a question. Write {usage}")
     if isinstance(issue := _open_issue(decision, named), str):
         return _refused(decision, issue)

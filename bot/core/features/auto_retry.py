@@ -21,13 +21,7 @@ def candidates(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:
 
 def ready(jobs: Sequence[Job], ci: CiFacts) -> list[Job]:
     """Return the jobs whose run or stage has ended, so that one call can retry all of its jobs."""
-    return [
-        job
-        for job in jobs
-        if not job.stale_until
-        if not (job.target.traits.by_stage and any(step.result and step.result.unfinished for step in ci.stage_of(job)))
-        if not (job.run and job.run.result.unfinished)
-    ]
+    return [job for job in jobs if not job.stale_until and not ci.is_held_up(job)]
 
 
 def eligible(state: State, facts: PullFacts, ci: CiFacts) -> list[Job]:

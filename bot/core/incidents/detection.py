@@ -6,12 +6,10 @@ from itertools import takewhile
 
 from bot.core.incidents.incident import AffectedJob, Incident
 from bot.core.model.jobs import Result, Target
-from bot.core.text import MAX_TEXT, shortened
 from bot.core.triage.failure import Failure, Fault, digest
 from bot.core.triage.flaky import history
 from bot.core.triage.flaky.base_branch import final_builds
 from bot.core.triage.flaky.history import Outcome
-from bot.core.triage.logs.key_line import find_key_line
 
 HOUR = 3600
 SHARED_SECONDS = 6 * HOUR  # within which three people must have a fault
@@ -168,11 +166,10 @@ def _with_job(outage: Incident, build: FailedBuild) -> Incident:
 
 
 def _begun(build: FailedBuild, faults: Sequence[Fault], first: Outcome, now: float) -> Incident:
-    words = dict.fromkeys(filter(None, (faults[0].title, find_key_line(build.failure, faults[0]))))
     return Incident(
         digest(f"{faults[0].id} {first.title} {first.ref} {first.at}"),
         "",
-        shortened(": ".join(words), MAX_TEXT),
+        history.headline_of(build.failure, faults[0]),
         tuple(fault.ids for fault in faults),
         _without_faults(first),
         {build.job_id: _affected(build)},

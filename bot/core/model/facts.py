@@ -123,6 +123,12 @@ class CiFacts:
     def stage_of(self, step: Job) -> list[Job]:
         return [job for job in self.steps(step.target.pipeline) if job.target.stage == step.target.stage]
 
+    def is_held_up(self, job: Job) -> bool:
+        """Whether the job's run or stage must end before the job can be retried."""
+        if job.run and job.run.result.unfinished:
+            return True
+        return job.target.traits.by_stage and any(step.result and step.result.unfinished for step in self.stage_of(job))
+
     def external_checks(self, checks: Iterable[Check]) -> list[Check]:
         """Return the checks of other services, dropping those that our own CI systems post about these jobs."""
         names = [name for job in self.jobs for name in job.reports_as]

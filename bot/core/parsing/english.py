@@ -1,5 +1,6 @@
 """English words that tell a list without brackets from the sentence around it."""
 
+import re
 from collections.abc import Iterable
 from itertools import takewhile
 
@@ -23,6 +24,7 @@ CAUSES = _words("because since as cause cuz due")
 # Words that set a condition. The bot can't honour one, and to ignore it would do more than was asked.
 CONDITIONS = _words("if when whenever after before until unless except excluding besides without but later tomorrow")
 EXCEPTIONS = _words("except excluding besides")
+QUESTION_MARK = re.compile(r"\?(?!\w+=)")  # not the one that begins a URL's query
 # The few predicates that can't begin a reason, and so mark a remark: "build-doc is failing too".
 REMARKS = _words("is isn't was wasn't are aren't has hasn't does doesn't didn't won't can't will would should seems")
 # Verbs that make a command the subject of a sentence. The excepted words begin reasons: "fails on main too".

@@ -19,8 +19,7 @@ def instead_of_starting(task: Waiting, job: Job, others_go_first: bool, ci: CiFa
     waited = task.reason is not None and task.reason.why is Why.STAGE_UNFINISHED
     if waited and ci.pipeline_of(job).result is Result.CANCELLED:
         return Done(task.ask, Reason(Why.NOT_STARTED, "its build was cancelled while it waited"))
-    going = job.target.traits.by_stage and any(step.result and step.result.unfinished for step in ci.stage_of(job))
-    if going or others_go_first:
+    if ci.is_held_up(job) or others_go_first:
         return replace(task, reason=Reason(Why.STAGE_UNFINISHED, job.target.stage or job.target.pipeline))
     return None
 

@@ -40,7 +40,7 @@ class Failure:
     recovered: tuple[Fault, ...] = ()  # the tests that failed, and then passed when their runner tried them again
     left_out: tuple[str, ...] = ()  # for each test report that wasn't read whole, a sentence in plain text on why
     # These two describe the job around the failure, which is the same failure in any job.
-    # What the log shows was left undone, completing "The quarantine doesn't apply, since …"; empty if nothing was.
+    # What the log shows was left undone, as a clause to follow "since"; empty if nothing was.
     undone: str = field(default="I haven't checked its log for work that was left undone", compare=False)
     reads_as_gate: bool = field(default=False, compare=False)  # the failed step only looked at other jobs' results
 

@@ -147,7 +147,6 @@ def outcome_of(job: Job, build: Build, origin: Origin, now: float) -> Outcome:
 
 def with_failure(outcome: Outcome, failure: Failure) -> Outcome:
     tests = tuple(dict.fromkeys(fault.title for fault in failure.faults if fault.is_test))
-    words = (text for fault in failure.faults[:1] for text in (fault.title, find_key_line(failure, fault)))
     return replace(
         outcome,
         signature=failure.signature,
@@ -157,8 +156,13 @@ def with_failure(outcome: Outcome, failure: Failure) -> Outcome:
         fingerprint=failure.fingerprint,
         never_ran=failure.never_ran,
         seconds=0 if failure.never_ran else outcome.seconds,
-        headline=shortened(": ".join(dict.fromkeys(filter(None, words))), MAX_TEXT),
+        headline=headline_of(failure, failure.faults[0]) if failure.faults else "",
     )
+
+
+def headline_of(failure: Failure, fault: Fault) -> str:
+    words = dict.fromkeys(filter(None, (fault.title, find_key_line(failure, fault))))
+    return shortened(": ".join(words), MAX_TEXT)
 
 
 def went_away(builds: Sequence[Build]) -> list[Build]:
