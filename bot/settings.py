@@ -137,6 +137,11 @@ ServerName = Annotated[str, AfterValidator(str.lower)]
 _STRICT = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
 
+def site_of(api_url: str) -> str:
+    """Return the address of the GitHub web site that belongs to this API URL."""
+    return api_url.removesuffix("/api/v3") if api_url.endswith("/api/v3") else api_url.replace("://api.", "://", 1)
+
+
 def is_among(repo: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(repo.lower(), glob.lower()) for glob in globs)
 
@@ -208,6 +213,9 @@ class Settings(BaseModel):
     github_token: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
     app_id: int | None = Field(default=None, gt=0)
     app_key: Annotated[SecretStr, AfterValidator(_private_key)] | None = None
+    app_client_id: str | None = None
+    app_client_secret: SecretStr | None = None
+    public_url: BaseUrl | None = None
     github_url: BaseUrl = "https://api.github.com"
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
     port: int = Field(default=8000, ge=1, le=65535)
@@ -233,6 +241,10 @@ class Settings(BaseModel):
 
     def is_read_only(self, repo: str) -> bool:
         return bool(repo) and is_among(repo, self.read_only)
+
+    @property
+    def github_site(self) -> str:
+        return site_of(self.github_url)
 
     @property
     def catch_up_seconds(self) -> float:

@@ -39,6 +39,9 @@ AUDIT_ORDER = "runci:audit-order"  # sorted set: the commands in AUDIT by time; 
 CLOCK = "runci:clock"  # hash: how far GitHub's time is ahead of the host's, and the host's latest time; lasts a day
 APP_PROGRESS = "runci:app"  # hash of a few times: since when the App is served, and when its lists were read
 COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
+PROBLEMS = "runci:problems"  # hash: credential, server or webhook -> its latest trouble; each goes once that is over
+WAITING = "runci:waiting"  # sorted set: subject -> since when a comment waits in its inbox; removed once none does
+SIGN_IN_KEY = "runci:sign-in-key"  # the random key that signs the viewers' cookies
 PROBE = "runci:probe"  # never exists: the target of a write that only asks whether Redis takes writes
 
 AUDIT_LIMIT = 1000
@@ -295,6 +298,11 @@ def failure(repo_id: int, reading: str) -> str:
 def log_errors(subject: Subject) -> str:
     """Hash: log -> why it couldn't be read for this subject. Expires in an hour."""
     return f"runci:log-errors:{subject}"
+
+
+def access(repo_id: int, viewer: str) -> str:
+    """What GitHub last said of a viewer's access or, with no viewer, of the visibility. Expires within minutes."""
+    return f"runci:access:{repo_id}:{_digest(viewer)}"
 
 
 def counted(command: str) -> str:

@@ -16,7 +16,7 @@ from bot.web.delivery_counter import DeliveryCounter
 
 def pages(settings: Settings, redis: Redis, deliveries: DeliveryCounter, clock: Callable[[], HostTime]) -> Blueprint:
     blueprint = Blueprint("admin", __name__)
-    blueprint.before_request(lambda: _require_token(settings))
+    blueprint.before_request(lambda: require_token(settings))
 
     @blueprint.get("/metrics")
     def show_metrics() -> Response:
@@ -34,7 +34,7 @@ def pages(settings: Settings, redis: Redis, deliveries: DeliveryCounter, clock: 
     return blueprint
 
 
-def _require_token(settings: Settings) -> None:
+def require_token(settings: Settings) -> None:
     if settings.admin_token is None:
         abort(404)
     credentials = request.authorization

@@ -2,8 +2,14 @@
 
 from dataclasses import dataclass
 
-from bot.core.model.events import Repo
-from bot.store.records.deployment import LATE_SECONDS, Health, InstallationQuota
+from redis import Redis
+
+from bot.core.model.events import HostTime, Repo
+from bot.settings import Settings
+from bot.store import clock
+from bot.store.records import deployment
+from bot.store.records.deployment import LATE_SECONDS, InstallationQuota
+from bot.store.records.repos import with_mistakes
 from bot.store.redis.troubleshooting import RedisProblem
 
 
@@ -15,9 +21,10 @@ class Alert:
     repos: tuple[Repo, ...] = ()
 
 
-def alerts(
-    health: Health, installations: list[InstallationQuota], misconfigured: list[Repo], now: float
-) -> list[Alert]:
+def alerts(redis: Redis, settings: Settings, host_now: HostTime) -> list[Alert]:
+    now, health = clock.github_time(redis, host_now), deployment.read_health(redis, host_now)
+    installations = deployment.read_quotas(redis, now)
+    misconfigured = with_mistakes(redis, deployment.read_repos(redis))
     conditions = {
         # A worker can neither work nor record a heartbeat while Redis takes no writes.
         "no workers": not health.workers and not health.write_problem,

@@ -10,9 +10,10 @@ from bot.core.model.events import HostTime
 from bot.settings import Settings
 from bot.store import clock
 from bot.store.records import audit_trail, deployment, read_only, repos
-from bot.web.dashboard import find_repo, flakiness, render
+from bot.web import flakiest
+from bot.web.dashboard import find_repo
+from bot.web.rendering import render
 
-JOBS_SHOWN = 50
 _ANCHORS = {"comment": "issuecomment-", "diff": "discussion_r", "review": "pullrequestreview-"}
 
 
@@ -28,9 +29,8 @@ def page(redis: Redis, settings: Settings, name: str, host_now: HostTime) -> Res
         mentions=audit_trail.trail(redis, repo.id, audit_trail.MENTIONS),
         dry_runs=audit_trail.trail(redis, repo.id, audit_trail.DRY_RUNS),
         config=repos.effective_config(redis, repo.id),
-        records=[flakiness(redis, repo, now, read_all=True)],
-        jobs_shown=JOBS_SHOWN,
         anchor=_anchor,
+        **flakiest.section(redis, [repo], repo, now),
     )
 
 

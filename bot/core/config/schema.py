@@ -8,6 +8,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PrivateAttr,
     StringConstraints,
     WithJsonSchema,
 )
@@ -222,6 +223,7 @@ class Config(Section):
     summary: Annotated[Summary | None, BeforeValidator(_summary_switch, json_schema_input_type=Summary | bool)] = Field(
         default=None, description="Keep the runci/summary commit status."
     )
+    _has_pages: bool = PrivateAttr(default=False)
 
     @property
     def declared_jobs(self) -> list[Job]:
@@ -261,14 +263,24 @@ class Config(Section):
     def digest(self) -> str:
         """A hash of the keys that can change what an idle pull request shows."""
         for_new_work = {"slash", "phrases", "notify", "greeting", "guard"}
-        return hashlib.sha256(self.model_dump_json(exclude_defaults=True, exclude=for_new_work).encode()).hexdigest()[
-            :16
-        ]
+        rules = self.model_dump_json(exclude_defaults=True, exclude=for_new_work) + "pages" * self._has_pages
+        return hashlib.sha256(rules.encode()).hexdigest()[:16]
+
+    @property
+    def has_pages(self) -> bool:
+        """Whether people can open the pull requests' pages. The operator decides that, so it is no key."""
+        return self._has_pages
+
+    def with_pages(self) -> "Config":
+        config = self.model_copy()
+        config._has_pages = True
+        return config
 
     @property
     def follows_ci(self) -> bool:
         """Whether an enabled feature must track every change in CI, even in jobs that no command started."""
-        return bool(self.labels.status or self.summary or self.retries.automatic or self.retries.recover)
+        retries = self.retries.automatic or self.retries.recover
+        return bool(self.labels.status or self.summary or retries or self._has_pages)
 
     @property
     def wants_ci_updates(self) -> bool:

@@ -32,6 +32,11 @@ log = structlog.get_logger()
 
 def read_repo_config(api: Api, absent_seconds: int = 0) -> tuple[Config, str]:
     """Return the default branch's configuration and no message or, if it is unusable, the last valid one and why."""
+    config, message = _read(api, absent_seconds)
+    return config.with_pages() if api.guard.settings.public_url else config, message
+
+
+def _read(api: Api, absent_seconds: int) -> tuple[Config, str]:
     redis, repo, inherited = api.redis, api.repo, api.pool.submit(owner_defaults.read, api)
     own = _default_config_bytes(api, absent_seconds) if api.overrides.config is None else api.overrides.config
     if inherited.result().content is None and (trouble := inherited.result().trouble):
@@ -134,7 +139,9 @@ def _kept_through_404(api: Api, found: bytes | None) -> bytes:
 
 
 def may_have_config(api: Api) -> bool:
-    """Whether the repository or its owner may have a configuration, going by the last read. This makes no call."""
+    """Whether the configuration may differ from `Config()`, going by the last read. This makes no call."""
+    if api.guard.settings.public_url:
+        return True
     inherited = cached_defaults.read(api.redis, api.repo.owner)
     return not api.cache.has_flag(_NO_CONFIG) or bool(inherited and inherited.content)
 

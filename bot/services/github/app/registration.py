@@ -1,6 +1,5 @@
 """Register a GitHub App from a manifest."""
 
-import re
 from urllib.parse import quote
 
 from github.GithubApp import GithubApp
@@ -8,11 +7,12 @@ from github.GithubApp import GithubApp
 from bot.services.errors import Refused, Unavailable
 from bot.services.github.app.permissions import EVENTS, PERMISSIONS, UPDATE_BRANCH
 from bot.services.github.transport import Answer, Transport, new_github
+from bot.settings import site_of
 
 
 def apps_page(api_url: str, org: str) -> str:
     """Return the URL of the page that lists an organization's Apps or, with no `org`, the signed-in user's."""
-    site = api_url.removesuffix("/api/v3") if api_url.endswith("/api/v3") else re.sub(r"://api\.", "://", api_url)
+    site = site_of(api_url)
     return f"{site}/organizations/{quote(org, safe='')}/settings/apps" if org else f"{site}/settings/apps"
 
 
