@@ -65,8 +65,8 @@ class _Quiet(WSGIRequestHandler):
 class _Web(BaseWSGIServer):
     """Sleeps until a request comes. `serve_forever` would poll, and each test would wait for it to stop."""
 
-    def __init__(self, app):
-        super().__init__("127.0.0.1", 0, app, _Quiet)
+    def __init__(self):
+        super().__init__("127.0.0.1", 0, None, _Quiet)
         self._stopping = False
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
@@ -101,6 +101,11 @@ class World(ExitStack):
         self.buildkite, self.azure = self.enter_context(Buildkite(self.clock)), self.enter_context(Azure(self.clock))
         kite, azure = ({"url": ci.url, "token": ci.token} | shared for ci in (self.buildkite, self.azure))
         settings = {"name": "bot", "buildkite": {"main": kite | {"org": "acme"}}, "azure": {"main": azure}} | settings
+        self._web = _Web()
+        self.callback(self._web.stop)
+        self.url = f"http://127.0.0.1:{self._web.port}"
+        if settings.get("public_url") is True:
+            settings["public_url"] = self.url
         self.settings = Settings(
             webhook_secret=SECRET, github_url=self.gh.url, redis_url=redis_url, **login, **settings
         )
@@ -109,9 +114,7 @@ class World(ExitStack):
         self.redis = self.runtime.redis
         self.redis.flushall()
         self.runtime.schedule_app()
-        self._web = _Web(create_app(self.settings, clock=self.host_clock))
-        self.callback(self._web.stop)
-        self.url = f"http://127.0.0.1:{self._web.port}"
+        self._web.app = create_app(self.settings, clock=self.host_clock)
         self.gh.connect(f"{self.url}/webhook", SECRET, app=app, form=form)
         self.shuffle = lambda deliveries: deliveries  # what GitHub does to each batch of webhooks on the way
         self.repo = self.gh.repo("acme/widget")

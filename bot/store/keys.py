@@ -73,6 +73,7 @@ FAULTS_LIMIT = 20_000
 TESTS_LIMIT = 10_000
 EXCUSES_LIMIT = 500
 INCIDENTS_LIMIT = 100
+TIMELINE_LIMIT = 200
 COUNTED_BUILDS_LIMIT = 20_000
 
 
@@ -108,6 +109,14 @@ def inbox(subject: Subject) -> str:
 def state(subject: Subject) -> str:
     """The subject's `State`. Expires in STATE_SECONDS."""
     return f"runci:state:{subject}"
+
+
+def timeline(subject: Subject) -> tuple[str, str]:
+    """Hash: id -> what happened on a pull request; and a sorted set of the ids by time.
+
+    Both keep the latest TIMELINE_LIMIT entries, and expire in STATE_SECONDS.
+    """
+    return f"runci:timeline:{subject}", f"runci:timeline-order:{subject}"
 
 
 def seen(repo_id: int, event_id: str) -> str:
