@@ -76,7 +76,8 @@ def _repository_hooks(c: Context) -> list[Hook]:
 def convert_manifest(c: Context) -> Response:
     manifest, secret = found(c.gh.app.manifests.pop(c.params["code"], None)), secrets.token_hex(20)
     c.gh.connect(manifest["hook_attributes"]["url"], secret, app=True)
-    credentials = {"pem": auth.app_key(), "webhook_secret": secret, "client_secret": secrets.token_hex(20)}
+    credentials = {"pem": auth.app_key(), "webhook_secret": secret, "client_secret": c.gh.app.client_secret}
+    credentials["client_id"] = c.gh.app.client_id
     return json_response(201, _app(c) | credentials)
 
 

@@ -26,6 +26,9 @@ class App:
     behind: dict[str, Grant] = field(default_factory=dict)  # the old grants of accounts yet to accept `asks`
     suspended: set[str] = field(default_factory=set)
     manifests: dict[str, Json] = field(default_factory=dict)  # by their single-use conversion codes
+    client_id: str = field(default_factory=lambda: f"Iv23li{secrets.token_hex(7)}")
+    client_secret: str = field(default_factory=lambda: secrets.token_hex(20))
+    callback_urls: list[str] = field(default_factory=list)  # where a sign-in may return to
 
     def register(self, request: Request, org: str | None) -> Response:
         """Handle the manifest form's POST, and the click on "Create GitHub App" that follows."""
@@ -38,5 +41,6 @@ class App:
         self.manifests[code] = manifest
         self.owner = org or SIGNED_IN
         self.asks = Grant(manifest.get("default_permissions", {}), manifest.get("default_events", []))
+        self.callback_urls = list(manifest.get("callback_urls", []))
         query = {"code": code} | {name: value for name, value in request.query.items() if name == "state"}
         return Response(302, headers={"location": f"{redirect}?{urlencode(query)}"})

@@ -42,7 +42,7 @@ def run_repository(repo: Repo) -> Json:
         "name": repo.short_name,
         "full_name": repo.name,
         "owner": user(repo.gh, repo.owner),
-        "private": repo.private,
+        "private": bool(repo.private),
         "fork": repo.parent is not None,
         "url": api_url(repo),
         "html_url": web_url(repo),
@@ -50,7 +50,17 @@ def run_repository(repo: Repo) -> Json:
 
 
 def repository(repo: Repo) -> Json:
-    return run_repository(repo) | {"default_branch": repo.default_branch, "archived": repo.archived}
+    details = {
+        "default_branch": repo.default_branch,
+        "archived": repo.archived,
+        "visibility": _visibility(repo.private),
+    }
+    return run_repository(repo) | details
+
+
+def _visibility(private: bool | str) -> str:
+    """GitHub calls an enterprise's internal repository private too, so its `private` here is "internal"."""
+    return "internal" if private == "internal" else "private" if private else "public"
 
 
 def label(name: str) -> Json:
