@@ -1,5 +1,6 @@
 """The entries of the audit trail, and the outcome that it records for each command."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum
 
@@ -8,6 +9,8 @@ from bot.core.model.state import Request
 from bot.core.tasks.task import Done, InFlight, Waiting, Why
 
 FINAL = ("passed", "failed", "cancelled", "refused", "not started", "incomplete", "set aside", "answered", "read-only")
+
+_ANCHORS = {"comment": "issuecomment-", "diff": "discussion_r", "review": "pullrequestreview-"}
 
 
 class IgnoreReason(Enum):
@@ -37,6 +40,12 @@ class Entry:
     sha: str
     outcome: str
     detail: str = ""  # the reason for the outcome or, for a dry run, the text that would have been written
+
+    @property
+    def anchor(self) -> str:
+        """The URL fragment of the entry's comment on the pull request's page, with its "#"; empty if it has none."""
+        found = re.search(r"(comment|diff|review)-(\d+)$", self.id)
+        return f"#{_ANCHORS[found[1]]}{found[2]}" if found else ""
 
 
 def outcome(request: Request) -> str:

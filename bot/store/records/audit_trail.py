@@ -7,6 +7,7 @@ from redis import Redis
 
 from bot.core.model.audit import FINAL, Entry
 from bot.store import formats, keys
+from bot.store.records import pull_timeline
 
 TRIGGER_BUCKETS = (1, 2, 5, 10, 30, 60, 300, 1800)
 
@@ -57,7 +58,11 @@ def write_own(redis: Redis, entry: Entry, repo_id: int) -> None:
 
 def _write(redis: Redis, entry: Entry, repo_id: int, final: str, bucket: str, seconds: float) -> None:
     touched = (*keys.trail(repo_id, MENTIONS), keys.AUDIT, keys.AUDIT_ORDER, keys.COUNTERS, keys.counted(entry.id))
-    redis.eval(_WRITE, len(touched), *touched, entry.id, formats.dump(entry), entry.at, final, bucket, seconds)
+    with redis.pipeline() as pipeline:
+        pipeline.eval(_WRITE, len(touched), *touched, entry.id, formats.dump(entry), entry.at, final, bucket, seconds)
+        if entry.number:
+            pull_timeline.add(pipeline, repo_id, entry)
+        pipeline.execute()
 
 
 def note(redis: Redis, repo_id: int, kind: str, entry: Entry) -> None:

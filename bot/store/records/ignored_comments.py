@@ -4,7 +4,7 @@ from redis import Redis
 
 from bot.core.model.audit import Entry, IgnoreReason
 from bot.core.model.events import Event
-from bot.store.records import audit_trail
+from bot.store.records import audit_trail, pull_timeline
 
 
 def note(redis: Redis, event: Event, why: IgnoreReason) -> None:
@@ -14,4 +14,8 @@ def note(redis: Redis, event: Event, why: IgnoreReason) -> None:
     entry = Entry(
         f"{repo.id}-{event.id}", event.at, repo.name, event.number, event.comment.author, "", "", outcome, detail
     )
-    audit_trail.note(redis, repo.id, audit_trail.MENTIONS, entry)
+    with redis.pipeline() as pipeline:
+        audit_trail.note(pipeline, repo.id, audit_trail.MENTIONS, entry)
+        if event.comment.on_pull and why is not IgnoreReason.TALK:
+            pull_timeline.add(pipeline, repo.id, entry)
+        pipeline.execute()
