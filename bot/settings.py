@@ -247,6 +247,10 @@ class Settings(BaseModel):
         return site_of(self.github_url)
 
     @property
+    def has_sign_in(self) -> bool:
+        return bool(self.public_url and self.app_id and self.app_client_id and self.app_client_secret)
+
+    @property
     def catch_up_seconds(self) -> float:
         return 4 * self.poll_seconds
 
