@@ -3,7 +3,7 @@
 import math
 
 from bot.sandbox.github.auth import APP_LOGIN
-from bot.sandbox.github.service import HOURLY_QUOTA
+from bot.sandbox.github.quota import HOURLY_QUOTA
 from bot.store import keys
 from bot.store.queue.lease import read_state
 from tests import busy

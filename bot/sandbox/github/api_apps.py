@@ -12,6 +12,7 @@ from bot.sandbox.server import Response, json_response
 routes = Routes()
 CONVERSION = "/app-manifests/{code}/conversions"
 HOOK_ID = 1
+TOKEN_DOCS = "https://docs.github.com/rest/reference/apps#create-an-installation-access-token-for-an-app"
 
 
 def _app(c: Context) -> Json:
@@ -39,7 +40,8 @@ def _installation(c: Context, owner: str) -> Json:
         "permissions": {name: level for name, level in grant.permissions.items() if organization or name != "members"},
         "events": grant.events,
         "created_at": shapes.stamp(c.gh.installed_at[owner]),
-        "suspended_at": shapes.stamp(c.gh.now()) if owner in c.gh.app.suspended else None,
+        "suspended_at": c.gh.suspension(owner),
+        "suspended_by": shapes.user(c.gh, SIGNED_IN) if owner in c.gh.app.suspended else None,
     }
 
 
@@ -100,7 +102,7 @@ def get_installation(c: Context) -> Response:
 def create_token(c: Context) -> Response:
     owner = found({id: owner for owner, id in c.gh.installations.items()}.get(c.number("installation_id")))
     if owner in c.gh.app.suspended:
-        raise Refusal(403, "This installation has been suspended")
+        raise Refusal(403, "This installation has been suspended", docs=TOKEN_DOCS)
     token, expires_at = c.gh.credentials.issue(owner)
     return json_response(201, {"token": token, "expires_at": shapes.stamp(expires_at), "repository_selection": "all"})
 

@@ -43,6 +43,7 @@ class Credentials:
         self.scopes: str | None = "read:org, repo"  # of the personal token; None if it is fine-grained
         self.clock: Callable[[], float] = time.time  # a test of a wrong clock sets this
         self.issued: dict[str, Caller] = {}
+        self.is_token_revoked = self.is_key_revoked = False
 
     def issue(self, owner: str) -> tuple[str, int]:
         token, expires_at = "ghs_" + secrets.token_hex(18), int(self.clock()) + 3600
@@ -54,9 +55,12 @@ class Credentials:
             return Caller("anonymous", "")
         scheme, _, token = authorization.partition(" ")
         if scheme.lower() == "bearer" and token.count(".") == 2:
+            if self.is_key_revoked:
+                raise Refusal(401, "A JSON web token could not be decoded")
             _check_jwt(token, self.clock())
             return Caller("app", APP_LOGIN)
-        caller = Caller("user", USER_LOGIN) if token == self.personal else self.issued.get(token)
+        is_personal = token == self.personal and not self.is_token_revoked
+        caller = Caller("user", USER_LOGIN) if is_personal else self.issued.get(token)
         if caller is None or caller.expires_at <= self.clock() or scheme.lower() not in ("token", "bearer"):
             raise Refusal(401, "Bad credentials")
         return caller

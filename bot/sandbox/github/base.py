@@ -11,15 +11,16 @@ if TYPE_CHECKING:
     from bot.sandbox.github.service import GitHub
 
 Json = dict[str, Any]
+DOCS = "https://docs.github.com/rest"
 
 
 class Refusal(Exception):
     """A refusal by GitHub. The Python objects raise it, and the API answers with its status and body."""
 
-    def __init__(self, status: int, message: str, errors: list[Json] | None = None) -> None:
+    def __init__(self, status: int, message: str, errors: list[Json] | None = None, docs: str = DOCS) -> None:
         super().__init__(message)
         self.status = status
-        self.body: Json = {"message": message, "documentation_url": "https://docs.github.com/rest"}
+        self.body: Json = {"message": message, "documentation_url": docs, "status": str(status)}
         if errors:
             self.body["errors"] = errors
 

@@ -13,13 +13,13 @@ from bot.sandbox.github.actions import Log
 from bot.sandbox.github.apps import NEW_APP_PAGE, App
 from bot.sandbox.github.base import Account, Json, Refusal, found
 from bot.sandbox.github.content_limit import ContentLimit
+from bot.sandbox.github.quota import Quotas
 from bot.sandbox.github.repos import Repo
 from bot.sandbox.github.routing import Context, Route, match
 from bot.sandbox.github.webhooks import Delivery, Webhooks
 from bot.sandbox.server import Request, Response, Server, json_response
 
 ROUTES = [*api_apps.routes, *api_repos.routes, *api_pulls.routes, *api_actions.routes]
-HOURLY_QUOTA = 5000
 
 
 class GitHub(Server, Webhooks):
@@ -43,8 +43,8 @@ class GitHub(Server, Webhooks):
         self.installations: dict[str, int] = {}
         self.installed_at: dict[str, int] = {}
         self.log_links: dict[str, tuple[Log, str, int]] = {}
-        self.quota_reset = self.now() + 3600
-        self._quota = HOURLY_QUOTA
+        self.suspended_at: dict[str, int] = {}
+        self._quotas = Quotas(self.now)
         self._ids = itertools.count(10_000_000_001)  # past 32 bits, like the real ones
 
     def close(self) -> None:
@@ -59,17 +59,28 @@ class GitHub(Server, Webhooks):
     def expire_tokens(self) -> None:
         self.credentials.issued.clear()
 
+    def revoke_token(self, revoked: bool = True) -> None:
+        """Revoke the personal token, or restore it."""
+        self.credentials.is_token_revoked = revoked
+
+    def revoke_app_key(self, revoked: bool = True) -> None:
+        """Delete the App's private key, or restore it. Tokens already issued last until `expire_tokens`."""
+        self.credentials.is_key_revoked = revoked
+
     @property
     def quota_remaining(self) -> int:
+        """What is left of the most used quota. Setting it sets every quota."""
         with self.lock:
-            self._renew_quota()
-            return self._quota
+            return self._quotas.lowest()
 
     @quota_remaining.setter
     def quota_remaining(self, calls: int) -> None:
         with self.lock:
-            self._renew_quota()
-            self._quota = calls
+            self._quotas.set_all(calls)
+
+    @property
+    def quota_reset(self) -> int:
+        return self._quotas.resets_at
 
     def now(self) -> int:
         return int(self.clock())
@@ -101,7 +112,12 @@ class GitHub(Server, Webhooks):
     def suspend(self, owner: str, suspended: bool = True) -> None:
         with self.lock:
             (self.app.suspended.add if suspended else self.app.suspended.discard)(owner)
+            self.suspended_at[owner] = self.now()
             self._tell_of_installation(owner, "suspend" if suspended else "unsuspend")
+
+    def suspension(self, owner: str) -> str | None:
+        """Return since when the owner's installation has been suspended; None if it isn't."""
+        return shapes.stamp(self.suspended_at.setdefault(owner, self.now())) if owner in self.app.suspended else None
 
     def uninstall(self, owner: str) -> None:
         with self.lock:
@@ -139,23 +155,34 @@ class GitHub(Server, Webhooks):
             if not request.path.startswith(self.prefix + "/"):
                 raise Refusal(404, "Not Found")
             caller = self.credentials.identify(request.headers.get("authorization"))
+            if caller.owner and (since := self.suspension(caller.owner)):  # minting a token has other words
+                raise Refusal(403, f"This installation owned by {caller.owner} suspended your access at {since}.")
         except Refusal as refusal:
             return json_response(refusal.status, refusal.body)
-        metered = caller.kind in ("user", "installation")
-        if metered and self.quota_remaining <= 0:
-            response = json_response(403, Refusal(403, f"API rate limit exceeded for {caller.login}.").body)
-        else:
-            response = self._dispatch(request, caller)
-            self._quota -= metered and response.status != 304
-        response.headers |= self._quota_headers() | ({"sunset": self.sunset} if self.sunset else {})
+        response = self._metered(request, caller)
+        response.headers |= {"sunset": self.sunset} if self.sunset else {}
         if caller.kind == "user" and self.credentials.scopes is not None:
             response.headers["x-oauth-scopes"] = self.credentials.scopes
         return response
 
+    def _metered(self, request: Request, caller: auth.Caller) -> Response:
+        if caller.kind == "user":
+            holder = f"user ID {self.account(caller.login).id}"
+        elif caller.owner:
+            holder = f"installation ID {self.installations[caller.owner]}"
+        else:  # the App's own calls, with a JWT, use no installation's quota and get no rate-limit headers
+            return self._dispatch(request, caller)
+        if self._quotas.left(holder) <= 0:
+            response = json_response(403, self._quotas.refusal(holder).body)
+        else:
+            response = self._dispatch(request, caller)
+            if response.status != 304:
+                self._quotas.charge(holder)
+        response.headers |= self._quotas.headers(holder)
+        return response
+
     def _dispatch(self, request: Request, caller: auth.Caller) -> Response:
         try:
-            if caller.owner in self.app.suspended:
-                raise Refusal(403, "This installation has been suspended")
             route, params = found(match(ROUTES, request.method, self._by_name(request.path.removeprefix(self.prefix))))
             name = f"{params.get('owner')}/{params.get('repo')}".lower()
             fork = self.repos.get(name) if request.method == "GET" else None
@@ -191,20 +218,6 @@ class GitHub(Server, Webhooks):
         return json_response(
             301 if request.method == "GET" else 307, {"message": "Moved Permanently", "url": url}, {"location": url}
         )
-
-    def _renew_quota(self) -> None:
-        if self.now() >= self.quota_reset:
-            self._quota, self.quota_reset = max(self._quota, HOURLY_QUOTA), self.now() + 3600
-
-    def _quota_headers(self) -> dict[str, str]:
-        limit = max(HOURLY_QUOTA, self._quota)
-        return {
-            "x-ratelimit-limit": str(limit),
-            "x-ratelimit-remaining": str(self._quota),
-            "x-ratelimit-used": str(limit - self._quota),
-            "x-ratelimit-reset": str(self.quota_reset),
-            "x-ratelimit-resource": "core",
-        }
 
 
 def _admit(route: Route, caller: auth.Caller, params: dict[str, str], is_public_fork: bool) -> None:

@@ -91,6 +91,54 @@ def test_a_304_is_free_and_the_quota_returns_at_its_reset(gh, pull):
     assert call(gh, "GET", "pulls/1").status_code == 200
 
 
+def as_app(gh, method, path):
+    now = int(time.time())
+    return call(gh, method, path, jwt.encode({"iss": str(gh.app_id), "iat": now, "exp": now + 60}, gh.app_key, "RS256"))
+
+
+def new_token(gh, owner):
+    return as_app(gh, "POST", f"/app/installations/{gh.installations[owner]}/access_tokens")
+
+
+def has_quota_headers(response):
+    return any(name.startswith("x-ratelimit") for name in response.headers)
+
+
+def test_each_installation_has_its_own_quota_and_the_app_itself_uses_none(gh, pull):
+    gh.repo("other/thing")
+    gh.quota_remaining = 1
+    ours, theirs = (new_token(gh, owner).json()["token"] for owner in ("acme", "other"))
+    allowed, refused = (call(gh, "GET", "pulls/1", ours) for _ in range(2))
+    assert (allowed.status_code, refused.status_code, refused.headers["x-ratelimit-used"]) == (200, 403, "5000")
+    assert f"rate limit exceeded for installation ID {pull.repo.installation_id}." in refused.json()["message"]
+    assert call(gh, "GET", "/repos/other/thing", theirs).status_code == 200
+    minted = new_token(gh, "acme")
+    assert minted.status_code == 201 and not has_quota_headers(minted)
+    assert call(gh, "GET", "pulls/1", minted.json()["token"]).status_code == 403
+
+
+def test_a_suspended_installation_is_listed_but_can_do_nothing(gh, pull):
+    token = new_token(gh, "acme").json()["token"]
+    gh.suspend("acme")
+    gh.clock.now += 60
+    [listed] = as_app(gh, "GET", "/app/installations").json()
+    assert listed["suspended_at"] == "2027-01-15T08:00:00Z" and listed["suspended_by"]
+    minted, used = new_token(gh, "acme"), call(gh, "GET", "pulls/1", token)
+    assert (minted.status_code, minted.json()["message"]) == (403, "This installation has been suspended")
+    assert used.status_code == 403 and "suspended your access" in used.json()["message"] and not has_quota_headers(used)
+    gh.suspend("acme", False)
+    assert call(gh, "GET", "pulls/1", token).status_code == 200
+
+
+def test_revoked_credentials_are_refused_until_restored(gh, pull):
+    for revoked, status in (True, 401), (False, 200):
+        gh.revoke_token(revoked)
+        gh.revoke_app_key(revoked)
+        answer = call(gh, "GET", "pulls/1")
+        assert answer.status_code == as_app(gh, "GET", "/app").status_code == status
+        assert has_quota_headers(answer) != revoked
+
+
 @pytest.mark.parametrize(("when", "comments"), [("before", 0), ("after", 1)])
 def test_faults_strike_before_or_after_the_effect(gh, pull, when, comments):
     gh.fail("POST", "/comments$", status=0, when=when)
