@@ -1,5 +1,7 @@
 """Apply the first event of the inbox to the state."""
 
+from bot.core.pages import timeline
+from bot.store.records import pull_timeline
 from dataclasses import replace
 
 import structlog
@@ -111,6 +113,8 @@ def _applied(visit: Visit, reader: Reader, event: Event) -> State:
         return head_commit.observe(set_aside.resume(visit.state, event, facts.now), facts.pull, facts.now)
     if event.kind == "changed" and not facts.config.allow.review:
         visit.state = replace(visit.state, reviews_ignored_at=facts.now)
+    if event.kind == "pushed":
+        pull_timeline.add(visit.runtime.redis, event.repo.id, timeline.of_push(event))
     visit.state = base_merge.note_pusher(visit.state, event)
     if base_merge.is_unseen_merge(visit.state, event, facts.login):
         return visit.state  # it would look like a push away and back, which ends the approval

@@ -35,7 +35,7 @@ from bot.services.github.webhook_cache.commit_cache import CommitCache
 from bot.services.github.webhook_cache.policy import CachePolicy
 from bot.services.request_cache import RequestCache
 from bot.services.write_guard import WriteGuard
-from bot.settings import may_quote
+from bot.quoting import may_quote
 from bot.store.cache import failures
 from bot.store.limits import daily_starts
 from bot.store.limits.rate_limits import Limits
@@ -112,6 +112,10 @@ class Reader:
     def context(self) -> Context:
         runtime = self.runtime
         return Context(self.api, self.number, runtime.settings, runtime.clock, self.lease.token, self.may_use_cache)
+
+    @property
+    def has_read_pull(self) -> bool:
+        return self.read.pull is not None
 
     @property
     def has_read_ci(self) -> bool:
@@ -338,14 +342,10 @@ class Reader:
         return self.read.quarantines
 
     def failed_tests(self) -> list[FailedTest]:
-        pull, settings = self.pull().pull, self.runtime.settings
-        kinds = {traits.server_kind for traits in TRAITS.values() if traits.server_kind}
-        servers = (server for kind in kinds for server in settings.servers(kind).values())
-        # The history doesn't say which server a log came from.
-        quotes_all = all(may_quote(server, pull.private) for server in servers)
+        is_private = self.pull().pull.private
 
         def is_quotable(test: History) -> bool:
-            return quotes_all or any(run.url.startswith(f"{pull.repo_page}/") for run in test.recent)
+            return any(may_quote(self.runtime.settings, run.source, is_private) for run in test.recent)
 
         tests = failing_tests.every(self.runtime.redis, self.api.repo.id)
         return [FailedTest(test.name, tuple(test.jobs), is_quotable(test)) for test in tests]

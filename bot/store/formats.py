@@ -36,7 +36,7 @@ def dump_versioned(value: object) -> bytes:
 
 def load(shape: type[T], stored: bytes | str) -> T:
     try:
-        version = _Versioned.model_validate_json(stored).version
+        version = 1 if issubclass(shape, tuple) else _Versioned.model_validate_json(stored).version
         if version > FORMAT_VERSION:
             raise Unreadable(f"it is in format {version}, and this release reads up to {FORMAT_VERSION}")
         if shape is State and version == 1:
@@ -56,6 +56,15 @@ def load_all(shape: type[T], stored: Iterable[bytes | str | None]) -> list[T]:
         with suppress(Unreadable):
             values.append(load(shape, serialized))
     return values
+
+
+def load_many(shape: type[T], stored: Iterable[bytes | str | None]) -> list[T]:
+    """Like `load_all`, but in one pass, for thousands of values that have no version."""
+    values = [value for value in stored if isinstance(value, bytes)]
+    try:
+        return cast(list[T], codec(list[shape]).validate_json(b"[%b]" % b",".join(values)))  # type: ignore[valid-type]
+    except ValidationError:
+        return load_all(shape, values)
 
 
 def load_if_readable(shape: type[T], stored: bytes | str | None) -> T | None:

@@ -111,6 +111,16 @@ def state(subject: Subject) -> str:
     return f"runci:state:{subject}"
 
 
+def snapshot(subject: Subject) -> str:
+    """What a pull request's page shows of its head, compressed. Expires in STATE_SECONDS."""
+    return f"runci:snapshot:{subject}"
+
+
+def busy_pulls(repo_id: int) -> str:
+    """Hash: open pull request -> what runs or awaits approval there, while anything does. Expires in STATE_SECONDS."""
+    return f"runci:busy-pulls:{repo_id}"
+
+
 def timeline(subject: Subject) -> tuple[str, str]:
     """Hash: id -> what happened on a pull request; and a sorted set of the ids by time.
 
@@ -274,8 +284,39 @@ def tests(repo_id: int) -> tuple[str, str]:
     return f"runci:tests:{repo_id}", f"runci:tests-order:{repo_id}"
 
 
+def listed_tests(repo_id: int) -> str:
+    """Hash: test -> the short form of its history, for the notable ones of `tests`. Trimmed and expired with that."""
+    return f"runci:listed-tests:{repo_id}"
+
+
+def flaky_tests(repo_id: int) -> str:
+    """Sorted set: test -> its flakes, for those of `tests` that have any. Trimmed and expired with that."""
+    return f"runci:flaky-tests:{repo_id}"
+
+
+def flaky_jobs(repo_id: int) -> str:
+    """Sorted set: job -> how flaky its history is, if at all. The worst JOBS_LIMIT; expires in RECORD_SECONDS."""
+    return f"runci:flaky-jobs:{repo_id}"
+
+
+def flake_time(repo_id: int) -> str:
+    """Hash: week -> the seconds of the builds that flaked. Trimmed to, and expires in, RECORD_SECONDS."""
+    return f"runci:flake-time:{repo_id}"
+
+
+def base_jobs(repo_id: int) -> tuple[str, str]:
+    """Hash: job -> its latest builds on the default branch; and a sorted set of its fields, in order of eviction.
+
+    Both keep JOBS_LIMIT entries, each for RECORD_SECONDS.
+    """
+    return f"runci:base-jobs:{repo_id}", f"runci:base-jobs-order:{repo_id}"
+
+
 def counted_builds(repo_id: int) -> str:
-    """Sorted set: what `tests` has counted -> when. The latest COUNTED_BUILDS_LIMIT; expires in RECORD_SECONDS."""
+    """Sorted set: what `tests` and `flake_time` have counted -> when. The latest COUNTED_BUILDS_LIMIT.
+
+    Expires in RECORD_SECONDS.
+    """
     return f"runci:tests-counted:{repo_id}"
 
 

@@ -10,7 +10,7 @@ from flask import Flask, Response, abort, request
 from flask.typing import ResponseReturnValue
 from redis import RedisError
 from redis import TimeoutError as RedisTimeout
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
 from bot.core.model.events import HostTime
 from bot.logging_setup import configure_logs
@@ -21,7 +21,8 @@ from bot.store.queue.scheduler import open_queue
 from bot.store.records import read_only
 from bot.store.redis import connect, troubleshooting
 from bot.store.redis.eviction import exit_if_it_may_evict
-from bot.web import admin, webhook
+from bot.web import admin, errors, webhook
+from bot.web.pages import routes
 from bot.web.delivery_counter import DeliveryCounter
 
 HUNG_SECONDS = 1
@@ -39,6 +40,7 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
         read_only.sync_all(redis, settings, clock())
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = webhook.MAX_BYTES
+    app.url_map.strict_slashes = False
 
     hung_at = float("-inf")
 
@@ -46,7 +48,7 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
     def refuse_while_redis_hangs() -> None:
         # After Redis has timed out, refuse at once for a while, or each queued request would wait out its own timeout.
         if request.endpoint != "healthz" and time.monotonic() < hung_at + HUNG_SECONDS:
-            abort(503, troubleshooting.UNREACHABLE.cause)
+            abort(503, _cause_to_show(troubleshooting.UNREACHABLE.cause))
 
     @app.post("/webhook")
     def receive() -> ResponseReturnValue:
@@ -66,6 +68,7 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
         app.after_request(_log_request)
 
     app.register_blueprint(admin.pages(settings, redis, deliveries, clock))
+    app.register_blueprint(routes.pages(settings, redis, clock))
 
     @app.get("/healthz")
     def healthz() -> ResponseReturnValue:
@@ -84,14 +87,18 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
         if isinstance(error, RedisTimeout):
             hung_at = time.monotonic()
         problem = troubleshooting.report(error, settings)
-        return {"error": problem.cause}, 503
+        return refused(ServiceUnavailable(_cause_to_show(problem.cause)))
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> ResponseReturnValue:
-        headers = [(name, value) for name, value in error.get_headers() if name != "Content-Type"]
-        return {"error": error.description}, error.code or 500, headers
+        return errors.response(error, settings)
 
     return app
+
+
+def _cause_to_show(cause: str) -> str:
+    """What is wrong with Redis is the operator's business, and not that of a contributor's page."""
+    return "The bot can't read its records just now. Try again in a minute." if request.blueprint == "pages" else cause
 
 
 def _log_request(response: Response) -> Response:

@@ -1,61 +1,57 @@
-"""The flakiest tests and jobs, on the operator's pages."""
+"""The flakiest tests and jobs of some repositories, on the operator's pages."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from redis import Redis
 
 from bot.core.model.events import Repo
-from bot.core.triage.flaky.by_test import History
-from bot.core.triage.flaky.history import JobRecord, Outcome, summarize
+from bot.core.triage.flaky import by_test
+from bot.core.triage.flaky.history import Outcome, summarize
 from bot.core.triage.logs.rules.wrappers import WRAPPER
 from bot.core.triage.logs.signature import without_digest
+from bot.store import keys
 from bot.store.records import failing_tests
 from bot.store.records.build_records import Record
 
-REPOS_SHOWN = 3
-JOBS_SHOWN = 5
+SHOWN, SHOWN_OF_ONE = 10, 50
 BUILDS_SHOWN = 30
-OUTCOMES_A_REPO = 5000  # the most that the front page reads; a repository's own page reads all its outcomes
-
-
-@dataclass(frozen=True)
-class Flakiness:
-    repo: str
-    jobs: int
-    jobs_read: int
-    rerun_seconds: float
-    flaky: list[JobRecord]  # worst first
-    tests: list[History]
 
 
 def section(redis: Redis, repos: Sequence[Repo], chosen: Repo | None, now: float) -> dict[str, object]:
     """Return what templates/flaky.html needs."""
-    records = [flakiness(redis, repo, now, bool(chosen)) for repo in ([chosen] if chosen else repos[:REPOS_SHOWN])]
-    return {"records": records, "jobs_shown": JOBS_SHOWN * (10 if chosen else 1), "cause": cause}
+    repos, limit = ([chosen], SHOWN_OF_ONE) if chosen else (repos, SHOWN)
+    top_jobs, all_jobs = _top(redis, repos, keys.flaky_jobs, limit)
+    top_tests, all_tests = _top(redis, repos, keys.flaky_tests, limit)
+    histories = ((repo, Record(redis, repo.id).outcomes(job)) for repo, job in top_jobs)
+    jobs = [(repo, summarize(outcomes)) for repo, outcomes in histories if outcomes]  # a history can expire first
+    stored = ((repo, name, failing_tests.read(redis, repo.id, name)) for repo, name in top_tests)
+    tests = [(repo, name, by_test.trimmed(test, now)) for repo, name, test in stored if test]
+    return {
+        "flaky_jobs": [(repo, replace(job, recent=job.recent[-BUILDS_SHOWN:])) for repo, job in jobs if job.last_flake],
+        "more_jobs": all_jobs - len(top_jobs),
+        "flaky_tests": [(repo, name, test) for repo, name, test in tests if test.last_flake],
+        "more_tests": all_tests - len(top_tests),
+        "cause": _cause,
+    }
 
 
-def flakiness(redis: Redis, repo: Repo, now: float, read_all: bool) -> Flakiness:
-    record = Record(redis, repo.id)
-    names = record.jobs()
-    flaky, jobs_read, outcomes_read, rerun_seconds = [], 0, 0, 0.0
-    for name in reversed(names):
-        if outcomes_read >= OUTCOMES_A_REPO and not read_all:
-            break
-        jobs_read += 1
-        if outcomes := record.outcomes(name):  # a history can expire before its name does
-            job = summarize(outcomes)
-            outcomes_read += len(outcomes)
-            rerun_seconds += job.rerun_seconds
-            if job.flaky_commits:
-                flaky.append(replace(job, recent=job.recent[-BUILDS_SHOWN:]))
-    # Add ten clean commits to each job's rate, so that a job with one flake in one commit doesn't lead the list.
-    flaky.sort(key=lambda job: (-job.flaky_commits / (job.commits + 10), -job.rerun_seconds, job.title))
-    return Flakiness(repo.name, len(names), jobs_read, rerun_seconds, flaky, failing_tests.notable(redis, repo.id, now))
+def _top(
+    redis: Redis, repos: Sequence[Repo], key: Callable[[int], str], limit: int
+) -> tuple[list[tuple[Repo, str]], int]:
+    """Return the highest members of the repositories' sorted sets together, and how many there are in all."""
+    with redis.pipeline(transaction=False) as pipeline:
+        for repo in repos:
+            pipeline.zrevrange(key(repo.id), 0, limit - 1, withscores=True)
+            pipeline.zcard(key(repo.id))
+        answers = pipeline.execute()
+    scored = [(score, repo, name) for repo, top in zip(repos, answers[::2], strict=True) for name, score in top]
+    scored.sort(key=lambda each: (-each[0], each[1].name, each[2]))
+    return [(repo, name.decode()) for _, repo, name in scored[:limit]], sum(answers[1::2])
 
 
-def cause(flake: Outcome | None) -> str:
+def _cause(flake: Outcome | None) -> str:
     """Return a flake's cause in its own words. The first two releases kept only a signature, with "N" for numbers."""
     if flake is None:
         return ""

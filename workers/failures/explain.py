@@ -59,7 +59,8 @@ def follow_retries(visit: Visit, reader: Reader) -> None:
 
 def explain_in_summary(visit: Visit, reader: Reader) -> None:
     facts = reader.pull()
-    if not (facts.config.summary and facts.pull.open and (due := summary_causes.due(visit.state, facts, reader))):
+    is_shown = facts.config.summary or facts.config.has_pages
+    if not (is_shown and facts.pull.open and (due := summary_causes.due(visit.state, facts, reader))):
         return
     try:
         found = log_reading.map_all(lambda job: verdicts.explain_unrequested(reader, visit.state, job), due.jobs)

@@ -6,7 +6,7 @@ from bot.core.triage.flaky import history
 from bot.core.triage.flaky.history import Outcome
 from bot.services.github.actions import workflow_files
 from bot.store.records import incidents
-from workers.failures.recorder import jobs_if_there, record_of
+from workers.failures.recorder import jobs_if_there, record_base_builds, record_of
 from workers.reader import Reader
 
 
@@ -24,4 +24,5 @@ def record(reader: Reader, run: Run) -> None:
         if before != after and resolution.is_gone(job, jobs_if_there(api, run)):
             times = run.created_at, run.started_at or run.created_at, 0
             outcome = Outcome(run.as_build().ref, job.failed.title, run.sha, origin, run.result, *times, 1, run.url)
+            record_base_builds(reader, name, [*records.outcomes(name), outcome])
             records.add_outcomes(name, [outcome], reader.runtime.clock())

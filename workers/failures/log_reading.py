@@ -8,7 +8,8 @@ from typing import TypeVar
 import structlog
 from redis import RedisError
 
-from bot import settings
+from bot import quoting
+from bot.core.model.log_source import source_of
 from bot.core.config.schema import TriageKeys
 from bot.core.model.jobs import Build, Job
 from bot.core.triage import Failure
@@ -98,8 +99,4 @@ def _read(subject: Subject, context: Context, job: Job, build: Build, triage_key
 
 
 def may_quote(reader: Reader, job: Job, build: Build, is_private: bool) -> bool:
-    """Whether the log's lines may go in a reply. Whoever can read the repository can read an Actions log."""
-    if not (kind := job.target.traits.server_kind):
-        return True
-    server = reader.runtime.settings.servers(kind).get(job.target.server)
-    return server is not None and settings.may_quote(server, build.public or is_private)
+    return quoting.may_quote(reader.runtime.settings, source_of(job.target, build), is_private)

@@ -1,5 +1,9 @@
 """Record the outcome of each finished build, as the history from which flaky tests are recognized."""
 
+from functools import partial
+from bot.core.pages import base_health
+from bot.services.github import branches
+from bot.store.records import base_jobs, flake_time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -112,7 +116,17 @@ def record_job(reader: Reader, job: Job, origin: Origin, read_logs: bool = True)
         # A pass in another run, such as the next nightly, is no proof of a flake, but the statistics count it.
         for flake in history.flakes_in(outcome for outcome in known.values() if outcome.sha == builds[-1].sha):
             count_flake(reader, job_id, flake)
+        if origin.pushed_to:
+            record_base_builds(reader, job_id, list(known.values()), job)
         record.add_outcomes(job_id, [outcome for outcome, _ in new], reader.runtime.clock())
+
+
+def record_base_builds(reader: Reader, job_id: str, outcomes: Sequence[Outcome], job: Job | None = None) -> None:
+    """Update the job's row on the repository's page, given its whole history."""
+    if any(outcome.origin.pushed_to for outcome in outcomes):
+        branch = reader.pull().pull.default_branch if reader.number else branches.default(reader.api)
+        change = partial(base_health.with_builds, branch=branch, history=outcomes, job=job)
+        base_jobs.update(reader.runtime.redis, reader.api.repo.id, job_id, change, reader.runtime.clock())
 
 
 def record_failure(reader: Reader, job_id: str, outcome: Outcome, failure: Failure) -> None:
@@ -120,19 +134,32 @@ def record_failure(reader: Reader, job_id: str, outcome: Outcome, failure: Failu
     redis, repo_id, now = reader.runtime.redis, reader.api.repo.id, reader.runtime.clock()
     fault_jobs.add(redis, repo_id, job_id, outcome, now)
     failing_tests.add(redis, repo_id, f"failed {job_id} {outcome.ref}", by_test.failures_in(outcome, failure), now)
-    _record_evidence(reader, outcome, [name for fault in failure.recovered for name in fault.ids])
-    failing_tests.add(redis, repo_id, f"recovered {job_id} {outcome.ref}", by_test.recovered_in(outcome, failure), now)
+    trusted = _record_evidence(reader, outcome, [name for fault in failure.recovered for name in fault.ids])
+    recovered = by_test.recovered_in(outcome, failure, trusted)
+    failing_tests.add(redis, repo_id, f"recovered {job_id} {outcome.ref}", recovered, now)
 
 
 def record_flake(reader: Reader, job_id: str, outcome: Outcome) -> None:
     if not outcome.never_ran:
-        _record_evidence(reader, outcome, (outcome.signature, *outcome.faults))
+        count_flake(reader, job_id, outcome, _record_evidence(reader, outcome, (outcome.signature, *outcome.faults)))
+
+
+def count_flake(reader: Reader, job_id: str, outcome: Outcome, trusted: bool = False) -> None:
+    redis, repo_id, now = reader.runtime.redis, reader.api.repo.id, reader.runtime.clock()
+    failing_tests.add(redis, repo_id, f"flaked {job_id} {outcome.ref}", by_test.flakes_in(outcome, trusted), now)
+    flake_time.add(redis, repo_id, job_id, outcome, now)
+
+
+def index_history(reader: Reader, job_id: str) -> None:
+    """Add a job's history, as an earlier release recorded it, to the records that are now kept beside it."""
+    record = record_of(reader)
+    outcomes = record.outcomes(job_id)
+    for outcome in (outcome for outcome in outcomes if outcome.faults):
+        record_failure(reader, job_id, outcome, Failure())
+    for outcome in history.flakes_in(outcomes):
         count_flake(reader, job_id, outcome)
-
-
-def count_flake(reader: Reader, job_id: str, outcome: Outcome) -> None:
-    source, now = f"flaked {job_id} {outcome.ref}", reader.runtime.clock()
-    failing_tests.add(reader.runtime.redis, reader.api.repo.id, source, by_test.flakes_in(outcome), now)
+    record.rank(reader.runtime.redis, job_id, outcomes)
+    record_base_builds(reader, job_id, outcomes)
 
 
 def record_caught_flake(reader: Reader, job: Job, ref: str, origin: Origin) -> None:
@@ -166,13 +193,16 @@ def reread_old_flakes(reader: Reader, job: Job) -> None:
         record.add_outcomes(job_id, [history.with_failure(outcome, failure) if failure.faults else placeholder], now)
 
 
-def _record_evidence(reader: Reader, outcome: Outcome, names: Iterable[str]) -> None:
+def _record_evidence(reader: Reader, outcome: Outcome, names: Iterable[str]) -> bool:
+    """Record that these faults went away. Return whether that found the build to be trusted, which can cost a call."""
     origin, names = outcome.origin, list(filter(None, names))
     # The merge queue's branch is the repository's own, but holds unmerged changes, which may be what is flaky.
-    if names and not merge_queue.pull_number(origin.pushed_to):
-        evidence = FlakeEvidence(origin, outcome.sha, outcome.at, outcome.url, _is_trusted(reader, origin))
-        for name in names:
-            record_of(reader).add_evidence(name, evidence)
+    if not names or merge_queue.pull_number(origin.pushed_to):
+        return False
+    evidence = FlakeEvidence(origin, outcome.sha, outcome.at, outcome.url, _is_trusted(reader, origin))
+    for name in names:
+        record_of(reader).add_evidence(name, evidence)
+    return evidence.trusted
 
 
 def failure_if_readable(reader: Reader, job: Job, build: Build) -> Failure:

@@ -29,6 +29,7 @@ from workers.pull import (
     head,
     held_runs,
     make_effects,
+    pull_page,
     reply_updates,
     start_builds,
     stop_builds,
@@ -74,6 +75,8 @@ def reconcile_pull(visit: Visit, reader: Reader) -> None:
     if (visit.state.head.sha, visit.state.closed) != known:  # a step noticed a push that earlier steps must see
         visit.wake(visit.now())
     attempt(visit, reader, polled_builds.record_polled_builds, Priority.COSMETIC)
+    if not attempt(visit, reader.cached(), pull_page.save, Priority.LABEL):
+        pull_page.mark_outdated(visit)
 
 
 # What must be known before any feature can judge CI.

@@ -38,15 +38,11 @@ def learn_past(visit: Visit, reader: Reader) -> None:
 
 
 def _count_old_tests(reader: Reader, past: Past) -> Past:
-    """Add the failures that an earlier release recorded by job to the histories by test."""
+    """Index what an earlier release recorded only by job."""
     record = recorder.record_of(reader)
     jobs = sorted(record.jobs())[past.jobs_counted :]
     for job_id in jobs[:JOBS_A_BATCH]:
-        outcomes = record.outcomes(job_id)
-        for outcome in (outcome for outcome in outcomes if outcome.faults):
-            recorder.record_failure(reader, job_id, outcome, Failure())
-        for outcome in history.flakes_in(outcomes):
-            recorder.count_flake(reader, job_id, outcome)
+        recorder.index_history(reader, job_id)
     if jobs[JOBS_A_BATCH:]:
         return Past(past.jobs_counted + JOBS_A_BATCH)
     # Webhooks tell of every later run.

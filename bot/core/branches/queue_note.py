@@ -32,12 +32,16 @@ def is_shown(state: State) -> bool:
     return bool(state.head.queue_entry and state.head.queue_entry.failures)
 
 
-def paragraphs(state: State, beside: Sequence[str]) -> list[str]:
+def heading(state: State) -> list[str]:
     entry = state.head.queue_entry
     if not (entry and entry.failures):
         return []
     jobs = [f"{link(failure.title, failure.url)} ({failure.result})" for failure in entry.failures]
     named = first_few(jobs, len(jobs), unlisted=entry.more_failures)
-    heading = f"❌ **Failed in the merge queue**, on {wording.short(entry.sha)}: {named}."
-    causes = [(failure.title, failure.cause) for failure in entry.failures if failure.cause]
-    return [heading, *explanations.paragraphs(causes, [*beside, heading])]
+    return [f"❌ **Failed in the merge queue**, on {wording.short(entry.sha)}: {named}."]
+
+
+def paragraphs(state: State, beside: Sequence[str]) -> list[str]:
+    failures = state.head.queue_entry.failures if state.head.queue_entry else ()
+    causes = [(failure.title, failure.cause) for failure in failures if failure.cause]
+    return [*heading(state), *explanations.paragraphs(causes, [*beside, *heading(state)])]

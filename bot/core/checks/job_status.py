@@ -215,7 +215,7 @@ def _of_missing_runs(state: State, facts: PullFacts, lookups: Lookups) -> list[J
     config, dropped = facts.config, state.head.dropped_workflows
     if dropped is not None:
         return [JobStatus(name, None, False, False, exemption=Exemption.DROPPED) for name in dropped]
-    if not (config.summary or config.labels.status) or not facts.pull.open:
+    if not (config.summary or config.labels.status or config.has_pages) or not facts.pull.open:
         return []
     on_demand = {spec.workflow for spec in config.jobs.values() if spec.label}
     statuses = []

@@ -1,5 +1,6 @@
 """The causes of failures, which the summary's comment gives before anyone asks."""
 
+from bot.core.replies.explanations import Explained
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -59,25 +60,31 @@ def hold_until(state: State, now: float) -> float | None:
 def paragraphs(
     state: State, statuses: Sequence[JobStatus], ci: CiFacts, facts: PullFacts, beside: Sequence[str]
 ) -> list[str]:
+    jobs, with_cause = broken(statuses), _with_cause(state, statuses, ci, facts)
+    unexplained_note = explanations.not_explained(len(jobs) - len(with_cause), facts.handle, after_others=False)
+    in_quarantine, step = quarantine_notes.paragraphs(statuses), next_step(state, statuses, ci, facts)
+    return [*explanations.paragraphs(with_cause, [*beside, *in_quarantine]), *unexplained_note, *in_quarantine, step]
+
+
+def next_step(state: State, statuses: Sequence[JobStatus], ci: CiFacts, facts: PullFacts) -> str:
     jobs, known = broken(statuses), state.head.causes.by_build
-    coming, handle = auto_retry.coming(state, facts, ci), facts.handle
-    with_cause = [
-        (job.title, replace(cause, mend_in="retry") if cause.transient and job.target.key in coming else cause)
-        for job in jobs
-        if (cause := known.get(job.mark))
-    ]
-    unexplained_note = explanations.not_explained(len(jobs) - len(with_cause), handle, after_others=False)
     stopped = (status for status in statuses if status.fails and status.job and status.job.result is Result.CANCELLED)
     cancelled = [
         status.title
         for status in stopped
         if status.job and status.job.can_rerun and not (jobs and status.build and status.build.follows)
     ]
-    step = explanations.next_step(
-        with_cause, {job.title: ci.name_to_retry(job) for job in jobs if job.mark in known}, handle, cancelled
-    )
-    in_quarantine = quarantine_notes.paragraphs(statuses)
-    return [*explanations.paragraphs(with_cause, [*beside, *in_quarantine]), *unexplained_note, *in_quarantine, step]
+    retry_as = {job.title: ci.name_to_retry(job) for job in jobs if job.mark in known}
+    return explanations.next_step(_with_cause(state, statuses, ci, facts), retry_as, facts.handle, cancelled)
+
+
+def _with_cause(state: State, statuses: Sequence[JobStatus], ci: CiFacts, facts: PullFacts) -> list[Explained]:
+    known, coming = state.head.causes.by_build, auto_retry.coming(state, facts, ci)
+    return [
+        (job.title, replace(cause, mend_in="retry") if cause.transient and job.target.key in coming else cause)
+        for job in broken(statuses)
+        if (cause := known.get(job.mark))
+    ]
 
 
 def broken(statuses: Sequence[JobStatus]) -> list[Job]:

@@ -175,6 +175,7 @@ def _begun(build: FailedBuild, faults: Sequence[Fault], first: Outcome, now: flo
         {build.job_id: _affected(build)},
         now,
         is_infrastructure=bool(faults[0].infrastructure),
+        source=None if build.outcome.origin.fork_owner else build.outcome.log_source,
     )
 
 

@@ -1,5 +1,6 @@
 """An incident: a broken base branch, or an outage."""
 
+from bot.core.model.log_source import LogSource
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +33,7 @@ class Incident:
     needs_update: bool = False  # only newer merges pass, so a re-run of an old one won't
     pulls: tuple[int, ...] = ()  # the pull requests that it hit
     tried_at: float = 0  # when one of them last had its turn for `retries.recover`
+    source: LogSource | None = None  # of `cause`; None if that came from a fork's build
     audited: str = ""  # marks what was last written to the audit trail
 
     @property

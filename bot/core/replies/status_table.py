@@ -20,11 +20,11 @@ from bot.core.text import code, first_few, plain
 def rows_of(statuses: Sequence[JobStatus], waiting: Sequence[Waiting]) -> list[Row]:
     """Return a row for each job, most urgent first. A row also mentions a task that waits to start its job."""
     tasks = {task.ask.target.key: task for task in waiting}
-    rows = (_row(status, tasks.get(status.job.target.key) if status.job else None) for status in statuses)
+    rows = (row_of(status, tasks.get(status.job.target.key) if status.job else None) for status in statuses)
     return sorted(rows, key=lambda row: row.urgency)
 
 
-def _row(status: JobStatus, task: Waiting | None) -> Row:
+def row_of(status: JobStatus, task: Waiting | None) -> Row:
     job, build = status.job, status.build
     state = reasons.job_state(job) if job else reasons.check_state(build)
     state = "⏳ not run yet" if status.waits and not (build or (job and (job.problem or job.blocked))) else state

@@ -7,7 +7,7 @@ from typing import TypeVar
 from redis import Redis
 
 from bot.core.triage import Failure
-from bot.core.triage.flaky.history import FlakeEvidence, Outcome
+from bot.core.triage.flaky.history import FlakeEvidence, Outcome, summarize
 from bot.store import formats, keys
 
 Dated = TypeVar("Dated", Outcome, FlakeEvidence)
@@ -27,12 +27,24 @@ class Record:
     def add_outcomes(self, job: str, outcomes: list[Outcome], now: float) -> None:
         by_ref = {outcome.ref: outcome for outcome in outcomes}
         # Spare the branches' builds, or a day's pull requests would push out the base's, and a nightly's above all.
-        self._add(keys.history(self.repo_id, job), Outcome, by_ref, keys.HISTORY_LIMIT, keys.BRANCH_HISTORY_LIMIT)
+        limits = keys.HISTORY_LIMIT, keys.BRANCH_HISTORY_LIMIT
+        kept = self._add(keys.history(self.repo_id, job), Outcome, by_ref, *limits)
         with self.redis.pipeline() as pipeline:
+            self.rank(pipeline, job, kept)
             pipeline.zadd(keys.jobs(self.repo_id), {job: now})
             pipeline.zremrangebyrank(keys.jobs(self.repo_id), 0, -keys.JOBS_LIMIT - 1)
             pipeline.expire(keys.jobs(self.repo_id), keys.RECORD_SECONDS)
             pipeline.execute()
+
+    def rank(self, redis: Redis, job: str, outcomes: Sequence[Outcome]) -> None:
+        """Note how flaky the job's whole history is, so that the flakiest can be found without reading them all."""
+        name = keys.flaky_jobs(self.repo_id)
+        if outcomes and (flakiness := summarize(outcomes).flakiness):
+            redis.zadd(name, {job: flakiness})
+            redis.zremrangebyrank(name, 0, -keys.JOBS_LIMIT - 1)
+            redis.expire(name, keys.RECORD_SECONDS)
+        else:
+            redis.zrem(name, job)
 
     @staticmethod
     def may_have_dropped(outcomes: Sequence[Outcome], at: float) -> bool:
@@ -61,20 +73,23 @@ class Record:
         name = evidence.sha if evidence.trusted else evidence.origin.fork_owner
         self._add(keys.flake_evidence(self.repo_id, signature), FlakeEvidence, {name: evidence}, keys.EVIDENCE_LIMIT)
 
-    def _add(self, key: str, shape: type[Dated], new: Mapping[str, Dated], limit: int, spared: int = 0) -> None:
-        """Add entries to a hash, and past the limit drop the oldest, but for the latest `spared` of branches."""
+    def _add(self, key: str, shape: type[Dated], new: Mapping[str, Dated], limit: int, spared: int = 0) -> list[Dated]:
+        """Add entries to a hash, and return all that it keeps.
+
+        Past the limit the oldest are dropped, but for the latest `spared` of branches.
+        """
         with self.redis.pipeline() as pipeline:
             for name, value in new.items():
                 pipeline.hset(key, name, formats.dump(value))
             pipeline.expire(key, keys.RECORD_SECONDS)
-            pipeline.hlen(key)
-            size = pipeline.execute()[-1]
-        if size > limit:
-            entries = {
-                name: formats.load_if_readable(shape, stored) for name, stored in self.redis.hgetall(key).items()
-            }
+            pipeline.hgetall(key)
+            entries = {name: formats.load_if_readable(shape, stored) for name, stored in pipeline.execute()[-1].items()}
+        dropped = []
+        if len(entries) > limit:
             ages = {name: entry.at if entry else 0 for name, entry in entries.items()}
             oldest_first = sorted(ages, key=ages.__getitem__)
             of_branches = [name for name in oldest_first if (entry := entries[name]) and entry.origin.pushed_to]
             kept = set(of_branches[::-1][:spared])
-            self.redis.hdel(key, *[name for name in oldest_first if name not in kept][: max(1, len(ages) - limit)])
+            dropped = [name for name in oldest_first if name not in kept][: len(ages) - limit]
+            self.redis.hdel(key, *dropped)
+        return [entry for name, entry in entries.items() if entry and name not in dropped]

@@ -26,20 +26,16 @@ def write(pipeline: Pipeline, names: tuple[str, str], entries: Mapping[str, Entr
         pipeline.expire(name, keys.RECORD_SECONDS)
 
 
-def trim(redis: Redis, names: tuple[str, str], limit: int, now: float) -> None:
-    values, order = names
+def trim(redis: Redis, names: tuple[str, str], limit: int, now: float, *copies: tuple[str, str]) -> None:
+    """Drop what is old or past the limit, also from `copies`: further hashes and sorted sets with the same fields."""
+    order = names[1]
     oldest = now - keys.RECORD_SECONDS
     with redis.pipeline() as pipeline:
         pipeline.zrangebyscore(order, "-inf", oldest - _LOWER)
         pipeline.zrangebyscore(order, 0, oldest)
         pipeline.zrange(order, 0, -limit - 1)
         if fields := [field for found in pipeline.execute() for field in found]:
-            pipeline.hdel(values, *fields)
-            pipeline.zrem(order, *fields)
+            for values, ranks in (names, *copies):
+                pipeline.hdel(values, *fields)
+                pipeline.zrem(ranks, *fields)
             pipeline.execute()
-
-
-def notable(redis: Redis, names: tuple[str, str]) -> list[bytes | None]:
-    values, order = names
-    fields = cast(list[bytes], redis.zrangebyscore(order, 0, "+inf"))
-    return cast(list[bytes | None], redis.hmget(values, fields)) if fields else []

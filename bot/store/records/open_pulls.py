@@ -17,8 +17,11 @@ def renew(redis: Redis, repo_id: int, pulls: Sequence[tuple[int, str]], now: Hos
     repos.renew(redis, [repo_id], now)
     with redis.pipeline(transaction=False) as pipeline:
         pipeline.expire(keys.idle_pulls(repo_id), keys.STATE_SECONDS)
+        pipeline.expire(keys.busy_pulls(repo_id), keys.STATE_SECONDS)
         for number, sha in pulls:
-            pipeline.expire(keys.state(Subject(repo_id, number)), keys.STATE_SECONDS)
+            subject = Subject(repo_id, number)
+            for name in (keys.state(subject), keys.snapshot(subject), *keys.timeline(subject)):
+                pipeline.expire(name, keys.STATE_SECONDS)
             pipeline.expire(keys.heads(repo_id, sha), keys.STATE_SECONDS)
             pipeline.expire(keys.subscriptions(repo_id, sha), keys.COMMIT_SECONDS)
             pipeline.expire(keys.verdicts(repo_id, sha), keys.COMMIT_SECONDS)

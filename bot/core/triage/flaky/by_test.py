@@ -1,5 +1,8 @@
 """Each test's history: how often it failed, where, since when, and the machine time that this cost."""
 
+from bot.core.triage import identity
+from bot.core.model.quarantined_test import key_of
+from bot.core.model.log_source import UNKNOWN, LogSource
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -33,6 +36,8 @@ class FailedRun:
     url: str
     message: str = ""
     branch: str = ""  # empty for a pull request's build
+    source: LogSource = UNKNOWN
+    trusted: bool = False  # the build is known to have run the repository's own code or a maintainer's
 
 
 @dataclass(frozen=True)
@@ -49,9 +54,10 @@ class History:
     name: str  # as replies last showed it
     days: dict[int, Counts] = field(default_factory=dict)  # by the number of days since 1970, in UTC
     jobs: dict[str, float] = field(default_factory=dict)  # the jobs in which it last failed, and when; latest first
-    recent: tuple[FailedRun, ...] = ()  # latest first
+    recent: tuple[FailedRun, ...] = ()  # latest first; outsiders' builds can't push out the last trusted one
     last_flake: FailedRun | None = None
     branch_failed_at: float = 0
+    sources: tuple[LogSource, ...] = ()  # the logs of trusted builds that have named it
 
     @property
     def total(self) -> Counts:
@@ -68,13 +74,30 @@ class History:
         return min(self.days) * DAY
 
 
+class Listing(NamedTuple):
+    """What a list shows of a history. Ten thousand whole histories are too slow to read for one page."""
+
+    id: str
+    key: str  # by which a quarantine knows it
+    name: str
+    sources: tuple[LogSource, ...]
+    last_failed_at: float
+    total: Counts  # over the DAYS_KEPT up to then
+
+
+def listing(history: History) -> Listing:
+    name = history.name
+    return Listing(identity.stored_id(name), key_of(name), name, history.sources, history.recent[0].at, history.total)
+
+
 def _sum(counts: Iterable[Counts]) -> Counts:
     return Counts(*map(sum, zip(*counts, strict=True)))
 
 
-def _run(outcome: Outcome, message: str = "") -> FailedRun:
-    job = shortened(outcome.title, MAX_TEXT)
-    return FailedRun(outcome.at, job, outcome.url, shortened(message, MAX_TEXT), outcome.origin.pushed_to)
+def _run(outcome: Outcome, message: str = "", by_maintainer: bool = False) -> FailedRun:
+    job, message, origin = shortened(outcome.title, MAX_TEXT), shortened(message, MAX_TEXT), outcome.origin
+    trusted = by_maintainer or not origin.fork_owner
+    return FailedRun(outcome.at, job, outcome.url, message, origin.pushed_to, outcome.log_source, trusted)
 
 
 def _messages(failure: Failure, faults: Sequence[Fault]) -> dict[str, str]:
@@ -88,33 +111,37 @@ def failures_in(outcome: Outcome, failure: Failure) -> list[Addition]:
     return [Addition(name, _run(outcome, message), counts) for name, message in messages.items()]
 
 
-def flakes_in(outcome: Outcome) -> list[Addition]:
+def flakes_in(outcome: Outcome, by_maintainer: bool = False) -> list[Addition]:
     """Return what to add to `failures_in` once the build's failure has gone away."""
     counts = Counts(0, 1, 0, round(outcome.seconds / max(1, len(outcome.tests))))
-    return [Addition(name, _run(outcome), counts) for name in outcome.tests]
+    return [Addition(name, _run(outcome, "", by_maintainer), counts) for name in outcome.tests]
 
 
-def recovered_in(outcome: Outcome, failure: Failure) -> list[Addition]:
+def recovered_in(outcome: Outcome, failure: Failure, by_maintainer: bool = False) -> list[Addition]:
     """Return the tests that passed on their runner's own retry. They cost no build."""
     messages = _messages(failure, failure.recovered)
-    return [Addition(name, _run(outcome, message), Counts(1, 1)) for name, message in messages.items()]
+    return [Addition(name, _run(outcome, message, by_maintainer), Counts(1, 1)) for name, message in messages.items()]
 
 
 def added(history: History | None, addition: Addition) -> History:
     """Return the history with the addition. Builds may come in any order."""
     old, run, day = history or History(addition.name), addition.run, int(addition.run.at // DAY)
     # A failure that turns out to be a flake comes a second time, without its message.
-    run = next((known for known in old.recent if (known.at, known.url) == (run.at, run.url)), run)
-    recent = sorted({run, *old.recent}, key=lambda each: (-each.at, each.url))
+    same = next((known for known in old.recent if (known.at, known.url) == (run.at, run.url)), run)
+    run = replace(same, trusted=same.trusted or run.trusted)
+    recent = sorted({run, *(each for each in old.recent if each != same)}, key=lambda each: (-each.at, each.url))
+    last_trusted = [each for each in recent if each.trusted][:1]
+    is_named_anew = (recent[0] == run and (run.trusted or not old.sources)) or (run.trusted and not old.sources)
     jobs = old.jobs | {run.job: max(run.at, old.jobs.get(run.job, 0))}
     is_last_flake = addition.counts.flakes and (not old.last_flake or old.last_flake.at <= run.at)
     return History(
-        addition.name if recent[0] == run else old.name,
+        addition.name if is_named_anew else old.name,
         old.days | {day: _sum((old.days.get(day, Counts()), addition.counts))},
         dict(sorted(jobs.items(), key=lambda job: -job[1])[:JOBS_KEPT]),
-        tuple(recent[:FAILURES_KEPT]),
+        tuple(dict.fromkeys(recent[:FAILURES_KEPT] + last_trusted)),
         run if is_last_flake else old.last_flake,
         max(old.branch_failed_at, run.at if run.branch else 0),
+        tuple(sorted({*old.sources, *[run.source] * run.trusted})),
     )
 
 

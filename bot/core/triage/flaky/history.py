@@ -1,5 +1,7 @@
 """Each job's history of outcomes, and the flakes and statistics that follow from it."""
 
+import re
+from bot.core.model.log_source import ACTIONS, UNKNOWN, LogSource, source_of
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +17,7 @@ from bot.core.triage.logs.key_line import find_key_line
 MAX_NAMED_TESTS = 10
 BRANCH_EVENTS = ("push", "schedule")  # the events whose runs test a branch as it is
 RECORDED_EVENTS = (*BRANCH_EVENTS, *PULL_EVENTS)  # for any other, GitHub doesn't say whose code the run tests
+_ACTIONS_URL = re.compile(r"/actions/runs/\d+(/job/\d+)?$")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,11 @@ class Outcome:
     test_ids: tuple[str, ...] = ()  # where `tests` is empty for being too many, digests of their identities
     base_branch: str = ""  # what its pull request was to be merged into, where that is known
     never_ran: bool = False
+    source: LogSource | None = None  # the first two releases stored none
+
+    @property
+    def log_source(self) -> LogSource:
+        return self.source or (ACTIONS if _ACTIONS_URL.search(self.url) else UNKNOWN)
 
     @property
     def order(self) -> tuple[float, int, str]:
@@ -97,6 +105,12 @@ class JobRecord:
     rerun_seconds: float
     recent: tuple[Outcome, ...]  # oldest first
     commonest_flake: Outcome | None  # the latest flake of the most frequent signature
+    last_flake: Outcome | None
+
+    @property
+    def flakiness(self) -> float:
+        """A rate to rank by. Ten clean commits are added, so that one flake in one commit doesn't lead the list."""
+        return self.flaky_commits / (self.commits + 10)
 
     @property
     def flake_rate(self) -> float:
@@ -142,7 +156,7 @@ def outcome_of(job: Job, build: Build, origin: Origin, now: float) -> Outcome:
     first_at = job.run.created_at if job.run else first.started_at or now
     times = first_at, build.started_at or now, build.seconds or 0
     outcome = Outcome(build.ref, title_of(job), build.sha, origin, build.result, *times, build.attempt, build.url)
-    return replace(outcome, base=build.base, base_branch=job.run.base if job.run else "")
+    return replace(outcome, base=build.base, base_branch=job.run.base if job.run else "", source=source_of(job.target, build))
 
 
 def with_failure(outcome: Outcome, failure: Failure) -> Outcome:
@@ -209,6 +223,7 @@ def summarize(outcomes: Iterable[Outcome]) -> JobRecord:
         rerun_seconds=sum(outcome.seconds for outcome in ordered if outcome.attempt > 1),
         recent=tuple(ordered),
         commonest_flake=commonest(flakes),
+        last_flake=flakes[-1] if flakes else None,
     )
 
 

@@ -27,15 +27,19 @@ def folded(title_markdown: str, lines: Sequence[str]) -> str:
 
 
 def fenced(lines: Sequence[str]) -> str:
-    return f"```text\n{re.sub(r'`{3,}', '``', _inert(lines[:MAX_LINES]))}\n```" if lines else ""
+    return f"```text\n{re.sub(r'`{3,}', '``', _inert(lines))}\n```" if lines else ""
 
 
 def inline(line: str) -> str:
     return code(_inert([capped(masked(line), MAX_TEXT - 10)]))
 
 
+def safe_text(lines: Sequence[str]) -> str:
+    """Return the lines as plain text, with no secret and no character that hides or reorders others."""
+    return "\n".join(capped(masked(line)) for line in without_keys(map(visible, lines[:MAX_LINES])))
+
+
 def _inert(lines: Sequence[str]) -> str:
-    body = "\n".join(capped(masked(line)) for line in without_keys(map(visible, lines)))
     # Code formatting is enough for GitHub. This escaping is for what reads the raw text: the bot's search for its own
     # marker, and other bots' search for their names.
-    return re.sub(r"(?i)(<!(?=--)|<(?=/?(?:details|summary))|(?<!\w)@(?=\w))", "\\1\u200b", body)
+    return re.sub(r"(?i)(<!(?=--)|<(?=/?(?:details|summary))|(?<!\w)@(?=\w))", "\\1\u200b", safe_text(lines))

@@ -1,0 +1,25 @@
+"""Errors: a page for a browser, and JSON for anything else."""
+
+from flask import Response, jsonify, request
+from werkzeug.exceptions import HTTPException
+
+from bot.settings import Settings
+from bot.web.rendering import render, unshared
+
+
+def response(error: HTTPException, settings: Settings) -> Response:
+    is_browser = request.accept_mimetypes.best_match(("application/json", "text/html")) == "text/html"
+    if is_browser:
+        answer = render(
+            "error.html",
+            settings,
+            0,
+            error=error,
+            is_unknown_address=request.url_rule is None and error.code == 404,
+            offers_sign_in=settings.has_sign_in and error.code == 404 and request.path.startswith("/r/"),
+        )
+    else:
+        answer = unshared(jsonify(error=error.description))
+    answer.status_code = error.code or 500
+    answer.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
+    return answer

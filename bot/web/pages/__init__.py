@@ -1,0 +1,1 @@
+"""The pages for contributors and maintainers. They read only Redis, and change nothing."""

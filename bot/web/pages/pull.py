@@ -1,0 +1,45 @@
+"""A pull request's page: what blocks it, its jobs, and what has happened there."""
+
+from flask import Response, abort
+
+from bot.core.features import shared_head
+from bot.core.model.facts import CommitStatus
+from bot.core.pages import timeline
+from bot.core.pages.snapshot import Snapshot
+from bot.store import keys
+from bot.store.keys import Subject
+from bot.store.records import pull_timeline, snapshots, verdicts
+from bot.web.pages.view import View
+
+
+def page(view: View, number: int) -> Response:
+    subject = Subject(view.repo_id, number)
+    snapshot, entries = snapshots.read(view.redis, subject), pull_timeline.read(view.redis, subject)
+    has_news = bool(number and view.redis.exists(keys.inbox(subject)))
+    if not (snapshot or entries or has_news):
+        abort(404, f"The bot has no record of pull request #{number}. Comment “@{view.settings.name} status” on it.")
+    return view.render(
+        "pull.html",
+        number=number,
+        pull=snapshot,
+        status=_status(view, subject, snapshot) if snapshot else None,
+        has_news=has_news,
+        entries=timeline.without_repeats(entries),
+        is_cut=len(entries) >= keys.TIMELINE_LIMIT,
+    )
+
+
+def _status(view: View, subject: Subject, snapshot: Snapshot) -> CommitStatus | None:
+    """Return the pull request's own status, unless it is green and another on the same commit keeps that red."""
+    if not (snapshot.status and snapshot.status.state == "success"):
+        return snapshot.status
+
+    def is_on_head(number: int) -> bool:
+        other = snapshots.read(view.redis, Subject(subject.repo_id, number))
+        return other is not None and (other.state, other.sha) == ("open", snapshot.sha)
+
+    known = verdicts.read(view.redis, subject.repo_id, snapshot.sha)
+    others = {number: verdict for number, verdict in known.items() if number != subject.number and is_on_head(number)}
+    if not (others and subject.number in known):
+        return snapshot.status
+    return shared_head.combined(others | {subject.number: known[subject.number]})

@@ -1,0 +1,69 @@
+"""One request for a repository's page: who asks, and what they may be shown."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+from urllib.parse import quote, urlencode
+
+from flask import Response, request
+from redis import Redis
+
+from bot.core.model.log_source import LogSource
+from bot.quoting import may_quote
+from bot.settings import Settings
+from bot.web import rendering
+from bot.web.access import Viewer
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class View:
+    settings: Settings
+    redis: Redis
+    viewer: Viewer
+    now: float
+
+    @property
+    def repo_id(self) -> int:
+        return self.viewer.repo.id
+
+    def may_read(self, sources: Iterable[LogSource | None]) -> bool:
+        """Whether the viewer may see text that these logs have. None stands for an outsider's log."""
+        quotable = (may_quote(self.settings, source, self.viewer.is_private) for source in sources if source)
+        return self.viewer.is_operator or any(quotable)
+
+    def render(self, template: str, **values: object) -> Response:
+        name = quote(self.viewer.repo.name)
+        return rendering.render(
+            f"pages/{template}",
+            self.settings,
+            self.now,
+            viewer=self.viewer,
+            may_read=self.may_read,
+            home=f"{rendering.root()}r/{name}",
+            github=f"{self.settings.github_site}/{name}",
+            **values,
+        )
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """One page of a long list."""
+
+    items: Sequence[T]
+    first: int  # the place of its first item, from 1
+    total: int
+    previous: str  # links; empty at either end
+    next: str
+
+
+def paginate(items: Sequence[T], size: int, parameter: str) -> Page[T]:
+    last = max(1, -(-len(items) // size))
+    number = min(max(request.args.get(parameter, 1, int), 1), last)
+
+    def link(to: int) -> str:
+        return f"?{urlencode(request.args.to_dict() | {parameter: to})}#{parameter}" if 1 <= to <= last else ""
+
+    start = (number - 1) * size
+    return Page(items[start : start + size], start + 1, len(items), link(number - 1), link(number + 1))
