@@ -1,7 +1,5 @@
 """Apply the first event of the inbox to the state."""
 
-from bot.core.pages import timeline
-from bot.store.records import pull_timeline
 from dataclasses import replace
 
 import structlog
@@ -14,12 +12,14 @@ from bot.core.commands.shared import hints
 from bot.core.features import refresh
 from bot.core.model.events import Event
 from bot.core.model.state import State
+from bot.core.pages import timeline
 from bot.core.tasks import base_merge, head_commit
 from bot.core.tasks.lifecycle import MAX_TRIES, backoff
 from bot.services.errors import Busy, Halted, NotNow, Refused, ServiceError, Unavailable
 from bot.store import formats
 from bot.store.limits.shares import Priority
 from bot.store.queue.lease import LeaseLost
+from bot.store.records import pull_timeline
 from workers import priorities, set_aside
 from workers.failures import gone_jobs, recorder
 from workers.failures.log_reading import StillReading

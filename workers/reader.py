@@ -22,6 +22,7 @@ from bot.core.model.state import State
 from bot.core.model.systems import TRAITS
 from bot.core.tasks import remembered
 from bot.core.triage.flaky.by_test import History
+from bot.quoting import may_quote
 from bot.services.ci.driver import Context
 from bot.services.ci.drivers import DRIVERS, driver_for
 from bot.services.errors import NotDiscovered, Refused, ServiceError
@@ -35,7 +36,6 @@ from bot.services.github.webhook_cache.commit_cache import CommitCache
 from bot.services.github.webhook_cache.policy import CachePolicy
 from bot.services.request_cache import RequestCache
 from bot.services.write_guard import WriteGuard
-from bot.quoting import may_quote
 from bot.store.cache import failures
 from bot.store.limits import daily_starts
 from bot.store.limits.rate_limits import Limits

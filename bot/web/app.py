@@ -22,8 +22,8 @@ from bot.store.records import read_only
 from bot.store.redis import connect, troubleshooting
 from bot.store.redis.eviction import exit_if_it_may_evict
 from bot.web import admin, errors, webhook
-from bot.web.pages import routes
 from bot.web.delivery_counter import DeliveryCounter
+from bot.web.pages import routes
 
 HUNG_SECONDS = 1
 _REFUSALS = {400: "malformed", 401: "bad_signature", 413: "too_large", 503: "unavailable"}

@@ -43,7 +43,9 @@ def render(template: str, settings: Settings, now: float, **values: object) -> R
     )
     style = html.partition("<style>")[2].partition("</style>")[0]
     allowed = f"style-src 'sha256-{b64encode(hashlib.sha256(style.encode()).digest()).decode()}'"
-    policy = f"default-src 'none'; {allowed}; img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    policy = (
+        f"default-src 'none'; {allowed}; img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    )
     return unshared(Response(html, headers={"Content-Security-Policy": policy}, mimetype="text/html"))
 
 

@@ -9,9 +9,9 @@ import structlog
 from redis import RedisError
 
 from bot import quoting
-from bot.core.model.log_source import source_of
 from bot.core.config.schema import TriageKeys
 from bot.core.model.jobs import Build, Job
+from bot.core.model.log_source import source_of
 from bot.core.triage import Failure
 from bot.services.ci.driver import Context
 from bot.services.errors import Halted, NotNow, Refused, ServiceError, Unavailable

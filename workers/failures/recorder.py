@@ -1,28 +1,26 @@
 """Record the outcome of each finished build, as the history from which flaky tests are recognized."""
 
-from functools import partial
-from bot.core.pages import base_health
-from bot.services.github import branches
-from bot.store.records import base_jobs, flake_time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from bot.core.branches import merge_queue
 from bot.core.checks import fast_fail
 from bot.core.incidents.detection import FailedBuild
 from bot.core.model.jobs import Build, Job, Run
+from bot.core.pages import base_health
 from bot.core.triage import Failure
 from bot.core.triage.failure import Fault
 from bot.core.triage.flaky import by_test, history
 from bot.core.triage.flaky.evidence import EVIDENCE_SECONDS
 from bot.core.triage.flaky.history import FlakeEvidence, Origin, Outcome
 from bot.services.errors import Refused
-from bot.services.github import configs, people, pulls
+from bot.services.github import branches, configs, people, pulls
 from bot.services.github.actions.run_jobs import jobs_in
 from bot.services.github.api import Api
 from bot.services.github.webhook_cache.policy import CachePolicy
-from bot.store.records import failing_tests, fault_jobs
+from bot.store.records import base_jobs, failing_tests, fault_jobs, flake_time
 from bot.store.records.build_records import Record
 from workers.failures import broken_base, log_reading
 from workers.reader import Reader

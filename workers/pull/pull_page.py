@@ -19,7 +19,10 @@ def save(visit: Visit, reader: Reader) -> None:
             _write(visit, old, replace(old, is_outdated=True) if old.status else old)
         return
     facts = reader.pull()
-    new, is_followed = snapshot.of_pull(facts, old), facts.pull.open and (facts.config.summary or facts.config.has_pages)
+    new, is_followed = (
+        snapshot.of_pull(facts, old),
+        facts.pull.open and (facts.config.summary or facts.config.has_pages),
+    )
     if is_followed:
         new = snapshot.with_summary(new, state, facts, reader)
     elif reader.has_read_ci:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from bot.core.model.jobs import Result, Run
 from bot.core.model.repo_state import Past, RunCursor
-from bot.core.triage import Failure
 from bot.core.triage.flaky import history
 from bot.services.errors import Refused, Unavailable
 from bot.services.github.actions import run_calls

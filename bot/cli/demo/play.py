@@ -75,7 +75,7 @@ def play() -> None:
         project = Project(services)
         play_past(project.repo)
         github.deliver_in_background()
-        screen.point_to_dashboard(url, password)
+        screen.point_to_pages(url, password)
         stage = Stage(project, screen, project.open_pull())
         piped = [] if sys.stdin.isatty() else [line for line in sys.stdin.read().splitlines() if line.strip()]
         screen.narrate("A contributor with no write access opens a pull request.")
@@ -85,10 +85,10 @@ def play() -> None:
         for line in piped:
             _say_and_wait(stage, line)
         if sys.stdin.isatty():
-            screen.point_to_dashboard(url, password)
+            screen.point_to_pages(url, password)
             _take_typed_comments(stage)
         else:
-            screen.narrate("That is the end. Run the demo in a terminal to type comments and browse the dashboard.")
+            screen.narrate("That is the end. Run the demo in a terminal to type comments and browse the pages.")
 
 
 def _sample(stage: Stage) -> None:

@@ -31,6 +31,7 @@ def serving(services: Services, password: str) -> Iterator[str]:
         "RUNCI_NAME": "bot",
         "RUNCI_WEBHOOK_SECRET": secret,
         "RUNCI_ADMIN_TOKEN": password,
+        "RUNCI_PUBLIC_URL": url,
         "RUNCI_GITHUB_TOKEN": github.token,
         "RUNCI_GITHUB_URL": github.url,
         "RUNCI_JENKINS__MAIN__URL": jenkins.url,

@@ -1,6 +1,5 @@
 """The causes of failures, which the summary's comment gives before anyone asks."""
 
-from bot.core.replies.explanations import Explained
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +10,7 @@ from bot.core.model.facts import CiFacts, Lookups, PullFacts
 from bot.core.model.jobs import Job, Result
 from bot.core.model.state import Causes, State
 from bot.core.replies import explanations, quarantine_notes
+from bot.core.replies.explanations import Explained
 from bot.core.tasks.task import Explanation
 from bot.core.triage.failure import digest
 

@@ -1,11 +1,11 @@
 """An incident: a broken base branch, or an outage."""
 
-from bot.core.model.log_source import LogSource
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from bot.core.model.jobs import Target
+from bot.core.model.log_source import LogSource
 from bot.core.triage.failure import Fault, digest
 from bot.core.triage.flaky.history import Outcome
 

@@ -143,7 +143,9 @@ def busy(number: int, snapshot: Snapshot, state: State, is_followed: bool) -> Bu
     """Return the pull request's line, if it has one. Unless CI `is_followed`, its jobs' results may be old."""
     latest = (job.attempts[-1].result for job in snapshot.jobs if job.attempts and is_followed)
     running = max(sum(result.unfinished for result in latest), len(state.in_flight()))
-    asked = {ask.target.variant for ask in held_jobs.held_requests(state) if ask.target.run_id not in snapshot.held_runs}
+    asked = {
+        ask.target.variant for ask in held_jobs.held_requests(state) if ask.target.run_id not in snapshot.held_runs
+    }
     counts = running, len(asked), len(snapshot.held_runs)
     if snapshot.state != "open" or not any(counts):
         return None

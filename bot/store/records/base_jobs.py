@@ -11,7 +11,9 @@ from bot.store import formats, keys
 from bot.store.records import capped_hash
 
 
-def update(redis: Redis, repo_id: int, job: str, change: Callable[[BaseJob | None], BaseJob | None], now: float) -> None:
+def update(
+    redis: Redis, repo_id: int, job: str, change: Callable[[BaseJob | None], BaseJob | None], now: float
+) -> None:
     names = keys.base_jobs(repo_id)
 
     def apply(pipeline: Pipeline) -> None:

@@ -1,7 +1,7 @@
 """A hash with a bound, beside a sorted set that says which of its entries go first."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from redis import Redis
 from redis.client import Pipeline

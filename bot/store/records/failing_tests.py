@@ -6,7 +6,6 @@ from redis import Redis
 from redis.client import Pipeline
 
 from bot.core.triage import identity
-from bot.core.triage.failure import digest
 from bot.core.triage.flaky import by_test
 from bot.core.triage.flaky.by_test import Addition, History, Listing
 from bot.store import formats, keys
@@ -21,7 +20,7 @@ def add(redis: Redis, repo_id: int, source: str, additions: Sequence[Addition], 
     def update(pipeline: Pipeline) -> None:
         if counted_builds.has(pipeline, repo_id, source):
             return
-        histories = {}
+        histories: dict[str, History] = {}
         for (field, addition), stored in zip(by_field.items(), pipeline.hmget(names[0], list(by_field)), strict=True):
             history = by_test.trimmed(by_test.added(formats.load_if_readable(History, stored), addition), now)
             histories |= {field: history} if history.days else {}

@@ -17,7 +17,9 @@ def read(redis: Redis, subject: Subject) -> Snapshot | None:
     return formats.load_if_readable(Snapshot, zlib.decompress(stored)) if isinstance(stored, bytes) else None
 
 
-def write(redis: Redis, subject: Subject, snapshot: Snapshot | None, line: BusyPull | None, entries: Sequence[Entry]) -> None:
+def write(
+    redis: Redis, subject: Subject, snapshot: Snapshot | None, line: BusyPull | None, entries: Sequence[Entry]
+) -> None:
     """Store the pull request's line, its new timeline entries and, if it has changed, its snapshot."""
     busy, field, stored_line = keys.busy_pulls(subject.repo_id), str(subject.number), line and formats.dump(line)
     if not (snapshot or entries) and redis.hget(busy, field) == stored_line:  # each write waits for the disk

@@ -11,7 +11,7 @@ from bot.core.model.events import HostTime
 from bot.settings import Settings
 from bot.store.clock import github_time
 from bot.web.access import Access
-from bot.web.pages import pull, repository, tests, one_test
+from bot.web.pages import one_test, pull, repository, tests
 from bot.web.pages.view import View
 from bot.web.rendering import render, root
 

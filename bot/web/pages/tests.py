@@ -63,7 +63,13 @@ def as_json(view: View) -> Response:
     answer = {
         "repository": view.viewer.repo.name,
         "quarantine": [
-            {"name": each.test, "issue": each.issue, "url": each.url, "by": each.by, "expires_at": _time(each.expires_at)}
+            {
+                "name": each.test,
+                "issue": each.issue,
+                "url": each.url,
+                "by": each.by,
+                "expires_at": _time(each.expires_at),
+            }
             for each in held
         ],
         "tests": [

@@ -126,7 +126,7 @@ def test_a_test_that_passed_on_its_runners_retry_is_a_known_flake(world):
     report = suite(case("test_a", "KeyError: 'till'", tag="flakyFailure"), case("test_real"))
     body = why(world, fail(world, author=MAINTAINER, unit={"a.xml": report}))
     assert "Failed: `t.py::test_real`" in body and "own retry: `t.py::test_a`" in body
-    assert [test.name for test in failing_tests.notable(world.redis, world.repo.id, world.clock())] == ["t.py::test_a"]
+    assert [test.name for test in failing_tests.listed(world.redis, world.repo.id, world.clock())] == ["t.py::test_a"]
     system.configure("reports: junit-*\nretries: {automatic: 1}")
     assert fail(world, unit={"a.xml": REPORT}).run("CI").attempt == 2
 

@@ -43,7 +43,7 @@ def two_weeks(world):
 
 
 def known_flakes(world):
-    return {test.name: test.total for test in failing_tests.notable(world.redis, world.repo.id, world.clock())}
+    return {test.name: test.total for test in failing_tests.listed(world.redis, world.repo.id, world.clock())}
 
 
 @pytest.fixture

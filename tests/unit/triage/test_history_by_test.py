@@ -69,8 +69,9 @@ def test_it_forgets_after_ninety_days(redis):
     later = NOW + 20 * DAY
     assert history_of(redis, 1, "t.py::test_a", later).total == Counts(1, 0, 600, 0)
     assert history_of(redis, 1, "t.py::test_b", later) is None
-    assert failing_tests.notable(redis, 1, later) == []
+    assert [test.name for test in failing_tests.listed(redis, 1, later)] == ["t.py::test_a"]
     fail(redis, 3, "test_a", now=later)
+    assert not redis.exists(keys.listed_tests(1), keys.flaky_tests(1))
     assert [redis.hlen(keys.tests(1)[0]), redis.zcard(keys.tests(1)[1])] == [1, 1]
 
 

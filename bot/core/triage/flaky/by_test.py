@@ -1,13 +1,13 @@
 """Each test's history: how often it failed, where, since when, and the machine time that this cost."""
 
-from bot.core.triage import identity
-from bot.core.model.quarantined_test import key_of
-from bot.core.model.log_source import UNKNOWN, LogSource
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from bot.core.model.log_source import UNKNOWN, LogSource
+from bot.core.model.quarantined_test import key_of
 from bot.core.text import MAX_TEXT, shortened
+from bot.core.triage import identity
 from bot.core.triage.failure import Failure, Fault
 from bot.core.triage.flaky.history import Outcome
 from bot.core.triage.logs.key_line import find_key_line

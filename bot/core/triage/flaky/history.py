@@ -1,7 +1,6 @@
 """Each job's history of outcomes, and the flakes and statistics that follow from it."""
 
 import re
-from bot.core.model.log_source import ACTIONS, UNKNOWN, LogSource, source_of
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from dataclasses import dataclass, replace
 from bot.core.checks.runs import PULL_EVENTS
 from bot.core.model.facts import Pull
 from bot.core.model.jobs import Build, Job, Result, Run, Target
+from bot.core.model.log_source import ACTIONS, UNKNOWN, LogSource, source_of
 from bot.core.text import MAX_TEXT, shortened
 from bot.core.triage import identity
 from bot.core.triage.failure import Failure, Fault
@@ -156,7 +156,9 @@ def outcome_of(job: Job, build: Build, origin: Origin, now: float) -> Outcome:
     first_at = job.run.created_at if job.run else first.started_at or now
     times = first_at, build.started_at or now, build.seconds or 0
     outcome = Outcome(build.ref, title_of(job), build.sha, origin, build.result, *times, build.attempt, build.url)
-    return replace(outcome, base=build.base, base_branch=job.run.base if job.run else "", source=source_of(job.target, build))
+    return replace(
+        outcome, base=build.base, base_branch=job.run.base if job.run else "", source=source_of(job.target, build)
+    )
 
 
 def with_failure(outcome: Outcome, failure: Failure) -> Outcome:
