@@ -12,6 +12,9 @@ _ORDINARY = re.compile(r"[^\W_](?:[^\W_]|[ ,.()/+=:;'\"%?-]|(?<=[^\W_])_(?=[^\W_
 # Ordinary text that GitHub still renders specially: URLs, issue references, commit SHAs, emoji and numbered lists.
 _ACTIVE = re.compile(r"://|www\.|\bgh-\d|\b[0-9a-f]{7,40}\b|:[\w+-]+:|^\d+[.)](?: |$)", re.I)
 _LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")
+_SPAN_OR_LINK = re.compile(
+    r"(?P<fence>`+)(?P<code>.+?)(?P=fence)|\[(?P<label>(?:`[^`]*`|[^][`])+)\]\(https?://[^\s)]*\)"
+)
 _URL = re.compile(r"https?://[^\s/?#]\S*", re.I)
 
 
@@ -60,6 +63,15 @@ def link(label: str, url: str) -> str:
     text = label if re.fullmatch(r"#[0-9]{1,20}", label) else plain(label)
     address = quote(url, safe=":/?#@&=+,;%", errors="replace")
     return f"[{text or 'link'}]({address})"
+
+
+def without_markup(markdown: str) -> str:
+    """Return our own Markdown as one line of plain text, with the words of its code spans and links."""
+
+    def words(found: re.Match[str]) -> str:
+        return without_markup(found["label"]) if found["label"] else found["code"].strip().replace("\\|", "|")
+
+    return " ".join(_SPAN_OR_LINK.sub(words, markdown).split())
 
 
 def mention(login: str) -> str:

@@ -30,6 +30,7 @@ def page(redis: Redis, settings: Settings, host_now: HostTime) -> Response:
         installations=installations,
         alerts=alerts(redis, settings, host_now),
         commands=commands[:COMMANDS_SHOWN],
+        stored=len(commands),
         repos=repos,
         chosen=chosen,
         **flakiest.section(redis, repos, chosen, now),

@@ -61,7 +61,7 @@ def _answer(
     visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: Parsed, comment_filter: CommentFilter
 ) -> State:
     if parsed.commands and comment.maybe_edited:
-        return hint(visit, event, comment, IgnoreReason.EDITED, lambda: hints.MAYBE_EDITED)
+        return hint(visit, event, comment, IgnoreReason.MAYBE_EDITED, lambda: hints.MAYBE_EDITED)
     if parsed.commands and comment.on_pull:
         try:
             return _obey(visit, reader, event, comment, parsed, comment_filter)
@@ -109,6 +109,7 @@ def _decide(
     if is_action and asker.approves:
         check_base_change_since(visit, reader, event.at)
     state, request = decide.decide(visit.state, event, commands, asker, facts, reader)
+    request = replace(request, dry_run=reader.api.guard.is_read_only)
     starts_jobs = any(BY_VERB[command.verb].takes == "names and arguments" for command in commands)
     if starts_jobs and not request.tasks and reader.has_read_ci:
         _wait_for_steps(visit, event, reader.ci(visit.state))
@@ -130,7 +131,7 @@ def _put_off(visit: Visit, event: Event, comment: Comment, until: float) -> Stat
     own = sum(earlier.comment is not None and earlier.comment.author == comment.author for earlier in waiting)
     if own >= reply_caps.STRANGER_REPLIES or len(waiting) >= MAX_PUT_OFF:
         log.info("command passed over", asker=comment.author, reason="too many questions wait for the quota")
-        return ignore(visit, event, IgnoreReason.CAPPED)
+        return ignore(visit, event, IgnoreReason.TOO_MANY_WAIT)
     return replace(visit.state, put_off=(*waiting, event))
 
 

@@ -6,6 +6,7 @@ from bot.core.commands import Command, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.shared.naming import job_request, mirror_note, only_refusal
 from bot.core.model.jobs import Result
+from bot.core.model.outcome import Outcome
 from bot.core.parsing.arguments import spelled
 from bot.core.replies import wording
 from bot.core.tasks import approval
@@ -46,7 +47,8 @@ def _decide(decision: Decision, command: Command) -> Decision:
     if unasked := [title for title in failed_runs if all(ask.title != title for ask in waiting)]:
         retry = wording.command(decision.facts.handle, "retry")
         released += f" Ended already, and so left for {retry}: {wording.names(unasked)}."
-    return decision.say(f"Approved {head} until the next push.{released}", *mirror_note(decision))
+    approved = f"Approved {head} until the next push.{released}"
+    return decision.conclude(Outcome.APPROVED, approved).say(*mirror_note(decision))
 
 
 SPEC = CommandSpec(

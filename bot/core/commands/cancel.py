@@ -7,6 +7,7 @@ from bot.core.commands import Command, Keyword, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.shared.naming import choose, job_request, only_refusal
 from bot.core.model.jobs import Job, Result
+from bot.core.model.outcome import Outcome
 from bot.core.replies import wording
 from bot.core.tasks import approval, lifecycle, stops
 from bot.core.tasks.plan import stop_group
@@ -54,10 +55,12 @@ def _decide(decision: Decision, command: Command) -> Decision:
     may_be_released = asker.maintainer and decision.state.head.inherited
     held = [job for job in allowed if may_be_released and job.result is Result.UNAPPROVED and job not in stopped]
     if held:
-        decision = decision.say(f"Held until a maintainer approves: {wording.titles(held)}.")
+        decision = decision.conclude(Outcome.CANCELLED, f"Held until a maintainer approves: {wording.titles(held)}.")
         stopped += held
     elif not decision.request.tasks and not selection.misses:
-        decision = decision.say("Nothing is queued, held or running on this pull request.")
+        decision = decision.conclude(Outcome.NOTHING_DONE, "Nothing is queued, held or running on this pull request.")
+    if selection.misses:
+        decision = decision.conclude(Outcome.NOT_CANCELLED, "")  # their rows say why
     return replace(decision, state=approval.withdraw(decision.state, stopped)) if asker.maintainer else decision
 
 

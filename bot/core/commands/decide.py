@@ -13,6 +13,7 @@ from bot.core.commands.shared.naming import job_names
 from bot.core.commands.table import BY_VERB, COMMANDS
 from bot.core.model.events import Event
 from bot.core.model.facts import Asker, CiFacts, Lookups, PullFacts
+from bot.core.model.outcome import Outcome
 from bot.core.model.state import Request, State
 from bot.core.parsing.arguments import REST, spelled
 from bot.core.parsing.english import FILLER, PROSE, normalize
@@ -69,10 +70,10 @@ def decide(
     decision = Decision(state, request, asker, facts, ci, lookups, COMMANDS)
     understood = []
     for command, obstacle in zip(commands, obstacles, strict=True):
-        bound = obstacle or bind(command, decision)
+        bound = obstacle[0] if obstacle else bind(command, decision)
         understood.append(command if isinstance(bound, str) else bound)
         if isinstance(bound, str):
-            decision = decision.refuse(bound)
+            decision = decision.refuse(bound, obstacle[1] if obstacle else Outcome.NOT_UNDERSTOOD)
         elif BY_VERB[bound.verb].acts and bound.names == ():
             decision = decision.refuse("Name at least one job in the brackets.").say(job_names(decision))
         else:
@@ -82,30 +83,35 @@ def decide(
     return decision.state, replace(decision.request, command=describe(understood, decision.request.tasks))
 
 
-def _obstacle(spec: CommandSpec, event: Event, asker: Asker, facts: PullFacts) -> str:
-    """Return why the command is refused; empty if it isn't."""
-    pull, config = facts.pull, facts.config
+def _obstacle(spec: CommandSpec, event: Event, asker: Asker, facts: PullFacts) -> tuple[str, Outcome] | None:
+    """Return why the command is refused, if it is."""
+    pull = facts.pull
     # Only runci.yml says whether authors may act, so while it can't be read only people with write access may.
     if facts.config_error and (spec.needs_config or (spec.acts and not asker.maintainer)):
-        return facts.config_error
+        return facts.config_error, Outcome.REFUSED
     if spec.needs_open_pull and not pull.open:
-        return f"This pull request is {'merged' if pull.merge_sha else 'closed'}, so I don't start or stop CI on it."
+        state = "merged" if pull.merge_sha else "closed"
+        return f"This pull request is {state}, so I don't start or stop CI on it.", Outcome.REFUSED
+    if who := _only_for(spec, asker, facts):
+        return spec.refusal.format(who=who), Outcome.NOT_ALLOWED
+    if spec.needs_open_pull and pull.head_repo_id is None:
+        return "The fork behind this pull request was deleted, so there is no CI to start or stop.", Outcome.REFUSED
+    return (hints.TOO_LATE, Outcome.REFUSED) if spec.acts and event.comment and event.comment.late else None
+
+
+def _only_for(spec: CommandSpec, asker: Asker, facts: PullFacts) -> str:
+    """Return who may use the command, if the asker may not; otherwise ""."""
+    config = facts.config
     if spec.who is Who.MAINTAINER and not asker.maintainer:
-        return spec.refusal.format(who=wording.maintainers(config))
+        return wording.maintainers(config)
     if spec.who is Who.MAINTAINER and asker.bot:
-        return spec.refusal.format(who="people, and no bot,")
+        return "people, and no bot,"
     if spec.who is Who.FORK_AUTHOR and not asker.approves:
         authors = "" if config.allow.author == "never" else " and the author of a fork's pull request"
-        if not (authors and asker.author and pull.from_fork):
-            return spec.refusal.format(
-                who="people, and no bot," if asker.maintainer else wording.maintainers(config) + authors
-            )
+        if not (authors and asker.author and facts.pull.from_fork):
+            return "people, and no bot," if asker.maintainer else wording.maintainers(config) + authors
     as_author = (asker.author or asker.helper) and config.allow.author != "never"
-    if spec.who is Who.AUTHOR and not (asker.maintainer or as_author):
-        return spec.refusal.format(who=wording.who_may_run(config))
-    if spec.needs_open_pull and pull.head_repo_id is None:
-        return "The fork behind this pull request was deleted, so there is no CI to start or stop."
-    return hints.TOO_LATE if spec.acts and event.comment and event.comment.late else ""
+    return wording.who_may_run(config) if spec.who is Who.AUTHOR and not (asker.maintainer or as_author) else ""
 
 
 def is_idle(before: State, after: State, request: Request) -> bool:

@@ -9,6 +9,7 @@ from bot.core.commands import Command, Keyword, Verb
 from bot.core.config.schema import Config
 from bot.core.model.command_effects import CommandEffect
 from bot.core.model.facts import Asker, CiFacts, Lookups, PullFacts
+from bot.core.model.outcome import Outcome
 from bot.core.model.state import Request, State
 from bot.core.tasks.task import Done, Task
 
@@ -73,8 +74,13 @@ class Decision:
         notes = tuple(dict.fromkeys((*self.request.notes, *paragraphs)))
         return replace(self, request=replace(self.request, notes=notes))
 
-    def refuse(self, why: str) -> "Decision":
-        return replace(self, request=replace(self.request, refused=True)).say(why)
+    def conclude(self, outcome: Outcome, why: str) -> "Decision":
+        """Say how a command has ended, in the reply and in the audit trail."""
+        endings = tuple(dict.fromkeys((*self.request.endings, (outcome, why))))
+        return replace(self, request=replace(self.request, endings=endings)).say(*filter(None, [why]))
+
+    def refuse(self, why: str, outcome: Outcome = Outcome.REFUSED) -> "Decision":
+        return replace(self, request=replace(self.request, refused=True)).conclude(outcome, why)
 
     def with_effect(self, effect: CommandEffect) -> "Decision":
         return replace(self, request=replace(self.request, effects=(*self.request.effects, effect)))

@@ -10,6 +10,7 @@ from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.shared.naming import choose, job_statuses
 from bot.core.commands.shared.selection import leading_name, read_names
 from bot.core.model.jobs import Result
+from bot.core.model.outcome import Outcome
 from bot.core.model.state import Override
 from bot.core.parsing.arguments import REST, unquoted
 from bot.core.parsing.english import ASIDES, CONDITIONS, EXCEPTIONS, FILLER, OF_A_COMMAND, QUESTION_MARK, normalize
@@ -120,10 +121,11 @@ def _override(decision: Decision, names: tuple[str, ...], reason: str) -> Decisi
     decision = replace(decision, state=state)
     failing = [status.title for status in job_statuses(decision) if status.fails]
     titles = wording.names(override.title for override in new)
-    return decision.say(
+    return decision.conclude(
+        Outcome.OVERRIDDEN,
         f"Overridden on {wording.short(state.head.sha)}, until a push or a new base: {titles}. "
         f"Reason: {plain(reason)}. Only `runci/summary` changes."
-        + (f" It still fails on {wording.names(failing)}." if failing else "")
+        + (f" It still fails on {wording.names(failing)}." if failing else ""),
     )
 
 

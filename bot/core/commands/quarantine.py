@@ -9,6 +9,7 @@ from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.shared import named_tests
 from bot.core.model.command_effects import SetQuarantines
 from bot.core.model.facts import FailedTest, Issue
+from bot.core.model.outcome import Outcome
 from bot.core.model.quarantined_test import Quarantine, key_of
 from bot.core.parsing.english import QUESTION_MARK
 from bot.core.replies import wording
@@ -45,8 +46,9 @@ def _decide(decision: Decision, command: Command) -> Decision:
     new = {key: Quarantine(name, issue.number, issue.url, by, at) for key, name in names.items()}
     if len(held | new) > MAX_TESTS or len({quarantine.issue for quarantine in (held | new).values()}) > MAX_ISSUES:
         return _refused(decision, f"a repository can have {MAX_TESTS:,} tests in quarantine, under {MAX_ISSUES} issues")
-    return decision.with_effect(SetQuarantines(tuple(new.values()))).say(
-        _confirmation(list(new.values()), is_renewal=new.keys() <= held.keys()),
+    confirmation = _confirmation(list(new.values()), is_renewal=new.keys() <= held.keys())
+    decision = decision.with_effect(SetQuarantines(tuple(new.values()))).conclude(Outcome.QUARANTINED, confirmation)
+    return decision.say(
         *_never_failed(unknown, guesses),
         *_still_required(decision, [known.get(key) for key in names]),
     )

@@ -6,6 +6,7 @@ from bot.core.commands import Command, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.commands.shared import named_tests
 from bot.core.model.command_effects import SetQuarantines
+from bot.core.model.outcome import Outcome
 from bot.core.model.quarantined_test import key_of
 from bot.core.replies import wording
 from bot.core.text import code
@@ -17,9 +18,10 @@ def _decide(decision: Decision, command: Command) -> Decision:
     names = {key_of(name): name for name in typed}
     ended = tuple(replace(held[key], ended_at=decision.request.written_at) for key in names if key in held)
     if ended:
-        decision = decision.with_effect(SetQuarantines(ended)).say(
+        decision = decision.with_effect(SetQuarantines(ended)).conclude(
+            Outcome.UNQUARANTINED,
             f"Out of quarantine: {wording.names(quarantine.test for quarantine in ended)}. "
-            "`runci/summary` fails again wherever it passed only because of that."
+            "`runci/summary` fails again wherever it passed only because of that.",
         )
     others = [quarantine.test for key, quarantine in held.items() if key not in names]
     listed = f"In quarantine: {wording.names(others)}." if others else f"No {'other ' * bool(ended)}test is."
@@ -30,7 +32,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
         return decision
     near = named_tests.nearest(unknown[0], others)
     note = f"Not in quarantine: {wording.names(unknown)}. {f'Did you mean {code(near)}?' if near else listed}"
-    return decision.say(note) if ended else decision.refuse(note)
+    return decision.conclude(Outcome.REFUSED, note) if ended else decision.refuse(note)
 
 
 SPEC = CommandSpec(

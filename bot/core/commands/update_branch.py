@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.core.commands import Command, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
 from bot.core.model.command_effects import UpdateBranch
+from bot.core.model.outcome import Outcome
 from bot.core.replies import merge_notes, wording
 from bot.core.replies.merge_notes import not_updated
 from bot.core.tasks import cooldown
@@ -19,16 +20,17 @@ def _decide(decision: Decision, command: Command) -> Decision:
         return decision
     # GitHub has been seen to make an empty merge, which would run all of CI again.
     if decision.lookups.is_up_to_date():
-        return decision.say(merge_notes.up_to_date(pull))
+        return decision.conclude(Outcome.NOTHING_DONE, merge_notes.up_to_date(pull))
     if obstacle := _other_code(decision, command):
         return decision.refuse(obstacle)
     if earlier := next((request for request, _ in state.updates()), None):
-        return decision.say(
-            f"{plain(earlier.asker)} has asked for this already, and my reply there will have the result."
+        return decision.conclude(
+            Outcome.NOTHING_DONE,
+            f"{plain(earlier.asker)} has asked for this already, and my reply there will have the result.",
         )
     if pull.conflicts or (pull.from_fork and not pull.allows_edits):
         why, commands = merge_notes.by_hand(merge_notes.CONFLICT if pull.conflicts else merge_notes.NO_EDITS, pull)
-        return decision.refuse(why).say(commands)
+        return decision.refuse(why, Outcome.NOT_UPDATED).say(commands)
     if seconds := cooldown.left(state, asker, config, written_at):
         wait = not_updated(f"the cooldown between your starts is {duration(config.allow.cooldown)}")
         return decision.refuse(f"{wait} Ask again in {duration(seconds)}.")

@@ -8,6 +8,7 @@ from bot.core.model.command_effects import CommandEffect, UpdateBranch
 from bot.core.model.events import Event
 from bot.core.model.failing_pull import Faults
 from bot.core.model.jobs import Args, Build, Excuse, Result, Run
+from bot.core.model.outcome import Outcome
 from bot.core.model.quarantined_test import QuarantineCheck
 from bot.core.model.queue_entry import QueueEntry
 from bot.core.model.repo_state import RepoState
@@ -41,7 +42,9 @@ class Request:
     rank: Literal["command", "question", "stranger"] = "command"
     is_question: bool = False  # none of its commands starts, stops or approves anything
     effects: tuple[CommandEffect, ...] = ()  # those that have yet to be made, in order
-    dry_run: bool = False  # its effects were only recorded, since the repository is read-only
+    dry_run: bool = False  # its reply and effects were only recorded, since the repository is read-only
+    # For the audit trail: how each command ended, if its tasks don't tell, with the one of `notes` that says why
+    endings: tuple[tuple[Outcome, str], ...] = ()
 
     @property
     def finished(self) -> bool:

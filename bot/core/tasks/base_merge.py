@@ -6,6 +6,7 @@ from bot.core.model.command_effects import MergeIntent, UpdateBranch
 from bot.core.model.events import Event
 from bot.core.model.facts import CiFacts, MergeCommit, Pull, PullFacts
 from bot.core.model.jobs import UNKNOWN_USER
+from bot.core.model.outcome import Outcome
 from bot.core.model.state import Request, State
 from bot.core.replies import merge_notes
 from bot.core.tasks import approval, inheritance
@@ -53,6 +54,8 @@ def ended(state: State, request_id: str, *notes: str, refused: bool = False) -> 
     request = state.request(request_id)
     assert request
     effects = tuple(effect for effect in request.effects if not isinstance(effect, UpdateBranch))
+    endings = (*request.endings, (Outcome.NOT_UPDATED if refused else Outcome.UPDATED, notes[0]))
+    request = replace(request, endings=endings)
     request = replace(request, effects=effects, notes=(*notes, *request.notes), refused=request.refused or refused)
     return replace(state.with_request(request), watched=True)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from redis import Redis
 
-from bot.core.model.audit import FINAL, Entry
+from bot.core.model.audit import METRIC_LABELS, Entry
 from bot.store import formats, keys
 from bot.store.records import pull_timeline
 
@@ -47,8 +47,7 @@ redis.call('EXPIRE', marks, {keys.SEEN_SECONDS})
 def write(redis: Redis, entry: Entry, trigger_seconds: float | None, repo_id: int) -> None:
     seconds = max(trigger_seconds or 0, 0)
     bucket = "" if trigger_seconds is None else next((str(top) for top in TRIGGER_BUCKETS if seconds <= top), "+Inf")
-    final = entry.outcome if entry.outcome in FINAL else ""
-    _write(redis, entry, repo_id, final, bucket, seconds)
+    _write(redis, entry, repo_id, METRIC_LABELS.get(entry.outcome, ""), bucket, seconds)
 
 
 def write_own(redis: Redis, entry: Entry, repo_id: int) -> None:

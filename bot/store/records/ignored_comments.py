@@ -10,12 +10,11 @@ from bot.store.records import audit_trail, pull_timeline
 def note(redis: Redis, event: Event, why: IgnoreReason) -> None:
     """Record why a comment was ignored. None of its text is kept; the repository's page links to the comment."""
     assert event.comment
-    repo, outcome, detail = event.repo, *why.value
-    entry = Entry(
-        f"{repo.id}-{event.id}", event.at, repo.name, event.number, event.comment.author, "", "", outcome, detail
-    )
+    repo, (outcome, detail) = event.repo, why.value
+    name, author, on_issue = f"{repo.id}-{event.id}", event.comment.author, not event.comment.on_pull
+    entry = Entry(name, event.at, repo.name, event.number, author, "", "", outcome, detail, on_issue)
     with redis.pipeline() as pipeline:
         audit_trail.note(pipeline, repo.id, audit_trail.MENTIONS, entry)
-        if event.comment.on_pull and why is not IgnoreReason.TALK:
+        if not on_issue and why is not IgnoreReason.TALK:
             pull_timeline.add(pipeline, repo.id, entry)
         pipeline.execute()

@@ -45,7 +45,8 @@ def test_two_people_ask_and_one_approved_merge_is_built(world):
     assert f"Merged `main` into `{old[:7]}`. The head is now `{pull.head[:7]}`. {CARRIED}" in reply_to(first).body
     assert "already up to date" in reply_to(second).body
     assert [call.body for call in world.gh.calls if call.method == "PUT"] == [{"expected_head_sha": old}]
-    assert not is_held(pull) and outcome(world) == "answered"
+    assert not is_held(pull) and outcome(world) == "nothing done"
+    assert [entry.outcome for entry in audit_trail.recent(world.redis, 9)].count("updated") == 1
     world.push(pull)
     assert is_held(pull)
 
@@ -231,7 +232,7 @@ def test_a_merge_that_never_comes_holds_up_no_other_effect(world, status, said):
     reply = world.say(pull, AUTHOR, UPDATE)
     world.say(pull, MAINTAINER, f"@bot quarantine [test_pool] #{world.repo.issue(AUTHOR).number}")
     assert "Out of quarantine" in world.say(pull, MAINTAINER, "@bot unquarantine [test_pool]").body
-    assert "⏳" in reply.body and outcome(world) == "running"
+    assert "⏳" in reply.body and outcome(world) == "in progress"
     world.wait(400)
     assert said in reply.body and "git push" in reply.body
     assert len(world.writes("update-branch")) == (1 if status == 202 else 8)
@@ -253,7 +254,7 @@ def test_what_github_refuses_gets_its_reason_and_the_git_commands(new_world, app
     world.repo.push(contents=files)
     body = world.say(pull, AUTHOR, UPDATE).body
     assert said in body and f"git fetch {world.gh.origin}/acme/widget.git refs/heads/main\n" in body
-    assert outcome(world) == "refused"
+    assert outcome(world) == "not updated"
 
 
 @pytest.mark.slow

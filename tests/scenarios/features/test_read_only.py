@@ -219,9 +219,9 @@ def test_the_page_says_what_came_of_each_mention(world):
         "editor": "edited",
         "other[bot]": "not allowed",
         "typist": "not understood",
-        f"{STRANGER} #1 cancel I did nothing: only": "not allowed",
+        f"{STRANGER} #1 page cancel I did nothing: only": "not allowed",
         STRANGER: "capped",
-        f"{AUTHOR} #1 run ci [lint]": "started",
+        f"{AUTHOR} #1 page run ci [lint]": "running",
     }.items():
         assert re.search(rf"ago {re.escape(who)}[^–●]*[–●] {outcome} ", shown), who
     assert "guard false .github/runci.yml" in shown

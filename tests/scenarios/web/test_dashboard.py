@@ -9,8 +9,10 @@ import requests
 from bot.core.model.events import Event, Repo
 from bot.core.model.jobs import Result
 from bot.core.triage.flaky.history import Origin, Outcome
+from bot.store.keys import Subject
 from bot.store.limits.rate_limits import Limits
 from bot.store.queue import dead_letters, liveness
+from bot.store.records import pull_timeline
 from bot.store.records.build_records import Record
 from tests.world import AUTHOR, MAINTAINER, STRANGER
 
@@ -25,8 +27,8 @@ def world(new_world):
     return world
 
 
-def get(world, **query):
-    return requests.get(f"{world.url}/dashboard", query, auth=("", TOKEN), timeout=30)
+def get(world, path="", **query):
+    return requests.get(f"{world.url}/dashboard{path}", query, auth=("", TOKEN), timeout=30)
 
 
 def read(world, worker=True, **query):
@@ -95,8 +97,8 @@ def test_commands_and_flakes(world):
     world.wait(90)
     page = read(world)
     assert re.search(
-        rf"1 min ago stranger acme/widget#2 cancel .*refused "
-        rf"1 min ago author acme/widget#2 run ci \[unix-cpu\] {pull.head[:7]} ✓ passed",
+        rf"1 min ago stranger acme/widget#2 page cancel I did nothing: only .* not allowed "
+        rf"1 min ago author acme/widget#2 page run ci \[unix-cpu\] unix-cpu: passed .*{pull.head[:7]} ✓ passed",
         page,
     )
     assert "acme/widget 10 min of machine time lost" in page
@@ -119,7 +121,7 @@ def test_the_front_page_has_the_latest_repositories_and_offers_the_rest(world):
         repo.grant(MAINTAINER, "write")
         world.say(repo.open_pull(AUTHOR), f"asker-{number}", "@bot help")
     assert re.findall(r"<h3>.*>acme/(.*)</a>", get(world).text) == ["part-4", "part-3", "part-2"]
-    assert 'href="?repo=acme/part-0"' in get(world).text
+    assert 'href="./dashboard?repo=acme/part-0"' in get(world).text
     assert re.findall(r"asker-\d", read(world, repo="ACME/part-0")) == ["asker-0"]
     assert get(world, repo="acme/none").status_code == 404
 
@@ -133,3 +135,25 @@ def test_the_front_page_reads_only_so_much_and_says_so(world):
     assert "in the 25 jobs that ran last · read all 31" in read(world)
     assert "old-flake" not in read(world)
     assert "old-flake" in read(world, repo="acme/widget")
+
+
+def test_both_pages_and_the_timeline_give_the_same_words_and_reasons(world):
+    pull = world.open(failed=["lint"])
+    world.say(pull, AUTHOR, "@bot run ci [lint, nosuch]")
+    pull.finish()
+    world.say(pull, MAINTAINER, "@bot ok to test 1234567")
+    world.say(pull, MAINTAINER, "@bot ok to test")
+    world.restart(read_only=("*",))
+    world.say(pull, AUTHOR, "@bot status")
+    expected = {
+        "incomplete": "nosuch: no such job; lint: passed",
+        "refused": "I approved nothing: 1234567 is not the head",
+        "approved": f"Approved {pull.head[:7]}",
+        "read-only": "Nothing was posted",
+    }
+    timeline = pull_timeline.read(world.redis, Subject(world.repo.id, pull.number))
+    assert [entry.outcome for entry in timeline if entry.anchor] == list(expected)
+    for path in ("", "/acme/widget"):
+        for outcome, reason in expected.items():
+            assert re.search(rf"{reason}[^✓!–]* [✓!–] {outcome} ", read(world, path=path) + " "), (path, outcome)
+        assert f'r/acme/widget/pull/{pull.number}"' in get(world, path).text

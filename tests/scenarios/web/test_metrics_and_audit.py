@@ -50,7 +50,7 @@ def test_commands_reach_the_audit_trail_and_any_web_process_counts_them(world):
     pull.finish(failed=["test"])
     world.say(pull, AUTHOR, "@bot run ci [nothing]")
     assert [(entry.asker, entry.command, entry.outcome) for entry in audit_trail.recent(world.redis, 10)[::-1]] == [
-        (STRANGER, "run ci", "refused"),
+        (STRANGER, "run ci", "not allowed"),
         (AUTHOR, "run ci [lint]", "passed"),
         (AUTHOR, "status", "answered"),
         (MAINTAINER, "run ci [test]", "failed"),

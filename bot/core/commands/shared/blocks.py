@@ -6,6 +6,7 @@ from bot.core.commands.decision import Decision
 from bot.core.commands.shared.naming import job_request
 from bot.core.commands.shared.selection import Pick, Selection
 from bot.core.model.jobs import Block, Job
+from bot.core.model.outcome import Outcome
 from bot.core.replies import wording
 from bot.core.tasks.task import Done, Reason, Why
 from bot.core.text import code
@@ -18,12 +19,13 @@ def permitted(
     kept, unnamed, keys = [], [], {job.target.key for job in jobs}
     for job in jobs:
         if job.block is Block.OPEN:
-            decision = decision.say(f"{code(job.title)} is already unblocked.")
+            decision = decision.conclude(Outcome.NOTHING_DONE, f"{code(job.title)} is already unblocked.")
         elif not job.blocked:
             kept.append(job)
         elif job.target.pipeline in keys:
-            decision = decision.say(
-                f"To unblock a step of the new build of {code(job.target.pipeline)}, ask once it has begun."
+            decision = decision.conclude(
+                Outcome.NOT_STARTED,
+                f"To unblock a step of the new build of {code(job.target.pipeline)}, ask once it has begun.",
             )
         elif only_failed or Pick.EXACT not in selection.picks_of(job):
             unnamed.append(job)
@@ -36,7 +38,8 @@ def permitted(
     if unnamed:
         how = wording.command(decision.facts.handle, "run ci [step]")
         left_out = f"Left out, as they are blocked: {wording.titles(unnamed)}."
-        decision = decision.say(f"{left_out} A maintainer can unblock one by its exact name, with {how}.")
+        advice = f"A maintainer can unblock one by its exact name, with {how}."
+        decision = decision.conclude(Outcome.NOTHING_DONE, f"{left_out} {advice}")
     return decision, kept
 
 

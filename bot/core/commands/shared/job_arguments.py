@@ -8,6 +8,7 @@ from bot.core.commands.decision import Decision
 from bot.core.commands.shared.selection import Pick, Selection
 from bot.core.config.arg_spec import REPEAT
 from bot.core.model.jobs import Args, Job
+from bot.core.model.outcome import Outcome
 from bot.core.parsing import arguments
 from bot.core.replies import wording
 from bot.core.tasks import inheritance
@@ -48,7 +49,8 @@ def with_arguments(
         is_first = job.is_unbuilt and not inheritance.was_built(decision.state, job.target.key)
         starts += [JobStart(job.with_args(args), given.repeat, is_first, Pick.NAME in picks) for args in complete]
     if lacking:
-        decision = decision.say(f"Left out, as they need arguments: {wording.titles(lacking)}. Name one to see which.")
+        left_out = f"Left out, as they need arguments: {wording.titles(lacking)}. Name one to see which."
+        decision = decision.conclude(Outcome.NOTHING_DONE, left_out)
     return decision, starts
 
 

@@ -20,6 +20,7 @@ from bot.core.commands.shared.naming import (
 )
 from bot.core.commands.shared.selection import Pick, Selection
 from bot.core.model.jobs import Build, Job, Result
+from bot.core.model.outcome import Outcome
 from bot.core.parsing.arguments import starts_with_argument
 from bot.core.replies import reasons, wording
 from bot.core.tasks import approval, budget, cooldown, daily_limit
@@ -55,15 +56,17 @@ def start(decision: Decision, command: Command, only_failed: bool) -> Decision:
         decision = decision.say(*_dependent_jobs_note(decision))
     if unnamed:
         names = wording.names(dict.fromkeys(job.part_of or job.title for job in unnamed))
-        decision = decision.say(f"Left out, as they start only when named: {names}.")
+        decision = decision.conclude(Outcome.NOTHING_DONE, f"Left out, as they start only when named: {names}.")
     if selection.untouched:
         left_out = wording.titles(selection.untouched)
-        decision = decision.say(
-            f"Left out, as this pull request touches none of their paths: {left_out}. Name a job to run it anyway."
+        decision = decision.conclude(
+            Outcome.NOTHING_DONE,
+            f"Left out, as this pull request touches none of their paths: {left_out}. Name a job to run it anyway.",
         )
     elif not wanted and (selection.jobs or not selection.misses):
         skipped = [] if selection.jobs else skip_notes(decision)
-        decision = decision.say(_nothing_to_run(decision, selection, bool(skipped)), *skipped)
+        nothing = _nothing_to_run(decision, selection, bool(skipped))
+        decision = decision.conclude(Outcome.NOTHING_DONE, nothing).say(*skipped)
         decision = decision if selection.jobs else decision.say(*unrun_notes(decision))
     asked = decision.ci.jobs if selection.asks_what_failed else selection.jobs if only_failed else ()
     return mention_unreadable(decision, (job for job in asked if job not in wanted)).say(*old_base_notes(decision))
