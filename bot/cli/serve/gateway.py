@@ -8,18 +8,20 @@ cuts off a sender that trickles.
 import asyncio
 import io
 import json
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
-from typing import Any
-from wsgiref.types import WSGIApplication, WSGIEnvironment
+from wsgiref.types import WSGIApplication
 
 import structlog
 from granian.rsgi import HTTPProtocol, ProtocolClosed, Scope  # type: ignore[attr-defined]
-from werkzeug.test import run_wsgi_app
 
+from bot.cli.serve import wsgi
+from bot.cli.serve.page_gateway import PageGateway
+from bot.settings import Settings
 from bot.web.webhook import MAX_BYTES
 
+# Any other path is a page, which another process serves. /metrics stays, since it flushes the webhook's counts.
+_OWN_PATHS = frozenset({"webhook", "healthz", "readyz", "metrics"})
 _HELD_BYTES = 4 * MAX_BYTES  # the limit on all buffered bodies together
 _SMALL_BYTES = 256 * 1024  # a body up to this size always has room, so that large ones can't crowd out a command
 
@@ -33,12 +35,16 @@ class _NoRoom(Exception):
 class Gateway:
     """An application for RSGI, granian's asynchronous interface."""
 
-    def __init__(self, app: WSGIApplication, threads: int, body_seconds: int) -> None:
+    def __init__(self, app: WSGIApplication, settings: Settings, threads: int, body_seconds: int) -> None:
         self._app, self._body_seconds = app, body_seconds
         self._threads = ThreadPoolExecutor(threads)
         self._held = 0
+        self._pages = PageGateway(settings, body_seconds)
 
     async def __rsgi__(self, scope: Scope, protocol: HTTPProtocol) -> None:
+        if scope.path.lstrip("/") not in _OWN_PATHS:  # Flask too takes //webhook for /webhook
+            await self._pages.handle(scope, protocol)
+            return
         body, length = io.BytesIO(), int(scope.headers.get("content-length") or 0)
         try:
             if length <= MAX_BYTES:  # the app refuses a longer body by its Content-Length alone
@@ -55,6 +61,9 @@ class Gateway:
             self._held -= body.seek(0, io.SEEK_END)
             body.close()  # or an exception's traceback would keep it until the next collection
 
+    def __rsgi_del__(self, loop: asyncio.AbstractEventLoop) -> None:
+        loop.run_until_complete(self._pages.stop())
+
     async def _read(self, protocol: HTTPProtocol, body: io.BytesIO, length: int) -> None:
         if 0 < length <= _SMALL_BYTES:  # read it in one await, since each one contends with the threads for the GIL
             self._held += body.write(await protocol())
@@ -70,35 +79,8 @@ class Gateway:
 
 
 def _answer(app: WSGIApplication, scope: Scope, body: io.BytesIO, protocol: HTTPProtocol) -> None:
-    body.seek(0)
-    parts, status, headers = run_wsgi_app(app, _environ(scope, body), buffered=True)
-    protocol.response_bytes(int(status[:3]), headers.to_wsgi_list(), b"".join(parts))
-
-
-def _environ(scope: Scope, body: io.BytesIO) -> WSGIEnvironment:
-    host, _, port = scope.server.rpartition(":")
-    environ: dict[str, Any] = {
-        "REQUEST_METHOD": scope.method,
-        "SCRIPT_NAME": "",
-        "PATH_INFO": scope.path.encode().decode("latin-1"),
-        "QUERY_STRING": scope.query_string,
-        "SERVER_NAME": host,
-        "SERVER_PORT": port,
-        "SERVER_PROTOCOL": f"HTTP/{scope.http_version}",
-        "REMOTE_ADDR": scope.client.rpartition(":")[0],
-        "wsgi.version": (1, 0),
-        "wsgi.url_scheme": scope.scheme,
-        "wsgi.input": body,
-        "wsgi.input_terminated": True,
-        "wsgi.errors": sys.stderr,
-        "wsgi.multithread": True,
-        "wsgi.multiprocess": False,
-        "wsgi.run_once": False,
-    }
-    for name, value in scope.headers.items():
-        key = name.upper().replace("-", "_")
-        environ[key if name in ("content-type", "content-length") else f"HTTP_{key}"] = value
-    return environ
+    answer = wsgi.call(app, wsgi.environ_of(scope), body)
+    protocol.response_bytes(answer.status, answer.headers, answer.body)
 
 
 def _refuse(scope: Scope, protocol: HTTPProtocol, status: HTTPStatus, reason: str) -> None:

@@ -1,4 +1,4 @@
-"""The Flask app under granian: a small parent process, and one child that serves."""
+"""The Flask app under granian: a small parent process, and one child that serves, with its own for the pages."""
 
 import logging
 import multiprocessing
@@ -50,7 +50,8 @@ def _load_app(settings: Settings) -> Any:
     configure_logs(settings)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
-        return pkgutil.resolve_name(_GATEWAY)(pkgutil.resolve_name(_APP_FACTORY)(), _THREADS, _DEADLINE_SECONDS)
+        app = pkgutil.resolve_name(_APP_FACTORY)()
+        return pkgutil.resolve_name(_GATEWAY)(app, settings, _THREADS, _DEADLINE_SECONDS)
     except Exception:  # multiprocessing would print the traceback without masking secrets
         logging.getLogger(__name__).exception("the web app did not load")
         sys.exit(1)

@@ -1,0 +1,155 @@
+"""The real web server, and the process that keeps page views away from the webhook."""
+
+import http.client
+import os
+import select
+import signal
+import socket
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+import requests
+from redis import Redis
+
+from tests.processes import family_of, living_processes, status_of, wait_for, wait_until_gone
+from tests.recovery.live import ADMIN_TOKEN, ask, connect, failed_pull, get
+from tests.world import SECRET
+
+ADMITTED = 20
+OPERATOR = f"Authorization: Bearer {ADMIN_TOKEN}\r\n"
+
+
+@pytest.fixture
+def web(github, start, redis_url):
+    with Redis.from_url(redis_url) as redis:
+        redis.flushall()
+    web = start("web", redis_url)
+    connect(github, web)
+    return web
+
+
+@pytest.fixture
+def view(web):
+    """Ask for a page, and return the connection without waiting."""
+    with ExitStack() as stack:
+
+        def view(path="/nowhere", headers="", method="GET", body=""):
+            connection = stack.enter_context(socket.create_connection(("127.0.0.1", web.port), timeout=60))
+            connection.sendall(f"{method} {path} HTTP/1.1\r\nHost: runci\r\n{headers}\r\n{body}".encode())
+            return connection
+
+        yield view
+
+
+def answer_to(connection):
+    answer = http.client.HTTPResponse(connection)
+    answer.begin()
+    return answer
+
+
+def answered(connections):
+    return select.select(connections, [], [], 0)[0]
+
+
+def pages_pid(web):
+    wait_for(lambda: get(web, "/dashboard").ok, web.output)
+    return web.pids("pages")[-1]
+
+
+def test_only_a_page_starts_the_process_and_it_gives_way(github, web):
+    ask(github, failed_pull(github))
+    assert all(get(web, path).ok for path in ("/healthz", "/readyz", "/metrics", "//healthz"))
+    assert not web.pids("pages")
+
+    assert os.getpriority(os.PRIO_PROCESS, pages_pid(web)) > os.getpriority(os.PRIO_PROCESS, web.process.pid)
+
+
+def test_a_flood_is_refused_and_holds_up_neither_the_webhook_nor_the_operator(github, web, view):
+    pid = pages_pid(web)
+    os.kill(pid, signal.SIGSTOP)  # as slow as pages can be
+    flood = [view() for _ in range(200)]
+    wait_for(lambda: len(answered(flood)) == len(flood) - ADMITTED, "all but the queue to be refused")
+    refused = answered(flood)
+
+    ask(github, failed_pull(github))
+    assert all(get(web, path).ok for path in ("/healthz", "/readyz", "/metrics"))
+    assert {(each.status, each.headers["Retry-After"]) for each in map(answer_to, refused)} == {(503, "5")}
+    assert b"<p>Too many pages are being viewed" in answer_to(view(headers="Accept: text/html\r\n")).read()
+    assert answer_to(view(headers="Authorization: Bearer wrong\r\n")).status == 503
+    challenge = answer_to(view("/dashboard"))
+    assert (challenge.status, challenge.headers["WWW-Authenticate"]) == (401, "Basic realm=runci")
+    operator = view("/dashboard", OPERATOR)
+    assert get(web, "/healthz").ok and not answered([operator])
+
+    os.kill(pid, signal.SIGCONT)
+    assert answer_to(operator).status == 200
+    assert {answer_to(each).status for each in flood if each not in refused} == {404}
+    assert answer_to(view()).status == 404
+    assert len(web.events("refusing page views: too many at once")) == 1
+
+
+def test_viewers_that_leave_or_ask_only_for_headers_give_their_room_back(web, view):
+    pages_pid(web)
+    for _ in range(300):
+        view().close()
+        wait_for(lambda: requests.head(f"http://127.0.0.1:{web.port}/nowhere", timeout=10).status_code == 404, "room")
+        assert status_of(web.port, "/nowhere") == 404
+
+
+def test_a_page_takes_only_a_small_body(view):
+    def status(headers, body):
+        return answer_to(view("/dashboard", OPERATOR + headers, "POST", body)).status
+
+    chunked = "Transfer-Encoding: chunked\r\n"
+    assert status("Content-Length: 2\r\n", "{}") == status(chunked, "2\r\n{}\r\n0\r\n\r\n") == 405
+    assert status("Content-Length: 16385\r\n", "") == status(chunked, f"4001\r\n{'x' * 0x4001}\r\n") == 413
+
+
+def test_a_dead_process_is_replaced_with_the_settings_that_the_server_started_with(github, web, view, tmp_path):
+    pid = pages_pid(web)
+    os.kill(pid, signal.SIGSTOP)
+    in_hand = view()
+    (tmp_path / ".env").write_text("RUNCI_POLL_SECONDS=never\n")
+    assert get(web, "/healthz").ok
+    os.kill(pid, signal.SIGKILL)
+
+    assert answer_to(in_hand).status == 503
+    ask(github, failed_pull(github))
+    assert pages_pid(web) != pid
+    assert [event["status"] for event in web.events("process died")] == [-signal.SIGKILL]
+
+
+@pytest.mark.slow
+def test_a_frozen_process_is_replaced(web, view):
+    pid = pages_pid(web)
+    os.kill(pid, signal.SIGSTOP)
+
+    assert {answer_to(each).status for each in [view() for _ in range(ADMITTED)]} == {503}
+    assert pages_pid(web) != pid
+    assert pid not in living_processes()
+
+
+@pytest.mark.parametrize(
+    ("method", "number"),
+    [("fork", signal.SIGTERM), ("fork", signal.SIGKILL), ("spawn", signal.SIGINT), ("spawn", signal.SIGKILL)],
+)
+def test_it_ends_with_the_server(start, redis_url, tmp_path, method, number):
+    (tmp_path / "sitecustomize.py").write_text(f"import multiprocessing\nmultiprocessing.set_start_method({method!r})")
+    web = start("web", redis_url, PYTHONPATH=os.pathsep.join([str(tmp_path), str(Path(__file__).parents[2])]))
+    web.wait_until_ready()
+    pid, family = pages_pid(web), family_of(web.process.pid)
+    assert pid in family
+
+    (os.killpg if number == signal.SIGINT else os.kill)(web.process.pid, number)  # Ctrl-C goes to the group
+    wait_until_gone(family)
+    assert [line for line in web.output().splitlines() if '"level": "info"' not in line] == []
+
+
+def test_its_log_masks_secrets(start, redis_url):
+    web = start("web", redis_url, RUNCI_LOG_LEVEL="debug")
+    web.wait_until_ready()
+
+    assert get(web, f"/nowhere/{SECRET}").status_code == 404
+    assert "/nowhere/[secret]" in [event["path"] for event in web.events("request")]
+    assert SECRET not in web.output()
