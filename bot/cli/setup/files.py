@@ -12,8 +12,8 @@ import click
 
 ENV = Path(".env")
 KEY = Path("runci-app.pem")
-_SECRETS = ("RUNCI_WEBHOOK_SECRET", "RUNCI_APP_KEY", "RUNCI_GITHUB_TOKEN")
-REPLACED = ("RUNCI_NAME", "RUNCI_APP_ID", *_SECRETS, *(f"{name}_FILE" for name in _SECRETS))
+_SECRETS = ("RUNCI_WEBHOOK_SECRET", "RUNCI_APP_KEY", "RUNCI_APP_CLIENT_SECRET", "RUNCI_GITHUB_TOKEN")
+REPLACED = ("RUNCI_NAME", "RUNCI_APP_ID", "RUNCI_APP_CLIENT_ID", *_SECRETS, *(f"{name}_FILE" for name in _SECRETS))
 # A quoted value, such as a key, may span lines.
 _ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*("[^"]*"|'[^']*'|\S*).*\n?""", re.MULTILINE)
 

@@ -36,6 +36,8 @@ def set_up(name: str | None, url: str | None, org: str | None, github_url: str |
     app = _convert(api_url, code, apps_page)
     secret = app.webhook_secret or secrets.token_hex(32)
     variables = {"RUNCI_NAME": handle, "RUNCI_WEBHOOK_SECRET": secret, "RUNCI_APP_ID": str(app.id)}
+    if app.client_id and app.client_secret:
+        variables |= {"RUNCI_APP_CLIENT_ID": app.client_id, "RUNCI_APP_CLIENT_SECRET": app.client_secret}
     saved = folder.save(variables | {"RUNCI_GITHUB_URL": api_url}, app.pem)
     if not app.webhook_secret:
         click.echo(f"GitHub made no webhook secret. Give the App the one in {files.ENV}, at {apps_page}")
@@ -48,6 +50,8 @@ def set_up(name: str | None, url: str | None, org: str | None, github_url: str |
         f"  2. Install the App:  {app.html_url}/installations/new\n"
         "  3. Check it all:  runci doctor OWNER/REPO"
     )
+    if not (os.environ.get("RUNCI_PUBLIC_URL") or folder.setting("RUNCI_PUBLIC_URL")):
+        click.echo(f"\nTo let anyone see a public repository's pages, add RUNCI_PUBLIC_URL={public} to {files.ENV}")
     if not saved:
         raise SystemExit(1)
 

@@ -85,6 +85,10 @@ def assert_saved(gh, folder=Path()):
     assert {path: path.stat().st_mode & 0o777 for path in folder.iterdir()} == {env: 0o600, key: 0o600}
     assert key.read_text() == gh.app_key
     assert f"RUNCI_WEBHOOK_SECRET={gh.hook.secret}\n" in env.read_text()
+    assert (
+        f"RUNCI_APP_CLIENT_ID={gh.app.client_id}\nRUNCI_APP_CLIENT_SECRET={gh.app.client_secret}\n" in env.read_text()
+    )
+    assert "RUNCI_PUBLIC_URL" not in env.read_text()
 
 
 def test_with_a_local_browser(gh, tmp_path):
@@ -100,7 +104,9 @@ def test_with_a_local_browser(gh, tmp_path):
     assert (gh.app.asks.permissions, gh.app.asks.events) == (PERMISSIONS, list(EVENTS))
     assert f"{gh.origin}/apps/bot/installations/new" in screen
     assert "RUNCI_READ_ONLY=*" in screen
-    assert gh.hook.secret not in screen and "PRIVATE KEY" not in screen
+    assert gh.app.callback_urls == ["http://127.0.0.1/ci/login/callback"]
+    assert "add RUNCI_PUBLIC_URL=http://127.0.0.1/ci to .env" in screen
+    assert gh.hook.secret not in screen and gh.app.client_secret not in screen and "PRIVATE KEY" not in screen
 
 
 @pytest.mark.slow
@@ -133,7 +139,8 @@ def test_over_ssh_for_an_organization_on_enterprise_server(tmp_path):
 
 
 def test_with_leave_it_replaces_the_credentials_and_keeps_other_settings(gh, tmp_path):
-    Path(".env").write_text('# ours\nexport RUNCI_GITHUB_TOKEN=old\nRUNCI_APP_KEY="old\nold"\nPORT=9000')
+    old = 'export RUNCI_GITHUB_TOKEN=old\nRUNCI_APP_KEY="old\nold"\nRUNCI_APP_CLIENT_SECRET_FILE=old'
+    Path(".env").write_text(f"# ours\n{old}\nPORT=9000")
     Path("runci-app.pem").write_text("old")
     with Terminal(gh, tmp_path, *ANSWERS, "--no-browser") as terminal:
         terminal.type("y", "y")

@@ -22,6 +22,7 @@ def manifest(name: str, public_url: str, redirect_url: str, may_push: bool) -> d
         "url": public_url,
         "hook_attributes": {"url": f"{public_url}/webhook"},
         "redirect_url": redirect_url,
+        "callback_urls": [f"{public_url}/login/callback"],
         "public": False,
         "default_permissions": PERMISSIONS | ({UPDATE_BRANCH.permission: UPDATE_BRANCH.level} if may_push else {}),
         "default_events": EVENTS,
