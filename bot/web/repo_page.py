@@ -6,6 +6,7 @@ from redis import Redis
 from bot.core.model.events import HostTime
 from bot.settings import Settings
 from bot.store import clock
+from bot.store.cache import comment_filters
 from bot.store.records import audit_trail, deployment, read_only, repos
 from bot.web import flakiest
 from bot.web.dashboard import find_repo
@@ -24,5 +25,7 @@ def page(redis: Redis, settings: Settings, name: str, host_now: HostTime) -> Res
         mentions=audit_trail.trail(redis, repo.id, audit_trail.MENTIONS),
         dry_runs=audit_trail.trail(redis, repo.id, audit_trail.DRY_RUNS),
         config=repos.effective_config(redis, repo.id),
+        config_read_at=repos.config_read_at(redis, repo.id),
+        config_was_pushed=comment_filters.is_outdated(redis, repo.id),
         **flakiest.section(redis, [repo], repo, now),
     )

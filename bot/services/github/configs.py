@@ -14,6 +14,7 @@ from bot.core.config.schema import CONFIG_PATH, DEFAULTS_PATH, DEFAULTS_REPO, Co
 from bot.core.model.jobs import Run
 from bot.core.parsing.phrases import CommentFilter
 from bot.core.replies import wording
+from bot.core.text import without_markup
 from bot.services.errors import Unavailable
 from bot.services.github import owner_defaults, pulls, shapes
 from bot.services.github.api import Api
@@ -25,6 +26,7 @@ MAX_FOLDER = 1000  # GitHub lists no more entries of a folder
 NO_FOLDER_SECONDS = 24 * 3600
 WEBHOOK_SECONDS = 30
 _NO_CONFIG = "no config file"
+_UNSET: tuple[object, ...] = (None, "", [], {})
 _FOLDER, _, _NAME = CONFIG_PATH.rpartition("/")
 
 log = structlog.get_logger()
@@ -41,7 +43,8 @@ def _read(api: Api, absent_seconds: int) -> tuple[Config, str]:
     own = _default_config_bytes(api, absent_seconds) if api.overrides.config is None else api.overrides.config
     if inherited.result().content is None and (trouble := inherited.result().trouble):
         comment_filters.write(redis, repo.id, comment_filters.last_known(redis, repo.id))
-        return _last_valid(api), wording.defaults_unreadable_message(repo.owner, trouble)
+        unreadable = f"{_file(True, repo.owner)} can't be read: {without_markup(trouble)}"
+        return _keep_last_valid(api, (unreadable,)), wording.defaults_unreadable_message(repo.owner, trouble)
     try:
         config = read_layers(own, inherited.result().data).config
     except ConfigError as error:
@@ -49,16 +52,12 @@ def _read(api: Api, absent_seconds: int) -> tuple[Config, str]:
         comment_filters.write(redis, repo.id, comment_filters.last_known(redis, repo.id))
         mistakes = tuple(f"{_file(problem.in_defaults, repo.owner)}, {problem}" for problem in error.problems)
         mistakes += (f"and {error.more} more",) * bool(error.more)
-        if repos.save_effective_config(redis, repo.id, EffectiveConfig(mistakes=mistakes)):
-            log.warning(
-                "the configuration has mistakes",
-                first=mistakes[0],
-                meanwhile="statuses and labels follow the last valid one",
-            )
-        return _last_valid(api), wording.config_error_message(error, repo.owner, api.overrides.config_name)
+        return _keep_last_valid(api, mistakes), wording.config_error_message(
+            error, repo.owner, api.overrides.config_name
+        )
     if own or not absent_seconds:  # a cached 404 may be out of date, so store nothing based on it
         comment_filters.write(redis, repo.id, CommentFilter.of(config))
-        repos.save_effective_config(redis, repo.id, _in_force(own, inherited.result().data, repo.owner))
+        repos.save_effective_config(redis, repo.id, _in_force(own, inherited.result().data, repo.owner), api.now())
         stored = repos.valid_config(redis, repo.id)
         review_seen_at = (stored.review_seen_at or api.now()) if config.allow.review else 0
         valid = ValidConfig(b64encode(own).decode(), inherited.result().content or "", review_seen_at=review_seen_at)
@@ -78,12 +77,19 @@ def reviews_since(api: Api, config: Config) -> float:
     return seen_at - WEBHOOK_SECONDS if seen_at else math.inf
 
 
-def _last_valid(api: Api) -> Config:
+def _keep_last_valid(api: Api, mistakes: tuple[str, ...]) -> Config:
+    """Return the last valid configuration, and store it as the one in force despite these mistakes."""
     valid = repos.valid_config(api.redis, api.repo.id)
+    files = b64decode(valid.own), b64decode(valid.inherited)
     try:
-        return read_layers(b64decode(valid.own), b64decode(valid.inherited)).config
+        config = read_layers(*files).config
     except ConfigError:  # an earlier release accepted it
-        return Config()
+        config, files = Config(), (b"", b"")
+    in_force = replace(_in_force(*files, api.repo.owner), mistakes=mistakes)
+    if repos.save_effective_config(api.redis, api.repo.id, in_force, api.now()):
+        meanwhile = "statuses and labels follow the last valid one"
+        log.warning("the configuration has mistakes", first=mistakes[0], meanwhile=meanwhile)
+    return config
 
 
 def _file(in_defaults: bool, owner: str) -> str:
@@ -93,13 +99,12 @@ def _file(in_defaults: bool, owner: str) -> str:
 @lru_cache(maxsize=64)
 def _in_force(own: bytes, inherited: bytes, owner: str) -> EffectiveConfig:
     layers = read_layers(own, inherited)
-    values = layers.config.model_dump(mode="json") | layers.config.model_dump(mode="json", exclude_defaults=True)
-    # Show `summary` as people write it: true or false, unless it has options.
-    values["summary"] = values["summary"] or layers.config.summary is not None
-    texts = {
-        key: yaml.safe_dump(value, sort_keys=False, allow_unicode=True, default_flow_style=None)
-        for key, value in values.items()
-    }
+    values = layers.config.model_dump(mode="json")
+    values["summary"] = values["summary"] or False  # as people write it
+    for name, job in layers.config.jobs.items():  # most of a job's keys are for other CI systems, and are empty
+        keys = values["jobs"][name].items()
+        values["jobs"][name] = {key: value for key, value in keys if key in job.model_fields_set or value not in _UNSET}
+    texts = {key: yaml.safe_dump(value, sort_keys=False, allow_unicode=True) for key, value in values.items()}
     sources = {key: _file(key in layers.inherited, owner) for key in (*layers.own, *layers.inherited)}
     return EffectiveConfig({key: text.removesuffix("...\n").strip() for key, text in texts.items()}, sources)
 

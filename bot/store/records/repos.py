@@ -10,6 +10,8 @@ from bot.store import formats, keys
 from bot.store.clock import Clock
 from bot.store.records.deployment import read_repos
 
+READ_AT_SECONDS = 300  # an unchanged configuration's time of reading is stored no more often
+
 
 @dataclass(frozen=True)
 class EffectiveConfig:
@@ -17,7 +19,7 @@ class EffectiveConfig:
 
     values: dict[str, str] = field(default_factory=dict)  # each top-level key's value, as YAML
     sources: dict[str, str] = field(default_factory=dict)  # the file that sets each key, if any does
-    mistakes: tuple[str, ...] = ()
+    mistakes: tuple[str, ...] = ()  # with any, the values are the last valid ones
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,17 @@ def effective_config(redis: Redis, repo_id: int) -> EffectiveConfig | None:
     return formats.load_if_readable(EffectiveConfig, redis.hget(keys.repo(repo_id), "config"))
 
 
-def save_effective_config(redis: Redis, repo_id: int, config: EffectiveConfig) -> bool:
-    """Store the configuration, and return whether it has changed."""
-    return _save(redis, repo_id, "config", config)
+def config_read_at(redis: Redis, repo_id: int) -> float:
+    """Return when the configuration was last read, to within READ_AT_SECONDS; 0 if that isn't known."""
+    return float(redis.hget(keys.repo(repo_id), "config_read_at") or 0)
+
+
+def save_effective_config(redis: Redis, repo_id: int, config: EffectiveConfig, now: float) -> bool:
+    """Store the configuration that has just been read, and return whether it has changed."""
+    stored, (old, read_at) = formats.dump(config), redis.hmget(keys.repo(repo_id), ["config", "config_read_at"])
+    if old != stored or abs(now - float(read_at or 0)) >= READ_AT_SECONDS:  # each write waits for the disk
+        redis.hset(keys.repo(repo_id), mapping={"config": stored, "config_read_at": now})
+    return old != stored
 
 
 def valid_config(redis: Redis, repo_id: int) -> ValidConfig:
@@ -103,7 +113,7 @@ def valid_config(redis: Redis, repo_id: int) -> ValidConfig:
 
 
 def save_valid_config(redis: Redis, repo_id: int, config: ValidConfig) -> None:
-    _save(redis, repo_id, "valid_config", config)
+    redis.hset(keys.repo(repo_id), "valid_config", formats.dump(config))
 
 
 def with_mistakes(redis: Redis, known: Sequence[Repo]) -> list[Repo]:
@@ -112,10 +122,3 @@ def with_mistakes(redis: Redis, known: Sequence[Repo]) -> list[Repo]:
             pipeline.hget(keys.repo(repo.id), "config")
         configs = [formats.load_if_readable(EffectiveConfig, stored) for stored in pipeline.execute()]
     return [repo for repo, config in zip(known, configs, strict=True) if config and config.mistakes]
-
-
-def _save(redis: Redis, repo_id: int, name: str, value: object) -> bool:
-    stored = formats.dump(value)
-    if is_new := redis.hget(keys.repo(repo_id), name) != stored:  # each write waits for the disk
-        redis.hset(keys.repo(repo_id), name, stored)
-    return is_new
