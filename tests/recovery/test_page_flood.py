@@ -59,7 +59,7 @@ def pages_pid(web):
 
 def test_only_a_page_starts_the_process_and_it_gives_way(github, web):
     ask(github, failed_pull(github))
-    assert all(get(web, path).ok for path in ("/healthz", "/readyz", "/metrics", "//healthz"))
+    assert all(get(web, path).ok for path in ("/healthz", "/readyz", "/metrics", "//healthz", "/healthz/"))
     assert not web.pids("pages")
 
     assert os.getpriority(os.PRIO_PROCESS, pages_pid(web)) > os.getpriority(os.PRIO_PROCESS, web.process.pid)

@@ -42,7 +42,7 @@ class Gateway:
         self._pages = PageGateway(settings, body_seconds)
 
     async def __rsgi__(self, scope: Scope, protocol: HTTPProtocol) -> None:
-        if scope.path.lstrip("/") not in _OWN_PATHS:  # Flask too takes //webhook for /webhook
+        if scope.path.strip("/") not in _OWN_PATHS:  # the app too takes //webhook and /webhook/ for /webhook
             await self._pages.handle(scope, protocol)
             return
         body, length = io.BytesIO(), int(scope.headers.get("content-length") or 0)
