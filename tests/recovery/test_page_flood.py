@@ -18,13 +18,27 @@ from tests.world import SECRET
 
 ADMITTED = 20
 OPERATOR = f"Authorization: Bearer {ADMIN_TOKEN}\r\n"
+FORK, SPAWN = (f"import multiprocessing; multiprocessing.set_start_method({way!r})" for way in ("fork", "spawn"))
+LARGE_PAGE = """
+import flask
+flask.Flask.wsgi_app, served = lambda *call: large(*call), flask.Flask.wsgi_app
+def large(app, environ, respond):
+    is_large = environ["PATH_INFO"] == "/large"
+    return flask.Response(bytes(17 << 20))(environ, respond) if is_large else served(app, environ, respond)
+"""
+
+
+def running_first(code, folder):
+    """Return the variables that make each of the server's interpreters run the code as it starts."""
+    (folder / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": os.pathsep.join([str(folder), str(Path(__file__).parents[2])])}
 
 
 @pytest.fixture
-def web(github, start, redis_url):
+def web(github, start, redis_url, tmp_path, request):
     with Redis.from_url(redis_url) as redis:
         redis.flushall()
-    web = start("web", redis_url)
+    web = start("web", redis_url, **running_first(getattr(request, "param", ""), tmp_path))
     connect(github, web)
     return web
 
@@ -97,6 +111,18 @@ def test_viewers_that_leave_or_ask_only_for_headers_give_their_room_back(web, vi
         assert status_of(web.port, "/nowhere") == 404
 
 
+@pytest.mark.parametrize("web", [LARGE_PAGE], ids=["large"], indirect=True)
+def test_answers_that_nobody_reads_take_bounded_room(github, web, view):
+    stalled = [view("/large"), view("/large")]
+    wait_for(lambda: len(answered(stalled)) == 2, "both answers to begin")
+
+    assert status_of(web.port, "/nowhere") == 503
+    assert get(web, "/dashboard").ok
+    ask(github, failed_pull(github))
+    assert len(answer_to(stalled[0]).read()) == 17 << 20
+    wait_for(lambda: status_of(web.port, "/nowhere") == 404, "the room to be given back")
+
+
 def test_a_page_takes_only_a_small_body(view):
     def status(headers, body):
         return answer_to(view("/dashboard", OPERATOR + headers, "POST", body)).status
@@ -131,13 +157,12 @@ def test_a_frozen_process_is_replaced(web, view):
 
 
 @pytest.mark.parametrize(
-    ("method", "number"),
-    [("fork", signal.SIGTERM), ("fork", signal.SIGKILL), ("spawn", signal.SIGINT), ("spawn", signal.SIGKILL)],
+    ("web", "number"),
+    [(FORK, signal.SIGTERM), (FORK, signal.SIGKILL), (SPAWN, signal.SIGINT), (SPAWN, signal.SIGKILL)],
+    ids=["fork-term", "fork-kill", "spawn-ctrl-c", "spawn-kill"],
+    indirect=["web"],
 )
-def test_it_ends_with_the_server(start, redis_url, tmp_path, method, number):
-    (tmp_path / "sitecustomize.py").write_text(f"import multiprocessing\nmultiprocessing.set_start_method({method!r})")
-    web = start("web", redis_url, PYTHONPATH=os.pathsep.join([str(tmp_path), str(Path(__file__).parents[2])]))
-    web.wait_until_ready()
+def test_it_ends_with_the_server(web, number):
     pid, family = pages_pid(web), family_of(web.process.pid)
     assert pid in family
 
