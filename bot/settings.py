@@ -58,6 +58,21 @@ def _base_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _public_url(url: str) -> str:
+    path = urlsplit(url).path
+    if path.endswith("/webhook"):
+        raise ValueError("must be the bot's own address, without /webhook")
+    if not re.fullmatch(r"(/[\w~%-][\w.~%-]*)*", path, re.ASCII):  # it goes into cookies and Markdown links
+        raise ValueError("must have a plain path, such as /runci, or none")
+    return url
+
+
+def _client_id(text: str) -> str:
+    if text.isdecimal() or not re.fullmatch(r"[\w.-]+", text, re.ASCII):
+        raise ValueError("must be the Client ID on the App's page, such as Iv23liAbCd, and not the App ID")
+    return text
+
+
 def _redis_url(secret: SecretStr) -> SecretStr:
     url = secret.get_secret_value()
     if not (url.startswith("unix:///") or (url.startswith("redis") and _is_url(url, "redis", "rediss"))):
@@ -213,9 +228,9 @@ class Settings(BaseModel):
     github_token: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
     app_id: int | None = Field(default=None, gt=0)
     app_key: Annotated[SecretStr, AfterValidator(_private_key)] | None = None
-    app_client_id: str | None = None
-    app_client_secret: SecretStr | None = None
-    public_url: BaseUrl | None = None
+    app_client_id: Annotated[str, AfterValidator(_client_id)] | None = None
+    app_client_secret: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
+    public_url: Annotated[BaseUrl, AfterValidator(_public_url)] | None = None
     github_url: BaseUrl = "https://api.github.com"
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
     port: int = Field(default=8000, ge=1, le=65535)
@@ -309,7 +324,8 @@ def _settings(variables: Mapping[str, str], problems: dict[str, str]) -> Setting
     values |= {kind: _servers(kind, variables, problems) for kind in SERVER_KINDS}
     if "data_dir" in values:  # no shell has expanded a ~ in .env
         values["data_dir"] = os.path.expanduser(values["data_dir"])
-    problems |= _credential_problems({*variables, *problems}) | _misspelt(variables)
+    given = {*variables, *problems}
+    problems |= _credential_problems(given) | _client_problems(given) | _misspelt(variables)
     try:
         settings = Settings(**values)
     except ValidationError as error:
@@ -416,6 +432,16 @@ def _credential_problems(given: set[str]) -> dict[str, str]:
     if not app & given:
         return {"RUNCI_GITHUB_TOKEN": "is not set; set it, or RUNCI_APP_ID with RUNCI_APP_KEY"}
     return dict.fromkeys(app - given, "is not set; an App needs both its id and its key")
+
+
+def _client_problems(given: set[str]) -> dict[str, str]:
+    """Check the sign-in's pair. It needs no RUNCI_PUBLIC_URL, since `runci setup` saves it either way."""
+    client = {"RUNCI_APP_CLIENT_ID", "RUNCI_APP_CLIENT_SECRET"}
+    if not client & given:
+        return {}
+    if "RUNCI_GITHUB_TOKEN" in given and "RUNCI_APP_ID" not in given:
+        return dict.fromkeys(sorted(client & given), "is set, but signing in needs an App and not a token; unset it")
+    return dict.fromkeys(client - given, "is not set; signing in needs both the App's client id and its client secret")
 
 
 def _explain(mistake: Mapping[str, Any]) -> str:

@@ -1,20 +1,27 @@
-"""The operator's pages, behind the admin token."""
+"""The operator's pages, behind the admin token; and the sign-in, which needs none."""
 
-import hmac
 from collections.abc import Callable
 
-from flask import Blueprint, Response, abort, request
+from flask import Blueprint, Response
 from redis import Redis
-from werkzeug.datastructures import WWWAuthenticate
-from werkzeug.exceptions import Unauthorized
 
 from bot.core.model.events import HostTime
 from bot.settings import Settings
-from bot.web import dashboard, metrics, repo_page
+from bot.web import dashboard, metrics, repo_page, sign_in
+from bot.web.admin_token import require_token
 from bot.web.delivery_counter import DeliveryCounter
 
 
 def pages(settings: Settings, redis: Redis, deliveries: DeliveryCounter, clock: Callable[[], HostTime]) -> Blueprint:
+    blueprint = Blueprint("accounts", __name__)
+    blueprint.register_blueprint(_behind_token(settings, redis, deliveries, clock))
+    blueprint.register_blueprint(sign_in.routes(settings, redis, clock))
+    return blueprint
+
+
+def _behind_token(
+    settings: Settings, redis: Redis, deliveries: DeliveryCounter, clock: Callable[[], HostTime]
+) -> Blueprint:
     blueprint = Blueprint("admin", __name__)
     blueprint.before_request(lambda: require_token(settings))
 
@@ -32,13 +39,3 @@ def pages(settings: Settings, redis: Redis, deliveries: DeliveryCounter, clock: 
         return repo_page.page(redis, settings, f"{owner}/{name}", clock())
 
     return blueprint
-
-
-def require_token(settings: Settings) -> None:
-    if settings.admin_token is None:
-        abort(404)
-    credentials = request.authorization
-    given = (credentials.token if credentials.type == "bearer" else credentials.password) if credentials else None
-    if not hmac.compare_digest((given or "").encode(), settings.admin_token.get_secret_value().encode()):
-        challenge = WWWAuthenticate("basic", {"realm": "runci"})
-        raise Unauthorized("give RUNCI_ADMIN_TOKEN as a Bearer token or as the password", www_authenticate=challenge)

@@ -19,6 +19,7 @@ from bot.core.model.events import Comment, Event, HostTime, Repo
 from bot.core.parsing.phrases import may_be_command, may_hold_phrase, mentions
 from bot.services.github.comments import is_marked
 from bot.services.github.payloads import (
+    AccessChange,
     ConfigChange,
     DefaultsChange,
     Delivery,
@@ -29,7 +30,7 @@ from bot.services.github.payloads import (
     read_payload,
 )
 from bot.settings import Settings
-from bot.store.cache import cached_defaults, comment_filters, update_log
+from bot.store.cache import access_checks, cached_defaults, comment_filters, update_log
 from bot.store.queue import inbox
 from bot.store.records import ignored_comments, quarantines, repos
 
@@ -100,6 +101,8 @@ def _store(meaning: Meaning, settings: Settings, queue: Queue, now: HostTime) ->
         case Installed():
             cached_defaults.outdate(redis, meaning.owner)  # the App may have been given the owner's `.github`
             return "stored" if repos.reinstalled(redis, meaning.owner, meaning.installation, now) else "ignored"
+        case AccessChange():
+            return "stored" if settings.public_url and _outdate_access(meaning, queue, now) else "ignored"
         case IssueClosed():
             ended = quarantines.end_for_issue(redis, meaning.repo_id, meaning.number, meaning.at, now)
             return "stored" if ended else "ignored"
@@ -109,6 +112,12 @@ def _store(meaning: Meaning, settings: Settings, queue: Queue, now: HostTime) ->
             _note_edit(meaning, settings, queue)
             return "ignored"
     return "stored"
+
+
+def _outdate_access(change: AccessChange, queue: Queue, now: HostTime) -> bool:
+    redis = queue.connection
+    repo_ids = [repo.id for repo in repos.of_owner(redis, change.owner)] if change.owner else change.repo_ids
+    return access_checks.outdate(redis, repo_ids, change.closes, now)
 
 
 def _note_edit(edit: Edit, settings: Settings, queue: Queue) -> None:

@@ -7,6 +7,7 @@ from tests.checkup import doctor, in_good_order
 from tests.contract.checker import Checker
 from tests.contract.test_sandbox import WEBHOOKS
 from tests.systems import OUTAGE
+from tests.viewers import Browser, with_pages
 from tests.world import AUTHOR, MAINTAINER
 
 
@@ -104,6 +105,19 @@ def test_doctors_calls(new_world, checker, tmp_path, monkeypatch, app, hook):
     assert routes_called(world, checker) >= {f"GET {hook}/deliveries", "GET /orgs/{org}/teams/{team_slug}"}
 
 
+def test_the_checks_of_a_viewers_access(new_world, checker):
+    """The descriptions omit the sign-in's two addresses, and /repositories/ID, which stands for /repos/OWNER/NAME."""
+    world = with_pages(new_world)
+    assert Browser(world).status() == 200
+    world.repo.make_private()
+    world.deliver()
+    assert Browser(world).sign_in().status() == 200
+    world.gh.calls[:] = [call for call in world.gh.calls if not call.path.startswith("/login/oauth/")]
+    for call in world.gh.calls:
+        call.path = call.path.replace(f"/repositories/{world.repo.id}", "/repos/acme/widget")
+    assert routes_called(world, checker) >= {"GET /user", "GET installation", "GET collaborators/{username}/permission"}
+
+
 def test_setup_asks_for_what_github_has(checker):
     assert checker.rest.problems(PERMISSIONS, {"$ref": "#/components/schemas/app-permissions"}, "permissions") == []
-    assert set(EVENTS) == set(WEBHOOKS) - {"installation"}  # every App gets that one unasked
+    assert set(EVENTS) == set(WEBHOOKS) - {"installation", "installation_repositories"}  # Apps get these unasked

@@ -28,7 +28,8 @@ WEBHOOKS = {
     "check_run": "created completed",
     "status": "-",
     "push": "-",
-    "repository": "renamed archived unarchived",
+    "repository": "renamed archived unarchived privatized publicized transferred deleted",
+    "installation_repositories": "removed",
     "installation": "suspend unsuspend deleted created",
 }
 
@@ -248,10 +249,14 @@ def change_the_installation(t):
     t.repo.rename("gizmo")
     for on in True, False:
         t.repo.archive(on)
+        t.repo.make_private(on)
     for on in True, False:
         t.gh.suspend("acme", on)
     t.gh.uninstall("acme")
     t.gh.install("acme")
+    t.gh.deselect(t.gh.repo("acme/other"))
+    t.repo.transfer(t.gh.repo("globex/thing").owner)
+    t.repo.delete()
 
 
 def visit_everything(t):

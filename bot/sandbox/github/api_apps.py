@@ -95,7 +95,7 @@ def list_installations(c: Context) -> Response:
 
 @routes.on("GET", REPO + "/installation")
 def get_installation(c: Context) -> Response:
-    return json_response(200, _installation(c, c.repo.owner.lower()))
+    return json_response(200, _installation(c, found(c.repo if c.repo.is_selected else None).owner.lower()))
 
 
 @routes.on("POST", "/app/installations/{installation_id}/access_tokens")

@@ -48,7 +48,7 @@ def list_own_repos(c: Context) -> Response:
 
 @routes.on("GET", "/installation/repositories")
 def list_installed_repos(c: Context) -> Response:
-    own = [repo for repo in c.gh.repos.values() if repo.owner.lower() == c.caller.owner]
+    own = [repo for repo in c.gh.repos.values() if repo.owner.lower() == c.caller.owner and repo.is_selected]
     return c.page(
         own, lambda repo: shapes.repository(repo) | {"created_at": shapes.stamp(repo.created_at)}, "repositories"
     )
@@ -59,18 +59,19 @@ def _with_permissions(c: Context, repo: Repo) -> Json:
 
 
 def _flags(role: str) -> Json:
-    rank = ROLES.index(role) if role in ROLES else 0
+    rank = ROLES.index(role) if role in ROLES else -1 if role == "none" else 0
     return {name: rank >= n for n, name in enumerate(("pull", "triage", "push", "maintain", "admin"))}
 
 
 @routes.on("GET", REPO + "/collaborators/{username}/permission")
 def get_permission(c: Context) -> Response:
     login = c.params["username"]
-    role = c.repo.roles.get(login.lower(), "read")  # everyone can read a public repository
+    role = c.repo.roles.get(login.lower(), "none" if c.repo.private else "read")
     if login.lower() not in c.gh.accounts:
         raise Refusal(404, f"{login} is not a user")
-    permission = {"maintain": "write", "triage": "read"}.get(role, role)
-    user = found(shapes.user(c.gh, login)) | {"permissions": _flags(role), "role_name": role}
+    base = c.repo.custom_roles.get(role, role)
+    permission = {"maintain": "write", "triage": "read"}.get(base, base)
+    user = found(shapes.user(c.gh, login)) | {"permissions": _flags(base), "role_name": role}
     return json_response(200, {"permission": permission, "role_name": role, "user": user})
 
 

@@ -17,6 +17,7 @@ APP_ID = 4242
 APP_SLUG = "bot"
 APP_LOGIN = f"{APP_SLUG}[bot]"
 USER_LOGIN = "bot"
+USER_TOKEN_SECONDS = 8 * 3600
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Credentials:
         token, expires_at = "ghs_" + secrets.token_hex(18), int(self.clock()) + 3600
         self.issued[token] = Caller("installation", APP_LOGIN, owner.lower(), expires_at)
         return token, expires_at
+
+    def issue_to_user(self, login: str) -> str:
+        token = "ghu_" + secrets.token_hex(18)
+        self.issued[token] = Caller("user", login, expires_at=self.clock() + USER_TOKEN_SECONDS)
+        return token
 
     def identify(self, authorization: str | None) -> Caller:
         if not authorization:

@@ -20,7 +20,9 @@ class Refusal(Exception):
     def __init__(self, status: int, message: str, errors: list[Json] | None = None, docs: str = DOCS) -> None:
         super().__init__(message)
         self.status = status
-        self.body: Json = {"message": message, "documentation_url": docs, "status": str(status)}
+        self.body: Json = {"message": message, "documentation_url": docs}
+        if status != 422:  # the description of a validation error has no such field
+            self.body["status"] = str(status)
         if errors:
             self.body["errors"] = errors
 

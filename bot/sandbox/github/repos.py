@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from bot.sandbox.github import shapes
 from bot.sandbox.github.actions import Job, Run, Trigger
@@ -37,7 +37,9 @@ class Repo:
         self.gh, self.name, self.parent = gh, name, parent
         self.id, self.created_at = gh.next_id(), gh.now()
         self.owner, _, self.short_name = name.partition("/")
-        self.deleted = self.archived = self.private = False
+        self.deleted = self.archived = False
+        self.private: bool | Literal["internal"] = False
+        self.is_selected = True  # among the repositories of its owner's installation
         self.commits: dict[str, Commit] = parent.commits if parent else {}  # forks share their objects
         self.branches: dict[str, str] = {}
         self.branches[self.default_branch] = parent.branches[parent.default_branch] if parent else self.commit(None)
@@ -46,6 +48,7 @@ class Repo:
         self.protection: dict[str, list[str]] = {}
         self.rulesets: dict[str, list[str]] = {}
         self.roles: dict[str, str] = {}
+        self.custom_roles: dict[str, str] = {}  # each one's base role
         self.labels: dict[str, str] = {}  # lower case -> as first spelled
         self.issues: dict[int, Issue] = {}
         self.pulls: dict[int, Pull] = {}
@@ -70,6 +73,24 @@ class Repo:
         self.short_name, self.name = short_name, f"{self.owner}/{short_name}"
         self.gh.repos[self.name.lower()] = self
         self.gh.emit("repository", self, "maintainer", lambda: {"action": "renamed"})
+
+    @atomic
+    def transfer(self, owner: str) -> None:
+        """Give the repository away. An App hears of it only if it is installed on the new owner."""
+        self.gh.old_names[self.name.lower()] = self.gh.repos.pop(self.name.lower())
+        self.owner, self.name = self.gh.account(owner, "Organization").login, f"{owner}/{self.short_name}"
+        self.gh.repos[self.name.lower()] = self
+        self.gh.emit("repository", self, "maintainer", lambda: {"action": "transferred"})
+
+    @atomic
+    def delete(self) -> None:
+        self.gh.emit("repository", self, "maintainer", lambda: {"action": "deleted"})
+        del self.gh.repos[self.name.lower()]
+
+    @atomic
+    def make_private(self, private: bool | Literal["internal"] = True) -> None:
+        self.private = private
+        self.gh.emit("repository", self, "maintainer", lambda: {"action": "privatized" if private else "publicized"})
 
     @atomic
     def archive(self, archived: bool = True) -> None:

@@ -6,16 +6,17 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from urllib.parse import urlencode
 
-from bot.sandbox.github import api_actions, api_apps, api_pulls, api_repos, auth, shapes
+from bot.sandbox.github import api_actions, api_apps, api_pulls, api_repos, auth, oauth, shapes
 from bot.sandbox.github.actions import Log
 from bot.sandbox.github.apps import NEW_APP_PAGE, App
 from bot.sandbox.github.base import Account, Json, Refusal, found
 from bot.sandbox.github.content_limit import ContentLimit
 from bot.sandbox.github.quota import Quotas
 from bot.sandbox.github.repos import Repo
-from bot.sandbox.github.routing import Context, Route, match
+from bot.sandbox.github.routing import REPO, Context, Route, match
 from bot.sandbox.github.webhooks import Delivery, Webhooks
 from bot.sandbox.server import Request, Response, Server, json_response
 
@@ -29,6 +30,7 @@ class GitHub(Server, Webhooks):
         Webhooks.__init__(self)
         Server.__init__(self, clock, prefix)
         self.enterprise = enterprise
+        self.private_mode = False  # Enterprise Server then demands a login even for a public repository
         self.slow_cancel = False
         self.signs_commits = not enterprise  # Enterprise Server does so only if its admin has set that up
         self.content_limit: ContentLimit | None = None
@@ -36,6 +38,7 @@ class GitHub(Server, Webhooks):
         self.credentials = auth.Credentials()
         self.token = self.credentials.personal
         self.app = App()
+        self.oauth = oauth.OAuth(self)
         self.accounts: dict[str, Account] = {}
         self.repos: dict[str, Repo] = {}
         self.old_names: dict[str, Repo] = {}
@@ -106,6 +109,13 @@ class GitHub(Server, Webhooks):
                 self.repos[name.lower()] = Repo(self, name)
             return self.repos[name.lower()]
 
+    def rename_user(self, old: str, new: str) -> None:
+        """Change a login. The account keeps its id and roles, and anyone can then register the old login."""
+        with self.lock:
+            self.accounts[new.lower()] = replace(self.accounts.pop(old.lower()), login=new)
+            for repo in (repo for repo in self.repos.values() if old.lower() in repo.roles):
+                repo.roles[new.lower()] = repo.roles.pop(old.lower())
+
     def team(self, name: str, logins: Iterable[str]) -> None:
         self.teams[name.lower()] = {self.account(login).login.lower() for login in logins}
 
@@ -131,15 +141,27 @@ class GitHub(Server, Webhooks):
             self.installations[owner], self.installed_at[owner] = self.next_id(), self.now()
             self._tell_of_installation(owner, "created")
 
-    def _tell_of_installation(self, owner: str, action: str) -> None:
+    def deselect(self, repo: Repo) -> None:
+        """Take one repository out of the App's installation. Its tokens can still read it while it is public."""
+        with self.lock:
+            repo.is_selected = False
+            removed = {name: shapes.repository(repo)[name] for name in ("id", "name", "full_name", "private")}
+            lists: Json = {"repositories_added": [], "repositories_removed": [removed]}
+            self._tell_of_installation(repo.owner.lower(), "removed", "installation_repositories", lists)
+
+    def _tell_of_installation(
+        self, owner: str, action: str, event: str = "installation", more: Json | None = None
+    ) -> None:
         if self.hook and self.hook.app:
             installation = {"id": self.installations[owner], "account": shapes.user(self, owner)}
-            self.queue(Delivery("installation", str(uuid.uuid4()), {"action": action, "installation": installation}))
+            payload = {"action": action, "installation": installation} | (more or {})
+            self.queue(Delivery(event, str(uuid.uuid4()), payload))
 
     def emit(self, event: str, repo: Repo, sender: str | None, fields: Callable[[], Json]) -> None:
         """Queue a webhook. `fields` is only called if someone listens, which keeps large set-ups quick."""
         owner = repo.owner.lower()
-        if self.hook is None or (self.hook.app and (owner in self.app.suspended or owner not in self.installations)):
+        reaches_app = owner in self.installations and owner not in self.app.suspended and repo.is_selected
+        if self.hook is None or (self.hook.app and not reaches_app):
             return
         payload = fields() | {"repository": shapes.repository(repo), "sender": shapes.user(self, sender or "ghost")}
         if self.hook.app:
@@ -152,16 +174,23 @@ class GitHub(Server, Webhooks):
                 return api_actions.download(self, request)
             if request.method == "POST" and (page := NEW_APP_PAGE.fullmatch(request.path)):
                 return self.app.register(request, page["org"])
+            if request.path == oauth.AUTHORIZE:
+                return self.oauth.authorize(request)
+            if request.method == "POST" and request.path == oauth.ACCESS_TOKEN:
+                return self.oauth.access_token(request)
             if not request.path.startswith(self.prefix + "/"):
                 raise Refusal(404, "Not Found")
             caller = self.credentials.identify(request.headers.get("authorization"))
+            if caller.kind == "anonymous" and self.private_mode:
+                raise Refusal(401, "Must authenticate to access this API.")
             if caller.owner and (since := self.suspension(caller.owner)):  # minting a token has other words
                 raise Refusal(403, f"This installation owned by {caller.owner} suspended your access at {since}.")
         except Refusal as refusal:
             return json_response(refusal.status, refusal.body)
         response = self._metered(request, caller)
         response.headers |= {"sunset": self.sunset} if self.sunset else {}
-        if caller.kind == "user" and self.credentials.scopes is not None:
+        response.headers |= {"x-github-enterprise-version": "3.19.0"} if self.enterprise else {}
+        if caller.login == auth.USER_LOGIN and self.credentials.scopes is not None:
             response.headers["x-oauth-scopes"] = self.credentials.scopes
         return response
 
@@ -185,8 +214,7 @@ class GitHub(Server, Webhooks):
         try:
             route, params = found(match(ROUTES, request.method, self._by_name(request.path.removeprefix(self.prefix))))
             name = f"{params.get('owner')}/{params.get('repo')}".lower()
-            fork = self.repos.get(name) if request.method == "GET" else None
-            _admit(route, caller, params, is_public_fork=bool(fork and fork.parent and not fork.parent.private))
+            _admit(route, caller, params, self.repos.get(name))
             if name in self.old_names and name not in self.repos:
                 return self._moved(request, self.old_names[name])
             if request.method != "GET" and name in self.repos and self.repos[name].archived:
@@ -220,9 +248,13 @@ class GitHub(Server, Webhooks):
         )
 
 
-def _admit(route: Route, caller: auth.Caller, params: dict[str, str], is_public_fork: bool) -> None:
-    if route.template == api_apps.CONVERSION:
+def _admit(route: Route, caller: auth.Caller, params: dict[str, str], repo: Repo | None) -> None:
+    is_public = repo is not None and not (repo.parent or repo).private and route.method == "GET"
+    is_public_fork = is_public and repo is not None and repo.parent is not None
+    if route.template == api_apps.CONVERSION or (route.template == REPO and is_public and caller.kind != "app"):
         return
+    if route.template == REPO and caller.kind == "anonymous":
+        raise Refusal(404, "Not Found")
     if caller.kind == "anonymous":
         raise Refusal(401, "Requires authentication")
     if route.template.startswith("/app") or route.template.endswith("/installation"):
@@ -234,5 +266,5 @@ def _admit(route: Route, caller: auth.Caller, params: dict[str, str], is_public_
         owner = params.get("owner") or params.get("org")
         if owner is None:
             raise Refusal(403, "Resource not accessible by integration")
-        if owner.lower() != caller.owner and not is_public_fork:
+        if (owner.lower() != caller.owner or (repo and not repo.is_selected)) and not is_public_fork:
             raise Refusal(404, "Not Found")

@@ -148,6 +148,7 @@ class _Installation(_Numbered):
 
 class _InstallationPayload(BaseModel):
     installation: _Installation
+    repositories_removed: list[_Numbered] = []
 
 
 class _App(BaseModel):
@@ -192,6 +193,15 @@ class Installed:
 
 
 @dataclass(frozen=True)
+class AccessChange:
+    """Who may see some repositories' pages may have changed. Only GitHub's API can say how, as webhooks come late."""
+
+    repo_ids: tuple[int, ...] = ()
+    owner: str = ""  # for all of this owner's repositories
+    closes: bool = False  # they have turned private, or are gone
+
+
+@dataclass(frozen=True)
 class Edit:
     """A comment has been edited. Commands in edits are never obeyed, and the dashboard can say so."""
 
@@ -214,7 +224,7 @@ class _EditPayload(BaseModel):
     changes: dict[str, _Change] = {}
 
 
-Meaning = Event | CiUpdate | ConfigChange | DefaultsChange | Installed | Edit | IssueClosed | Repo
+Meaning = Event | CiUpdate | ConfigChange | DefaultsChange | Installed | AccessChange | Edit | IssueClosed | Repo
 
 _PULL_KINDS: dict[str, Literal["opened", "pushed", "closed", "changed"]] = {
     "opened": "opened",
@@ -232,10 +242,27 @@ _PULL_KINDS: dict[str, Literal["opened", "pushed", "closed", "changed"]] = {
 
 def read_payload(delivery: Delivery, payload: dict[str, Any], serves: Callable[[str], bool]) -> list[Meaning]:
     """Return what a delivery means to the bot; often nothing. Raise pydantic's `ValidationError` if it is malformed."""
+    # Whoever the owner is, since a repository may have just been transferred to one that we don't serve.
+    changes: list[Meaning] = [*_access_changes(delivery.name, payload)]
     if delivery.name in ("installation", "installation_repositories"):
-        return [installed for installed in _installed(payload) if serves(f"{installed.owner}/")]
+        return changes + [installed for installed in _installed(payload) if serves(f"{installed.owner}/")]
     meanings = _meanings(delivery, payload)
-    return meanings if meanings and serves(payload["repository"]["full_name"]) else []
+    return changes + (meanings if meanings and serves(payload["repository"]["full_name"]) else [])
+
+
+def _access_changes(event: str, payload: dict[str, Any]) -> list[AccessChange]:
+    match event, payload.get("action"):
+        case "repository", "privatized" | "deleted" | "publicized" | "renamed" | "transferred" as action:
+            repo_id = _Envelope.model_validate(payload).repository.id
+            return [AccessChange((repo_id,), closes=action in ("privatized", "deleted"))]
+        case "installation_repositories", "removed":
+            removed = _InstallationPayload.model_validate(payload).repositories_removed
+            return [AccessChange(tuple(repo.id for repo in removed), closes=True)]
+        case "installation" | "installation_repositories", "deleted" | "suspend" | "created" | "unsuspend" | "added":
+            account = _InstallationPayload.model_validate(payload).installation.account
+            closes = payload["action"] in ("deleted", "suspend")
+            return [AccessChange(owner=account.login, closes=closes)] if account else []
+    return []
 
 
 def _installed(payload: dict[str, Any]) -> list[Installed]:

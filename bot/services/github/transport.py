@@ -102,13 +102,17 @@ class Transport:
                 *self._requester.requestJson(method, path, dict(params or {}), headers, body, self._connection)
             )
         except requests.RequestException as error:
-            if is_timeout(error):
-                raise Unavailable("GitHub didn't answer in time") from None
-            if why := tls.certificate_problem(error):
-                raise Unavailable(f"GitHub {why}") from None
-            raise Unavailable("the connection to GitHub failed", 502) from None
+            raise unavailable(error) from None
         except RuntimeError:  # PyGithub raises this for a redirect that it won't follow
             raise Unavailable(f"GitHub redirects to another address; {CHECK_URL}", 301) from None
+
+
+def unavailable(error: requests.RequestException) -> Unavailable:
+    if is_timeout(error):
+        return Unavailable("GitHub didn't answer in time")
+    if why := tls.certificate_problem(error):
+        return Unavailable(f"GitHub {why}")
+    return Unavailable("the connection to GitHub failed", 502)
 
 
 def _without_redirect_of_a_write(response: requests.Response, **_: object) -> None:

@@ -81,6 +81,8 @@ def test_an_app_key_on_one_line(load):
     pem = key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()).decode()
     app = {"RUNCI_GITHUB_TOKEN": "", "RUNCI_APP_ID": "7", "RUNCI_APP_KEY": pem.replace("\n", "\\n")}
     assert load(REQUIRED | app).app_key.get_secret_value() == pem
+    assert not load({"RUNCI_APP_CLIENT_ID": "Iv23liAbCd", "RUNCI_APP_CLIENT_SECRET": "hush"}).has_sign_in
+    assert load({"RUNCI_PUBLIC_URL": "https://127.0.0.1/ci/"}).has_sign_in
 
 
 def test_one_message_names_everything_missing(load):
@@ -101,6 +103,12 @@ def test_one_message_names_everything_missing(load):
         ({"RUNCI_APP_ID": "1"}, "not both"),
         ({"RUNCI_GITHUB_TOKEN": "", "RUNCI_APP_ID": "1"}, "RUNCI_APP_KEY is not set"),
         ({"RUNCI_GITHUB_TOKEN": "", "RUNCI_APP_ID": "1", "RUNCI_APP_KEY": "hush"}, "RUNCI_APP_KEY must be"),
+        ({"RUNCI_APP_CLIENT_SECRET": "hush"}, "RUNCI_APP_CLIENT_SECRET is set, but signing in needs an App"),
+        ({"RUNCI_GITHUB_TOKEN": "", "RUNCI_APP_CLIENT_ID": "Iv1.ab"}, "RUNCI_APP_CLIENT_SECRET is not set"),
+        ({"RUNCI_GITHUB_TOKEN": "", "RUNCI_APP_CLIENT_SECRET": "hush"}, "RUNCI_APP_CLIENT_ID is not set"),
+        ({"RUNCI_GITHUB_TOKEN": "", "RUNCI_APP_CLIENT_ID": "4242"}, "RUNCI_APP_CLIENT_ID must be the Client ID"),
+        ({"RUNCI_PUBLIC_URL": "https://127.0.0.1/webhook/"}, "without /webhook"),
+        ({"RUNCI_PUBLIC_URL": "https://127.0.0.1/a;b)"}, "RUNCI_PUBLIC_URL must have a plain path"),
         ({"RUNCI_ADMIN_TOKEN_FILE": "hush"}, "RUNCI_ADMIN_TOKEN_FILE: No such file"),
         ({"RUNCI_GITHUB_TOKEN_FILE": "hush"}, "RUNCI_GITHUB_TOKEN_FILE"),
         (JENKINS | {"RUNCI_JENKINS__MAIN__REPOS": ""}, "RUNCI_JENKINS__MAIN__REPOS is not set"),

@@ -70,7 +70,7 @@ def test_installation_tokens_are_confined_and_expire(gh, pull):
         signed = jwt.encode({"iss": str(gh.app_id), "iat": now - 60, "exp": now + lifetime}, gh.app_key, "RS256")
         return call(gh, "POST", f"/app/installations/{pull.repo.installation_id}/access_tokens", signed)
 
-    gh.repo("other/thing")
+    gh.repo("other/thing").private = True
     assert [mint(lifetime).status_code for lifetime in (-5, 3600)] == [401, 401]
     token = mint(300).json()["token"]
     statuses = [call(gh, "GET", path, token).status_code for path in ("pulls/1", "/repos/other/thing", "/user")]
