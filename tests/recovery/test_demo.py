@@ -44,9 +44,10 @@ def test_its_dashboard_opens_as_it_says_and_has_a_history(tmp_path):
             url = next(line.strip() for line in process.stdout if "/dashboard" in line)
             password = re.search(r"password (\w+)", process.stdout.readline())[1]
             deadline = time.monotonic() + 60
-            while "4 of 14 commits" not in (page := requests.get(url, auth=("me", password), timeout=30).text):
+            while "5 of 15 commits" not in (page := requests.get(url, auth=("me", password), timeout=30).text):
                 assert time.monotonic() < deadline, page
                 time.sleep(0.2)
             assert "test_redirect" in page
+            assert "main is failing" in requests.get(url.replace("dashboard", "r/acme/gadget"), timeout=30).text
         finally:
             process.terminate()

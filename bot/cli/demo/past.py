@@ -52,7 +52,7 @@ def play_past(widget: Repo) -> None:
         pull = widget.open_pull(MAINTAINER, fork=False)
         _build_until_green(pull.run("CI"), WIDGET, commit)
         pull.merge(MAINTAINER)
-    # Send only the webhook of each run's last end, from which the bot finds all attempts. The rest would slow the start.
+    # Send only each run's last webhook, from which the bot finds all attempts. The rest would slow the start.
     ends = (hook for hook in github.outbox if hook.payload.get("workflow_run", {}).get("conclusion"))
     github.outbox[:] = {hook.payload["workflow_run"]["id"]: hook for hook in ends}.values()
     _open_pulls(gadget)

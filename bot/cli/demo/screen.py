@@ -24,9 +24,12 @@ class Screen:
         self.console.print(Text(f"\n{words}", style="bold cyan"))
 
     def point_to_pages(self, url: str, password: str) -> None:
-        self.narrate("While the demo runs, you can open its pages. They have these commands, and some earlier builds:")
-        self.console.print(f"  {url}/r/acme/gadget  A repository whose main is broken", soft_wrap=True)
-        self.console.print(f"  {url}/dashboard  Sign in with any user name and the password {password}", soft_wrap=True)
+        self.narrate("While the demo runs, anyone can open its repositories' pages. In the second, main is broken:")
+        self.console.print(f"  {url}/r/acme/widget\n  {url}/r/acme/gadget", soft_wrap=True)
+        self.narrate("Its dashboard has these commands and some weeks of earlier builds:")
+        self.console.print(
+            f"  {url}/dashboard\n  Sign in with any user name and the password {password}", soft_wrap=True
+        )
 
     def show_changes(self, pull: Pull) -> None:
         for comment in list(pull.comments):

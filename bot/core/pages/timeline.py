@@ -34,7 +34,7 @@ def of_head(old: Snapshot | None, new: Snapshot, state: State, facts: PullFacts,
     if any(run.id in was_held and run.id not in new.held_runs and not run.result.bad for run in runs):
         found.append((f"released-{now:.0f}", now, "", "The runs that GitHub held were approved for"))
     for run in (run for run in runs if run.attempt > 1 and run.rerun_by not in ("", facts.login)):
-        what = f"{'approved' if run.id in was_held else 'ran again'}, on GitHub, {run.workflow} of"
+        what = f"approved {run.workflow} for" if run.id in was_held else f"ran {run.workflow} again on"
         found.append((f"rerun-{run.id}-{run.attempt}", run.started_at or now, run.rerun_by, what))
     found += _retries(state, facts.handle)
     before = old.status if old and old.sha == new.sha else None

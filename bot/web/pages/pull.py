@@ -3,10 +3,11 @@
 from flask import Response, abort
 
 from bot.core.features import shared_head
+from bot.core.model.events import Event
 from bot.core.model.facts import CommitStatus
 from bot.core.pages import timeline
 from bot.core.pages.snapshot import Snapshot
-from bot.store import keys
+from bot.store import formats, keys
 from bot.store.keys import Subject
 from bot.store.records import pull_timeline, snapshots, verdicts
 from bot.web.pages.view import View
@@ -15,15 +16,15 @@ from bot.web.pages.view import View
 def page(view: View, number: int) -> Response:
     subject = Subject(view.repo_id, number)
     snapshot, entries = snapshots.read(view.redis, subject), pull_timeline.read(view.redis, subject)
-    has_news = bool(number and view.redis.exists(keys.inbox(subject)))
-    if not (snapshot or entries or has_news):
+    events = formats.load_all(Event, view.redis.lrange(keys.inbox(subject), 0, -1)) if number else []
+    if not (snapshot or entries or any(not event.comment or event.comment.on_pull for event in events)):
         abort(404, f"The bot has no record of pull request #{number}. Comment “@{view.settings.name} status” on it.")
     return view.render(
         "pull.html",
         number=number,
         pull=snapshot,
         status=_status(view, subject, snapshot) if snapshot else None,
-        has_news=has_news,
+        has_changed=any(event.kind in ("pushed", "closed") for event in events),
         entries=timeline.without_repeats(entries),
         is_cut=len(entries) >= keys.TIMELINE_LIMIT,
     )
