@@ -15,6 +15,7 @@ from tests.benchmarks import (
     intake,
     latency,
     open_pulls,
+    pages,
     quiet_repos,
     quota,
     scale,
@@ -25,7 +26,7 @@ from tests.benchmarks import (
 from tests.benchmarks.report import markdown, note
 
 SIMULATED = ("quota", "hours", "small", "strict", "quiet", "open", "week")
-SECTIONS = (*SIMULATED, "latency", "trouble", "calls", "intake", "ignored", "scale", "speedup")
+SECTIONS = (*SIMULATED, "latency", "trouble", "calls", "intake", "ignored", "pages", "scale", "speedup")
 
 
 @click.command()
@@ -48,6 +49,7 @@ def main(sections, commands, hours, seed):
         "calls": calls.measure,
         "intake": intake.measure,
         "ignored": ignored.measure,
+        "pages": pages.measure,
         "scale": partial(scale.measure, commands),
         "speedup": partial(speedup.measure, commands),
     }

@@ -55,9 +55,9 @@ def our_bot(stack, workers=1, poll_seconds=30, **settings):
 
 
 @contextmanager
-def our_web(stack):
+def our_web(stack, **settings):
     """Run `runci web` with no worker, so that what it stores stays there to be counted."""
-    with runci("web", stack.folder, **_settings(stack)) as web:
+    with runci("web", stack.folder, **_settings(stack) | settings) as web:
         web.wait_until_ready()
         yield web.port
 

@@ -37,6 +37,7 @@ def with_base_failure(
     base = build.outcome.origin.pushed_to
     finals = final_builds([*build.history, build.outcome], base)
     if finals[-1].ref != build.outcome.ref:
+        incidents = [_begun_earlier(incident, build, faults, finals) for incident in incidents]
         return [*incidents, *_already_fixed(incidents, build, faults, finals, now)]
     incidents = [_with_base_job(incident, build, faults) for incident in incidents]
     for is_outage in (False, True):
@@ -46,6 +47,18 @@ def with_base_failure(
             first = build.outcome if is_outage else _first_in_a_row(finals, new, build.failure)
             incidents.append(replace(_begun(build, new, first, now), base="" if is_outage else base))
     return incidents
+
+
+def _begun_earlier(
+    incident: Incident, build: FailedBuild, faults: Sequence[Fault], finals: Sequence[Outcome]
+) -> Incident:
+    """Move a broken base's start back to an older commit's build, which was slower or was read later."""
+    own = [fault for fault in faults if incident.has(fault)]
+    is_same = incident.is_open and incident.base == build.outcome.origin.pushed_to
+    if not (is_same and any(finals[-1].has(fault, build.failure) for fault in own)):
+        return incident
+    first = _first_in_a_row(finals, own, build.failure)
+    return replace(incident, first=_without_faults(first)) if first.first_at < incident.first.first_at else incident
 
 
 def _already_fixed(

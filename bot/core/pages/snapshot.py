@@ -36,6 +36,7 @@ class JobRow:
     state: str
     kind: str  # the name of a `rows.Kind`
     attempts: tuple[Attempt, ...] = ()  # oldest first
+    fails: bool = False  # and so blocks the pull request
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,8 @@ def _ask_why(statuses: Sequence[JobStatus], handle: str) -> str:
 
 
 def with_jobs(snapshot: Snapshot, statuses: Sequence[JobStatus], state: State, ci: CiFacts) -> Snapshot:
-    counted = {status.job.target.key for status in statuses if status.job}
+    targets = [status.job.target for status in statuses if status.job]
+    counted = {key for target in targets for key in (target.key, target.pipeline)}  # steps stand for their pipeline
     statuses = [*statuses, *(job_status.uncounted(job) for job in ci.jobs if job.target.key not in counted)]
     waiting = {task.ask.target.key: task for task in state.waiting()}
     earlier = {(job.title, attempt.ref): attempt.cause for job in snapshot.jobs for attempt in job.attempts}
@@ -117,7 +119,7 @@ def with_jobs(snapshot: Snapshot, statuses: Sequence[JobStatus], state: State, c
             attempts = tuple(attempt(job, each) for each in job.builds if each is build or _has_run(each))
         else:
             attempts = (Attempt(build.ref, build.result, build.url),) if build else ()
-        return JobRow(status.title, worded.state, worded.kind.name, attempts)
+        return JobRow(status.title, worded.state, worded.kind.name, attempts, status.fails)
 
     rows = sorted(map(row, statuses), key=lambda job: Kind[job.kind])
     held = (job.target.run_id for job in ci.jobs if job.result is Result.UNAPPROVED and job.target.run_id)

@@ -38,6 +38,16 @@ def test_the_base_says_which_test_fails_since_which_commit(world):
     assert BROKEN not in read(world, "/tests")
 
 
+@pytest.mark.slow
+def test_a_broken_base_goes_back_to_an_older_commit_whose_build_ends_later(world):
+    slow = world.repo.push() and world.repo.runs[-1]
+    world.wait(600)
+    build_base(world, BROKEN_LOG)
+    slow.finish(["unit"], log=BROKEN_LOG)
+    world.wait(10)
+    assert f'/job/{slow.job("unit").id}">First seen' in get(world).text
+
+
 @pytest.mark.parametrize("config", ["", pytest.param("summary: true", marks=pytest.mark.slow)])
 def test_what_awaits_approval_and_what_runs_is_listed_until_it_is_over(new_world, config):
     world = with_pages(new_world, config)
