@@ -57,6 +57,15 @@ class Tab:
     def follow(self, selector):
         self._load(lambda: self.value(f"document.querySelector({json.dumps(selector)}).click()"))
 
+    def press(self, key):
+        code = {"Tab": 9, "Enter": 13}[key]
+        for kind, text in (("keyDown", "\r" if key == "Enter" else ""), ("keyUp", "")):
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, text=text)
+
+    def enter(self):
+        """Press Enter, and wait for the page that it opens."""
+        self._load(lambda: self.press("Enter"))
+
     def value(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
         assert "exceptionDetails" not in answer, answer
