@@ -457,8 +457,3 @@ def _explain(mistake: Mapping[str, Any]) -> str:
 def _failure(problems: Mapping[str, str]) -> SettingsError:
     lines = [f"  {name} {problem}" for name, problem in problems.items()]
     return SettingsError("\n".join(["Fix these settings, in the environment or in .env:", *lines]))
-
-
-def may_quote(server: Server, is_visible: bool) -> bool:
-    """Whether replies may quote a server's log. `is_visible`: the log is public, or the repository isn't."""
-    return server.excerpts == "on" or (server.excerpts == "auto" and is_visible)

@@ -13,7 +13,7 @@ FLAKY, BROKEN = "tests/test_pool.py::test_shutdown", "tests/test_cart.py::test_t
 BROKEN_LOG = f"FAILED {BROKEN} - assert 1004 == 1005\n"
 
 
-def with_pages(new_world, config="greeting: false\nsummary: true", **settings):
+def public_world(new_world, config="greeting: false\nsummary: true", **settings):
     world = new_world(**{"public_url": True, "admin_token": TOKEN, "poll_seconds": 120} | settings)
     world.repo.workflow("CI", "ci.yml", ["lint", "unit"], on=["pull_request", "push"], push_branches="main")
     if config:

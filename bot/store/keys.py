@@ -41,7 +41,7 @@ APP_PROGRESS = "runci:app"  # hash of a few times: since when the App is served,
 COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
 PROBLEMS = "runci:problems"  # hash: credential, server or webhook -> its latest trouble; each goes once that is over
 WAITING = "runci:waiting"  # sorted set: subject -> since when a comment waits in its inbox; removed once none does
-SIGN_IN_KEY = "runci:sign-in-key"  # the random key that signs the viewers' cookies
+SIGN_IN_KEY = "runci:sign-in-key"  # random; with the client secret, it encrypts the viewers' cookies
 PROBE = "runci:probe"  # never exists: the target of a write that only asks whether Redis takes writes
 
 AUDIT_LIMIT = 1000
@@ -350,9 +350,9 @@ def log_errors(subject: Subject) -> str:
     return f"runci:log-errors:{subject}"
 
 
-def access(repo_id: int, viewer: str) -> str:
-    """What GitHub last said of a viewer's access or, with no viewer, of the visibility. Expires within minutes."""
-    return f"runci:access:{repo_id}:{_digest(viewer)}"
+def access(repo_id: int, question: str) -> str:
+    """A check of who may see the pages, its lock, or the last webhook that outdated such checks. Expires in an hour."""
+    return f"runci:access:{repo_id}:{_digest(question)}"
 
 
 def counted(command: str) -> str:

@@ -98,7 +98,8 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
 
 def _cause_to_show(cause: str) -> str:
     """What is wrong with Redis is the operator's business, and not that of a contributor's page."""
-    return "The bot can't read its records just now. Try again in a minute." if request.blueprint == "pages" else cause
+    is_public = request.blueprint in ("pages", "accounts.sign_in")
+    return "The bot can't read its records just now. Try again in a minute." if is_public else cause
 
 
 def _log_request(response: Response) -> Response:

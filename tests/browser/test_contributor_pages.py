@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.triage.identity import stored_id
-from tests.pages import BROKEN_LOG, FLAKY, build_base, fail, flake, quarantine, with_pages
+from tests.pages import BROKEN_LOG, FLAKY, build_base, fail, flake, public_world, quarantine
 from tests.world import AUTHOR
 
 HOSTILE = "\"'><img src=/x onerror=document.title=1>{{7*7}}" + "W" * 120
@@ -32,7 +32,7 @@ CONTRAST = """(() => {
 
 @pytest.fixture
 def world(new_world):
-    world = with_pages(new_world)
+    world = public_world(new_world)
     world.repo.workflow("CI", "ci.yml", ["unit", HOSTILE], on=["pull_request", "push"], push_branches="main")
     first = flake(world)
     for log in (*[None] * 14, BROKEN_LOG, f"{BROKEN_LOG}FAILED t.py::test_a[{HOSTILE}] - {HOSTILE}\n"):

@@ -7,7 +7,7 @@ import requests
 
 from bot.core.triage.identity import stored_id
 from tests import systems
-from tests.pages import BROKEN, BROKEN_LOG, FLAKY, build_base, fail, flake, get, quarantine, read, text_of, with_pages
+from tests.pages import BROKEN, BROKEN_LOG, FLAKY, build_base, fail, flake, get, public_world, quarantine, read, text_of
 from tests.systems import LOG, OUTAGE
 from tests.world import AUTHOR, MAINTAINER, bot_comments
 
@@ -16,7 +16,7 @@ BROWSER = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
 
 @pytest.fixture
 def world(new_world):
-    return with_pages(new_world)
+    return public_world(new_world)
 
 
 def in_order(text, *parts):
@@ -50,7 +50,7 @@ def test_a_broken_base_goes_back_to_an_older_commit_whose_build_ends_later(world
 
 @pytest.mark.parametrize("config", ["", pytest.param("summary: true", marks=pytest.mark.slow)])
 def test_what_awaits_approval_and_what_runs_is_listed_until_it_is_over(new_world, config):
-    world = with_pages(new_world, config)
+    world = public_world(new_world, config)
     held, running = world.open(needs_approval=True, title="First steps"), world.open(title="Go faster")
     world.wait(15)
     assert "1 #1 First steps by author GitHub holds 1 run" in read(world, section="approval")
@@ -94,7 +94,7 @@ def test_a_pull_request_says_what_blocks_it_and_what_happened(world):
 
 @pytest.mark.slow
 def test_retries_approvals_and_a_push_with_no_webhook_are_on_the_timeline(new_world):
-    world = with_pages(new_world, "summary: true\nretries: {automatic: 1}\nallow: {review: true}")
+    world = public_world(new_world, "summary: true\nretries: {automatic: 1}\nallow: {review: true}")
     world.open()
     pull = world.open(needs_approval=True)
     world.wait(40)
@@ -171,7 +171,7 @@ def test_what_only_outsiders_builds_have_said_stays_on_their_own_pages(world):
 
 @pytest.mark.parametrize("was_quoted", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_private_log_is_on_no_page_even_if_it_was_stored_while_it_could_be_quoted(new_world, was_quoted):
-    world = with_pages(new_world, excerpts=None)
+    world = public_world(new_world, excerpts=None)
     world.repo.private = was_quoted
     system = systems.Multibranch(world)
     system.configure("summary: true")
