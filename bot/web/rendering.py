@@ -24,6 +24,7 @@ class _Replies(MarkdownIt):
 
 
 _MARKDOWN = _Replies("zero").enable(["backticks", "emphasis", "escape", "fence", "link", "list"])
+_log_text = lru_cache(maxsize=256)(safe_text)  # masking is slow, and a job's attempts often fail alike
 
 
 def render(template: str, settings: Settings, now: float, **values: object) -> Response:
@@ -36,7 +37,7 @@ def render(template: str, settings: Settings, now: float, **values: object) -> R
         span=span,
         utc=date_and_time,
         markdown=markdown,
-        log_text=safe_text,
+        log_text=lambda lines: _log_text(tuple(lines)),
         visible=visible,
         is_web_address=is_web_address,
         **values,

@@ -37,7 +37,9 @@ def world(new_world):
     first = flake(world)
     for log in (*[None] * 14, BROKEN_LOG, f"{BROKEN_LOG}FAILED t.py::test_a[{HOSTILE}] - {HOSTILE}\n"):
         build_base(world, log)
-    world.say(fail(world, f"FAILED {FLAKY} - {HOSTILE}\n", title=HOSTILE), AUTHOR, f"@bot run ci [{HOSTILE}x]")
+    world.say(
+        fail(world, f"FAILED {FLAKY} - {HOSTILE}\n{BROKEN_LOG}", title=HOSTILE), AUTHOR, f"@bot run ci [{HOSTILE}x]"
+    )
     quarantine(world, first, FLAKY)
     world.open(needs_approval=True, title=HOSTILE)
     world.wait(15)

@@ -4,6 +4,7 @@ Its arguments are a socket to its parent and a number of threads. It reads the s
 may have changed since the parent started. Then it answers numbered requests, in any order, until the socket closes.
 """
 
+import gc
 import io
 import os
 import pickle
@@ -58,6 +59,11 @@ def _serve(parent: socket.socket, threads: ThreadPoolExecutor) -> None:
     settings = _receive(stream)
     configure_logs(settings)
     app = create_app(settings)
+    for template in app.jinja_env.list_templates():  # or its first viewer would wait for it to compile
+        app.jinja_env.get_template(template)
+    # A long list makes many objects, and each collection that they set off would walk all the modules' too.
+    gc.freeze()
+    gc.set_threshold(100_000)
     _give_way()
 
     def answer(number: int, environ: WSGIEnvironment, body: bytes) -> None:

@@ -40,7 +40,7 @@ def _entry(history: History) -> capped_hash.Entry:
 
 def _list(pipeline: Pipeline, listed: str, flaky: str, histories: Mapping[str, History]) -> None:
     notable = {field: by_test.listing(history) for field, history in histories.items() if history.is_notable}
-    flakes = {field: test.total.flakes for field, test in notable.items() if test.total.flakes}
+    flakes = {field: test.flakes for field, test in notable.items() if test.flakes}
     if others := histories.keys() - notable.keys():
         pipeline.hdel(listed, *others)
     if others := histories.keys() - flakes.keys():
@@ -57,7 +57,8 @@ def listed(redis: Redis, repo_id: int, now: float, ids: Sequence[str] | None = N
     """Return the tests that have flaked, or failed on one of the repository's branches: all, or those among `ids`."""
     name = keys.listed_tests(repo_id)
     stored = redis.hvals(name) if ids is None else redis.hmget(name, ids) if ids else []
-    return [test for test in formats.load_many(Listing, stored) if test.last_failed_at > now - keys.RECORD_SECONDS]
+    oldest = now - keys.RECORD_SECONDS
+    return [test for test in formats.load_many(Listing, stored) if test.last_failed_at > oldest]
 
 
 def listings_of(redis: Redis, repo_id: int, ids: Collection[str]) -> list[Listing]:

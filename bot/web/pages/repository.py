@@ -52,7 +52,7 @@ def _failing_tests(view: View, base: BaseHealth) -> list[FailingTest]:
             test.name,
             since[test.id],
             [job.title for job in base.failing if test.id in job.tests],
-            bool(test.total.flakes),
+            bool(test.flakes),
         )
         for test in named[:TESTS_SHOWN]
     ]

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from bot.core.model.quarantined_test import Quarantine
 from bot.core.pages import base_health
 from bot.core.pages.base_health import Since
-from bot.core.triage.flaky.by_test import Counts
+from bot.core.triage.flaky.by_test import Listing
 from bot.store.records import base_jobs, failing_tests, quarantines
 from bot.web.pages.view import View, paginate
 from bot.web.rendering import unshared
@@ -19,21 +19,10 @@ MAX_SEARCH = 500
 
 
 class Row(NamedTuple):
-    id: str
-    name: str
-    total: Counts
-    last_failed_at: float  # 0 if no failure is on record
+    cost: int  # seconds of machine time
+    test: Listing
     broken: Since | None
     quarantine: Quarantine | None
-
-    @property
-    def flaky(self) -> bool:
-        return bool(self.total.flakes)
-
-    @property
-    def cost(self) -> int:
-        """Seconds of machine time. A flaky test's other failures may have been right, so they aren't its cost."""
-        return self.total.flake_seconds if self.flaky and not self.broken else self.total.failure_seconds
 
 
 def page(view: View) -> Response:
@@ -41,7 +30,7 @@ def page(view: View) -> Response:
     found = _searched(rows)
     groups = {
         "all": found,
-        "flaky": [row for row in found if row.flaky],
+        "flaky": [row for row in found if row.test.flakes],
         "broken": [row for row in found if row.broken],
         "quarantined": [row for row in found if row.quarantine],
     }
@@ -74,17 +63,17 @@ def as_json(view: View) -> Response:
         ],
         "tests": [
             {
-                "id": row.id,
-                "name": row.name,
-                "flaky": row.flaky,
-                "broken": bool(row.broken),
-                "quarantined": bool(row.quarantine),
-                "failures": row.total.failures,
-                "flakes": row.total.flakes,
-                "lost_seconds": row.cost,
-                "last_failed_at": _time(row.last_failed_at),
+                "id": test.id,
+                "name": test.name,
+                "flaky": test.flakes > 0,
+                "broken": broken is not None,
+                "quarantined": quarantine is not None,
+                "failures": test.failures,
+                "flakes": test.flakes,
+                "lost_seconds": cost,
+                "last_failed_at": _time(test.last_failed_at),
             }
-            for row in _searched(rows)
+            for cost, test, broken, quarantine in _searched(rows)
         ],
         "unnamed": unnamed,
     }
@@ -106,18 +95,20 @@ def _rows(view: View) -> tuple[list[Row], int]:
     rows, unnamed = [], 0
     for test in listed:
         quarantine, since = held.pop(test.key, None), broken.get(test.id)
-        if quarantine or (test.sources in readable and (test.total.flakes or since)):
-            name = quarantine.test if quarantine else test.name
-            rows.append(Row(test.id, name, test.total, test.last_failed_at, since, quarantine))
-        elif test.total.flakes or since:
+        if quarantine or ((test.flakes or since) and test.sources in readable):
+            # A flaky test's other failures may have been right, so they are no loss.
+            cost = test.flake_seconds if test.flakes and not since else test.failure_seconds
+            rows.append(Row(cost, test._replace(name=quarantine.test) if quarantine else test, since, quarantine))
+        elif test.flakes or since:
             unnamed += 1
-    rows += [Row(key, quarantine.test, Counts(), 0, None, quarantine) for key, quarantine in held.items()]
-    return sorted(rows, key=lambda row: (-row.cost, -row.total.flakes, row.name)), unnamed
+    rows += [Row(0, Listing(key, key, quarantine.test, (), 0), None, quarantine) for key, quarantine in held.items()]
+    rows.sort(key=lambda row: (-row.cost, -row.test.flakes, row.test.name))
+    return rows, unnamed
 
 
 def _searched(rows: list[Row]) -> list[Row]:
     if len(search := request.args.get("q", "")) > MAX_SEARCH:
         abort(400, f"A search can have at most {MAX_SEARCH} characters.")
     for word in set(search.replace("`", "").casefold().split()):
-        rows = [row for row in rows if word in row.name.casefold()]
+        rows = [row for row in rows if word in row.test.name.casefold()]
     return rows

@@ -28,9 +28,9 @@ class View:
     def repo_id(self) -> int:
         return self.viewer.repo.id
 
-    def may_read(self, sources: Iterable[LogSource | None]) -> bool:
-        """Whether the viewer may see text that these logs have. None stands for an outsider's log."""
-        quotable = (may_quote(self.settings, source, self.viewer.is_private) for source in sources if source)
+    def may_read(self, sources: Iterable[tuple[str, str, bool] | None]) -> bool:
+        """Whether the viewer may see text that the logs from these sources have. None stands for an outsider's log."""
+        quotable = (may_quote(self.settings, LogSource(*each), self.viewer.is_private) for each in sources if each)
         return self.viewer.is_operator or any(quotable)
 
     def render(self, template: str, **values: object) -> Response:

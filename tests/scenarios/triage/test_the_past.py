@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from bot.cli.main import main
 from bot.core.model.repo_state import Past
+from bot.core.triage.flaky.by_test import Counts
 from bot.store import formats, keys
 from bot.store.keys import DAY, Subject
 from bot.store.queue.lease import read_state
@@ -43,7 +44,7 @@ def two_weeks(world):
 
 
 def known_flakes(world):
-    return {test.name: test.total for test in failing_tests.listed(world.redis, world.repo.id, world.clock())}
+    return {test.name: Counts(*test[-4:]) for test in failing_tests.listed(world.redis, world.repo.id, world.clock())}
 
 
 @pytest.fixture

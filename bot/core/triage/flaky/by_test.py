@@ -75,19 +75,23 @@ class History:
 
 
 class Listing(NamedTuple):
-    """What a list shows of a history. Ten thousand whole histories are too slow to read for one page."""
+    """What a list shows of a history. It is small and flat, since one page reads ten thousand."""
 
     id: str
     key: str  # by which a quarantine knows it
     name: str
-    sources: tuple[LogSource, ...]
-    last_failed_at: float
-    total: Counts  # over the DAYS_KEPT up to then
+    sources: tuple[tuple[str, str, bool], ...]  # each is a `LogSource`
+    last_failed_at: int
+    # These are over the DAYS_KEPT up to then.
+    failures: int = 0
+    flakes: int = 0
+    failure_seconds: int = 0
+    flake_seconds: int = 0
 
 
 def listing(history: History) -> Listing:
-    name = history.name
-    return Listing(identity.stored_id(name), key_of(name), name, history.sources, history.recent[0].at, history.total)
+    name, at = history.name, int(history.recent[0].at)
+    return Listing(identity.stored_id(name), key_of(name), name, history.sources, at, *history.total)
 
 
 def _sum(counts: Iterable[Counts]) -> Counts:
