@@ -1,5 +1,6 @@
 """Learn from the App's deliveries where webhooks may have been lost, so that quiet repositories need few polls."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -53,6 +54,13 @@ def reconcile_app(runtime: Runtime, lease: Lease) -> float:
     return max(wait_until, clock.from_host(began_at) + period)
 
 
-def _get(runtime: Runtime, lease: Lease, path: str, params: Params, installation: int | None = None) -> Answer:
+def _get(
+    runtime: Runtime,
+    lease: Lease,
+    path: str,
+    params: Params,
+    installation: int | None = None,
+    on_answer: Callable[[Answer], None] | None = None,
+) -> Answer:
     lease.check()
-    return runtime.client.call(installation, "GET", path, params)
+    return runtime.client.call(installation, "GET", path, params, on_answer=on_answer)

@@ -115,4 +115,5 @@ def _quotas(redis: Redis) -> Checkups:
                 f"None is needed: this ends in {duration(usage.counts_all_until - now)}. Until then, labels may lag.",
             ),
         }
+        yield ok(f"GitHub's quota for {whose}: {usage.quota.remaining:,} of {usage.quota.limit:,} calls are left")
         yield from (warnings[kind] for kind in usage.troubles(now))

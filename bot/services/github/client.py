@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)  # not structlog, which would print even with 
 
 
 class Refusal(Refused):
-    """A refusal by GitHub. It keeps the answer for its rate-limit headers, since a refusal costs quota too."""
+    """A refusal by GitHub. It keeps the answer, for a caller that tells refusals apart by their text."""
 
     def __init__(self, message: str, answer: Answer) -> None:
         super().__init__(message, answer.status)
@@ -55,8 +55,12 @@ class Client:
         params: Mapping[str, str | int] | None = None,
         body: object = None,
         etag: str = "",
+        on_answer: Callable[[Answer], None] | None = None,
     ) -> Answer:
-        """Make a call as the installation or, with none, as the App itself. A configured token serves for both."""
+        """Make a call as the installation or, with none, as the App itself. A configured token serves for both.
+
+        `on_answer` is given GitHub's answer, whatever its status.
+        """
         if method != "GET" and self._is_read_only(path):
             raise ReadOnly
         headers = {"If-None-Match": etag} if etag else {}
@@ -65,6 +69,8 @@ class Client:
         if answer.status == 401 and self.app and (installation is not None or self.app.correct_time(answer)):
             headers["Authorization"] = self.app.authorization(installation, rejected=headers["Authorization"])
             answer = self._send(method, path, params, body, headers)
+        if on_answer:
+            on_answer(answer)
         if limit := throttling.limit_in(answer, throttling.kind_of(method, path), self.clock()):
             raise limit
         return _checked(method, answer)

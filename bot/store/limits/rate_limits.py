@@ -18,10 +18,13 @@ FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 60, 960
 STREAK_SECONDS = 900  # a refusal this soon after the end of a pause is taken for the same trouble
 
 # Keep only the newest quota figures, since a slow visit can end after a quick one that began later.
+# Once GitHub has refused a call for a spent quota, any higher figure for that period is of a call from before.
 _RECORD = f"""
 local quota, spent = unpack(KEYS)
 local remaining, limit, resets_at, heard_at, repo, calls = unpack(ARGV)
-if tonumber(heard_at) >= (tonumber(redis.call('HGET', quota, 'heard_at')) or 0) then
+local last_at, last_remaining, blocked = unpack(redis.call('HMGET', quota, 'heard_at', 'remaining', 'blocked'))
+local is_spent = last_remaining == '0' and (tonumber(blocked) or 0) >= tonumber(resets_at)
+if tonumber(heard_at) >= (tonumber(last_at) or 0) and not is_spent then
   redis.call('HSET', quota, 'remaining', remaining, 'limit', limit, 'resets_at', resets_at, 'heard_at', heard_at)
   redis.call('EXPIRE', quota, {keys.QUOTA_SECONDS})
 end
