@@ -23,6 +23,7 @@ from bot.store.queue.scheduler import drop_foreign_jobs, sweep
 from bot.store.records import read_only
 from bot.store.redis import troubleshooting
 from bot.store.redis.eviction import exit_if_it_may_evict
+from workers.probes.probe_services import request_all
 from workers.runtime import Runtime, current
 from workers.watchdog import HOUSEKEEPER, start_watchdog
 
@@ -121,7 +122,7 @@ def _exit(signum: int, frame: FrameType | None) -> None:
 
 
 def _keep_house(runtime: Runtime, name: str, done: threading.Event) -> None:
-    next_beat = 0.0
+    next_beat, minute = 0.0, 0
     while not done.is_set():
         now = runtime.clock.host()
         with contextlib.suppress(RedisError, LeaseLost):  # the visit's next call hits the same error, and handles it
@@ -131,5 +132,7 @@ def _keep_house(runtime: Runtime, name: str, done: threading.Event) -> None:
                 runtime.schedule_app()
                 if lease := runtime.lease:
                     lease.check()
+            if minute != (minute := int(now // 60)):  # every worker asks at the same time, so one visit serves all
+                request_all(runtime)
             sweep(runtime.queue, now)
         done.wait(TICK_SECONDS)

@@ -1,4 +1,4 @@
-"""The only rq job: visit a pull request, the repository itself if the number is 0, or the App."""
+"""The only rq job: visit a pull request, the repository itself if the number is 0, the App, or the probes."""
 
 import structlog
 from redis import RedisError
@@ -14,10 +14,11 @@ from bot.store.limits.shares import Priority
 from bot.store.queue import lagging
 from bot.store.queue.lease import KnownRepo, Lease, LeaseLost
 from bot.store.queue.scheduler import enqueue_now
-from bot.store.records import read_only, repos
+from bot.store.records import probes, read_only, repos
 from workers import apply_events
 from workers.app.reconcile_app import reconcile_app
 from workers.failures import log_reading
+from workers.probes.probe_services import probe_services
 from workers.pull import follow_builds
 from workers.pull.reconcile_pull import reconcile_pull
 from workers.reader import Reader
@@ -40,7 +41,7 @@ def reconcile(repo_id: int, number: int) -> None:
     runtime = current.get()
     try:
         lease = Lease.new(runtime.redis, Subject(repo_id, number), runtime.clock)
-        (_visit_app if lease.subject == keys.APP else _visit)(runtime, lease)
+        {keys.APP: _visit_app, probes.SUBJECT: _visit_probes}.get(lease.subject, _visit)(runtime, lease)
     except (LeaseLost, RedisError, Unreadable) as error:
         # The lease runs out, and the sweep hands the pull request to a worker again.
         log.warning("visit abandoned", repo_id=repo_id, pull=number, reason=repr(error))
@@ -52,6 +53,12 @@ def _visit_app(runtime: Runtime, lease: Lease) -> None:
     if lease.acquire_for_app():
         runtime.lease = lease
         lease.release(reconcile_app(runtime, lease) if runtime.settings.app_id else None)
+
+
+def _visit_probes(runtime: Runtime, lease: Lease) -> None:
+    if lease.acquire_for_app():
+        runtime.lease = lease
+        lease.release(probe_services(runtime))
 
 
 def _visit(runtime: Runtime, lease: Lease) -> None:

@@ -8,6 +8,7 @@ from redis import Redis
 from bot.core.model.events import Event, HostTime
 from bot.core.model.preview_report import PreviewOverrides
 from bot.services.github.client import Client
+from bot.services.github.probing import TokenReader
 from bot.services.parallel import Pool
 from bot.settings import Settings
 from bot.store.clock import system_time
@@ -33,6 +34,7 @@ class Runtime:
         self.queue = open_queue(self.redis)
         self.client = Client(settings, clock, self.redis)
         self.clock, self.started_at = self.client.clock, clock()
+        self.token_reader = TokenReader(self.client, self.redis)
         self.overrides = PreviewOverrides()
         self.pool = Pool(PARALLEL_CALLS)
         self.background = Background(self.queue, self.clock)

@@ -1,4 +1,4 @@
-"""The results of `runci doctor`'s checks."""
+"""The results of the health checks, and of `runci doctor`'s own."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -11,7 +11,7 @@ from redis import Redis
 
 from bot.core.model.audit import FINAL
 from bot.core.model.events import HostTime
-from bot.store import clock
+from bot.services.health import read_snapshot, run_checks
 from bot.store.records import audit_trail, deployment
 
 DELIVERIES = ("stored", "duplicate", "ignored", "bad_signature", "malformed", "too_large", "unavailable")
@@ -23,7 +23,14 @@ class _Deployment:
     now: HostTime
 
     def collect(self) -> Iterator[Metric]:
-        totals, health = audit_trail.counters(self.redis), deployment.read_health(self.redis, self.now)
+        totals, seen = audit_trail.counters(self.redis), read_snapshot(self.redis, self.now)
+        health, failing = (
+            seen.health,
+            GaugeMetricFamily("runci_check_failing", "1 if it finds a problem", labels=["check"]),
+        )
+        for name, found in run_checks(seen).items():
+            failing.add_metric([name.replace(" ", "_")], bool(found))
+        yield failing
         yield _by_outcome("deliveries", "Webhook deliveries", DELIVERIES, totals)
         yield _by_outcome("commands", "Commands that have ended", FINAL, totals)
         bounds = [*map(str, audit_trail.TRIGGER_BUCKETS), "+Inf"]
@@ -40,7 +47,7 @@ class _Deployment:
         yield GaugeMetricFamily("runci_redis_writable", "1 if Redis takes writes", health.write_problem is None)
         yield GaugeMetricFamily("runci_redis_may_evict", "1 if Redis drops keys when full", health.eviction.possible)
         yield CounterMetricFamily("runci_redis_evicted_keys", "Keys that Redis has dropped", health.eviction.evicted)
-        yield from _quota_metrics(deployment.read_quotas(self.redis, clock.github_time(self.redis, self.now)))
+        yield from _quota_metrics(seen.quotas)
 
 
 def _quota_metrics(installations: list[deployment.InstallationQuota]) -> list[Metric]:

@@ -1,4 +1,5 @@
 from tests.processes import runci, wait_for
+from tests.recovery.live import dashboard, metric
 
 
 def health(folder, **variables):
@@ -21,3 +22,12 @@ def test_health_finds_the_private_redis_of_serve(tmp_path):
     with runci("serve", tmp_path) as serve:
         serve.wait_until_ready()
         assert health(tmp_path)[0] == 0
+
+
+def test_idle_workers_find_out_that_the_token_is_revoked(start):
+    serve = start("serve", "", RUNCI_GITHUB_TOKEN="hunter2")
+    serve.wait_until_ready()
+    wait_for(lambda: serve.events("service is down"), "two probes", seconds=60)
+    assert metric(serve, 'runci_check_failing{check="github_credentials"}') == 1
+    assert "GitHub rejects the credentials of the token" in dashboard(serve)
+    assert "hunter2" not in dashboard(serve) + serve.output()

@@ -42,7 +42,7 @@ def test_a_frozen_worker_is_not_counted_and_is_replaced(github, start, tmp_path)
     assert status_of(serve.port, "/readyz") == 503
     assert metric(serve, "runci_workers") == 0
     assert "No worker is running" in dashboard(serve)
-    assert "FAIL  No worker is alive" in doctor_on_redis(tmp_path, "", **odd_host(1))
+    assert "FAIL  No worker is running" in doctor_on_redis(tmp_path, "", **odd_host(1))
 
     serve.process.send_signal(signal.SIGCONT)
     see_through(github, comment)

@@ -17,7 +17,7 @@ from bot.store.limits.rate_limits import Limits
 from bot.store.limits.shares import CallKind, Priority
 from bot.store.queue import rounds
 from bot.store.queue.lease import KnownRepo
-from bot.store.records import app_progress, read_only, repos
+from bot.store.records import app_progress, halts, read_only, repos
 from bot.store.records.deployment import read_repos
 from workers.repo import pace
 from workers.runtime import Runtime
@@ -66,10 +66,25 @@ def _note_deliveries(runtime: Runtime, deliveries: Sequence[Delivery]) -> None:
             app_progress.note_change(redis, sent.installation_id, at)
 
 
+def read_installations(runtime: Runtime, get: Get) -> list[Installation]:
+    """Return the App's installations, and note which of the owners that we serve have suspended or removed theirs."""
+    redis, serves = runtime.redis, runtime.settings.serves
+    # Read these first, or a repository that was installed meanwhile would seem to have no installation.
+    known, before = read_repos(redis), halts.read(redis)
+    found = list(activity.installations(get))
+    owners, ids = {each.account.login.lower(): each for each in found if each.account}, {each.id for each in found}
+    suspended = (owner for owner, each in owners.items() if each.suspended_at and serves(f"{owner}/"))
+    # An owner that has been renamed keeps its installation's id.
+    gone = {repo.owner.lower() for repo in known if serves(repo.name) and repo.installation not in ids} - set(owners)
+    uninstalled = {owner: before.uninstalled.get(owner, runtime.clock()) for owner in sorted(gone)}
+    halts.write(redis, halts.Halts(tuple(sorted(suspended)), uninstalled, is_installed_nowhere=not found))
+    return found
+
+
 def _read_served(runtime: Runtime, get: Get) -> list[Installation]:
     """Return the installations that we serve, and note since when for those that have yet to be listed."""
     redis, now, last_read_at = runtime.redis, runtime.clock(), app_progress.installations_read_at(runtime.redis)
-    found = list(activity.installations(get))
+    found = read_installations(runtime, get)
     served = [installation for installation in found if _is_served(runtime, installation)]
     app_progress.forget_listings(redis, {each.id for each in found} - {each.id for each in served})
     for installation in (each for each in served if not app_progress.listing(redis, each.id).at):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 import structlog
 
@@ -12,7 +13,8 @@ from bot.services.github.app import activity
 from bot.services.github.transport import Answer
 from bot.store.queue import rounds
 from bot.store.queue.lease import Lease
-from bot.store.records import app_progress
+from bot.store.records import app_progress, webhook_health
+from bot.store.records.webhook_health import Loss
 from workers.app import installations
 from workers.repo import pace
 from workers.runtime import Runtime
@@ -43,6 +45,7 @@ def reconcile_app(runtime: Runtime, lease: Lease) -> float:
         log.warning("deliveries not read", error=str(error))
         wait_until = error.until if isinstance(error, NotNow) else 0
     app_progress.write(redis, replace(progress, read_until=since))  # which tells how often new repositories are polled
+    _note_loss(runtime, deliveries)
     if not wait_until:
         installations.learn_repos(runtime, get, deliveries)
     known = rounds.repo_ids(redis)
@@ -52,6 +55,19 @@ def reconcile_app(runtime: Runtime, lease: Lease) -> float:
     if not pace.has_deliveries(runtime):
         rounds.bring_forward(redis, known, clock.host(), pace.quiet_seconds(runtime))
     return max(wait_until, clock.from_host(began_at) + period)
+
+
+def _note_loss(runtime: Runtime, deliveries: list[activity.Delivery]) -> None:
+    """Store whether the latest deliveries all failed. Only GitHub adds to its list, so no stranger can fake that."""
+    # Leave out failed pings: GitHub pings a new webhook at once, before the bot can have its secret.
+    telling = (sent for sent in deliveries if sent.event != "ping" or not sent.failed)
+    newest_first = sorted(telling, key=lambda sent: sent.delivered_at, reverse=True)
+    failed = list(takewhile(lambda sent: sent.failed, newest_first))
+    if len(failed) < len(newest_first):
+        webhook_health.end_loss(runtime.redis)
+    if failed:
+        first_at, last_at = (runtime.clock.to_host(sent.delivered_at.timestamp()) for sent in (failed[-1], failed[0]))
+        webhook_health.note_loss(runtime.redis, Loss(failed[0].status_code, first_at, last_at, noticed_at=first_at))
 
 
 def _get(

@@ -1,5 +1,6 @@
 """Poll GitHub for what lost webhooks would have reported, and add those events to the inboxes."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -16,6 +17,7 @@ from bot.store.formats import Unreadable
 from bot.store.keys import Subject
 from bot.store.queue import inbox
 from bot.store.queue.lease import read_state
+from bot.store.records import webhook_health
 from workers.reader import Reader
 from workers.repo import pace
 from workers.visit import Visit
@@ -56,6 +58,7 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         visit.wake(now if _has_moved(api) else max(now + NO_ACCESS_SECONDS, pace.next_round(visit)))
         return
     changes = [_change_event(api, pull, kind) for pull in changed if (kind := _kind_of_change(visit, reader, pull))]
+    _note_missed(visit, api, changed, commands, since)
     until = _add_events(visit, api, [*changes, *commands, *queued], now)
     visit.state = failed_pushes.with_runs(visit.state, pushes, api.repo.id)
     progress = visit.state.repo
@@ -65,6 +68,27 @@ def catch_up(visit: Visit, reader: Reader) -> None:
     state = visit.state.with_repo(caught_up_at=caught_up_at, reviews_since=reviews_since)
     visit.save(replace(state, active_at=now) if changed else state)
     visit.wake(pace.next_round(visit))
+
+
+def _note_missed(visit: Visit, api: Api, changed: list[shapes.ListedPull], commands: list[Event], since: float) -> None:
+    """Tell the health checks of each command, opening, push or closing that no webhook has brought.
+
+    Other changes don't count, since some have no webhook. An App goes by its list of deliveries instead.
+    """
+    redis = visit.runtime.redis
+    if visit.settings.app_id or webhook_health.read(redis).refused_at < visit.now.to_host(since):
+        return
+    times = [event.at for event in inbox.unseen(redis, commands)]
+    for pull in changed:
+        with suppress(Unreadable):
+            state = read_state(redis, Subject(api.repo.id, pull.number))
+            is_followed = state.head.sha or pull.created_at.timestamp() > since
+            is_behind = (state.head.sha, state.closed) != (pull.head.sha, pull.state != "open")
+            # The pull request's own poll may have come upon the push first.
+            if (is_followed and is_behind) or (state.head.unannounced and state.head.seen_at > since):
+                times.append(pull.updated_at.timestamp())
+    for at in sorted(times):
+        webhook_health.note_missed(redis, api.repo.name, visit.now.to_host(at), visit.now.host())
 
 
 def _may_skip_other_lists(visit: Visit, api: Api) -> bool:

@@ -5,8 +5,10 @@ from github.Installation import Installation
 
 from bot.cli.doctor.webhooks import check_app_deliveries, check_app_hook
 from bot.core.text import duration
+from bot.services import health
 from bot.services.checkup import Checkups, attempt, fail, ok, warn
-from bot.services.errors import ServiceError
+from bot.services.errors import Refused, Unavailable
+from bot.services.github import probing
 from bot.services.github.app import permissions
 from bot.services.github.app.inspector import Inspector, owner_of
 from bot.services.github.app.registration import apps_page
@@ -16,14 +18,8 @@ from bot.settings import Settings
 def check_access(settings: Settings, github: Inspector) -> Checkups:
     try:
         yield from _app(settings, github) if settings.app_id else _token(github)
-    except ServiceError as error:
-        if error.status not in (401, 404):
-            raise
-        if settings.app_id:
-            fix = "Check RUNCI_APP_ID, and that RUNCI_APP_KEY is a current key of that App."
-        else:
-            fix = "Put a current token in RUNCI_GITHUB_TOKEN."
-        yield fail(f"{settings.github_url} rejects the credentials ({error})", f"{fix} Check RUNCI_GITHUB_URL too.")
+    except (Refused, Unavailable) as error:
+        yield health.probe_failed(probing.failure(settings, error))
     if abs(offset := github.client.clock.offset) > 30:
         text = f"This machine's clock is {duration(abs(offset))} {'behind' if offset > 0 else 'ahead of'} GitHub's"
         yield warn(text, "The bot goes by GitHub's, but its log doesn't. Turn on time synchronization (NTP).")
@@ -81,13 +77,13 @@ def _app(settings: Settings, github: Inspector) -> Checkups:
 def _installations(settings: Settings, github: Inspector, app: GithubApp) -> Checkups:
     installations = list(github.installations())
     if not installations:
-        yield fail("The App is installed nowhere", f"Install it at {app.html_url}/installations/new")
+        yield health.installed_nowhere(f"{app.html_url}/installations/new")
     for installation in installations:
         owner, page = owner_of(installation), installation.html_url
         if not settings.serves(f"{owner}/"):
             yield warn(f"The installation on {owner} is ignored", f"To serve it, add {owner} to RUNCI_OWNERS.")
         elif installation.suspended_at:
-            yield fail(f"The installation on {owner} is suspended", f"Unsuspend it at {page}")
+            yield health.suspended(owner.lower(), page)
         elif lacking := _unaccepted(app, installation):
             yield fail(f"The installation on {owner} lacks {', '.join(lacking)}", f"Accept the App's request at {page}")
         elif permissions.gets_merge_queue_events(app.permissions, app.events) > permissions.gets_merge_queue_events(

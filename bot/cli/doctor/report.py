@@ -8,13 +8,15 @@ import click
 from bot.cli.doctor.access import check_access
 from bot.cli.doctor.owner import check_owner
 from bot.cli.doctor.repository import check_repository
-from bot.cli.doctor.store import check_redis
+from bot.cli.doctor.store import check_findings, check_redis
 from bot.core.model.systems import TRAITS, Traits
 from bot.services.checkup import Checkup, Checkups, attempt, fail, ok, warn
-from bot.services.ci.drivers import DRIVERS
+from bot.services.ci.drivers import SERVER_CHECKS
 from bot.services.github.app.inspector import Inspector
 from bot.services.github.client import Client
+from bot.services.health import probe_failed
 from bot.settings import Settings, SettingsError, load_settings, server_prefix
+from bot.store.records.probes import ProbeFailure
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
@@ -22,10 +24,12 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 def report(repo: str | None) -> bool:
     """Print every check's result, and return whether none failed."""
     levels: Counter[str] = Counter()
-    for title, checkups in _sections(repo):
+    said: set[str] = set()
+    for title, checkups in _sections(repo, said):
         click.secho(title, bold=True)
         for checkup in checkups:
             levels[checkup.level] += 1
+            said.add(checkup.text)
             click.echo(f"  {click.style(checkup.level.ljust(4), _COLOURS[checkup.level])}  {checkup.text}")
             if checkup.fix:
                 click.echo(f"        Fix: {checkup.fix}")
@@ -33,7 +37,8 @@ def report(repo: str | None) -> bool:
     return not levels["FAIL"]
 
 
-def _sections(repo: str | None) -> Iterator[tuple[str, Iterable[Checkup]]]:
+def _sections(repo: str | None, said: set[str]) -> Iterator[tuple[str, Iterable[Checkup]]]:
+    """Yield each section's title and results. The caller adds what it prints to `said`."""
     try:
         settings = load_settings()
     except SettingsError as error:
@@ -45,13 +50,16 @@ def _sections(repo: str | None) -> Iterator[tuple[str, Iterable[Checkup]]]:
     yield "Settings", _check_settings(settings)
     yield "Redis and workers", check_redis(settings)
     yield "GitHub", attempt("the credentials", check_access(settings, github))
-    for name, system in {TRAITS[system].name: system for system in DRIVERS}.items():
-        if checkups := DRIVERS[system].check_servers(settings):
-            yield name, [*checkups, *_excerpts(settings, TRAITS[system])]
+    for kind, check in SERVER_CHECKS.items():
+        if found := [check(settings, name) for name in settings.servers(kind)]:
+            checkups = [probe_failed(each) if isinstance(each, ProbeFailure) else each for each in found]
+            yield TRAITS[kind].name, [*checkups, *_excerpts(settings, TRAITS[kind])]
     if repo and "/" in repo:
         yield repo, attempt("the repository", check_repository(settings, github, repo))
     elif repo:
         yield repo, attempt("the owner", check_owner(settings, github, repo))
+    if findings := [checkup for checkup in check_findings(settings) if checkup.text not in said]:
+        yield "What the workers have found", findings
 
 
 def _check_settings(settings: Settings) -> Checkups:

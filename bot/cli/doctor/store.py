@@ -1,18 +1,17 @@
-"""Check Redis, and what it stores about the workers and GitHub's rate limits."""
+"""Check Redis, and run the health checks on what it stores."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from redis import Redis, RedisError, ResponseError
 
 from bot.cli.redis_client import redis_url_for
-from bot.core.text import duration
 from bot.services.checkup import Checkup, Checkups, fail, ok, warn
+from bot.services.health import OWN_CHECKS, SERVICE_CHECKS, Snapshot, calls_left, read_snapshot
 from bot.settings import Settings
 from bot.store import clock
-from bot.store.records.deployment import LATE_SECONDS, Health, read_health, read_quotas
 from bot.store.redis import troubleshooting
 from bot.store.redis.connect import for_web
-from bot.store.redis.eviction import Eviction
 from bot.store.redis.private_server import PrivateServerError
 
 OLDEST_VERSION = (6, 2)
@@ -23,16 +22,10 @@ def check_redis(settings: Settings) -> Checkups:
     # Never print Redis's error text: a server that doesn't know a command echoes its arguments, password and all.
     try:
         with for_web(redis_url_for(settings)) as redis:
-            health = read_health(redis, clock.system_time())
+            seen = read_snapshot(redis, clock.system_time())
             yield _version(redis)
             yield _durability(redis)
-            yield from _eviction(health.eviction)
-            if problem := health.write_problem or troubleshooting.private_problem(settings):
-                yield fail(problem.cause, problem.fix)  # workers can't send heartbeats until this is fixed
-            else:
-                yield _workers(health)
-            yield _set_aside(health)
-            yield from _quotas(redis)
+            yield from _own_checks(seen, settings)
     except PrivateServerError as error:
         yield fail("The private Redis can't be found", str(error))
     except (RedisError, OSError, ValueError, TypeError) as error:  # the last two for a bad option in the URL
@@ -72,48 +65,29 @@ def _durability(redis: Redis) -> Checkup:
     return fail("Redis keeps nothing on disk", fix)
 
 
-def _eviction(eviction: Eviction) -> Checkups:
+def _own_checks(seen: Snapshot, settings: Settings) -> Checkups:
     # Fail on an evicting policy even with no maxmemory, since setting one later would start evictions.
-    if problem := replace(eviction, limited=True).problem:
-        yield fail(problem.cause, problem.fix)
-    elif eviction.policy:
+    eviction = replace(seen.health.eviction, limited=True)
+    write_problem = seen.health.write_problem or troubleshooting.private_problem(settings)
+    seen = replace(seen, health=replace(seen.health, eviction=eviction, write_problem=write_problem))
+    if eviction.policy and not eviction.problem:
         yield ok("Redis evicts nothing")
+    if seen.health.workers:
+        yield ok(f"Live workers: {seen.health.workers}")
+    if not seen.health.dead:
+        yield ok("Nothing is set aside")
+    for check in OWN_CHECKS.values():
+        yield from check(seen)
 
 
-def _workers(health: Health) -> Checkup:
-    if not health.workers:
-        fix = "Start `runci serve`, or `runci worker` with the same REDIS_URL. If one runs, it is stuck: see its log."
-        return fail("No worker is alive", fix)
-    if health.oldest_seconds > LATE_SECONDS:
-        fix = "Raise RUNCI_WORKERS, or start another `runci worker`."
-        return warn(f"Work has waited {health.oldest_seconds:.0f} s for a worker", fix)
-    return ok(f"Live workers: {health.workers}")
-
-
-def _set_aside(health: Health) -> Checkup:
-    if health.dead:
-        fix = "`runci dead` says why. Mend that, then run `runci dead retry --all`."
-        return warn(f"Set aside after failing again and again: {health.dead}", fix)
-    return ok("Nothing is set aside")
-
-
-def _quotas(redis: Redis) -> Checkups:
-    now = clock.github_time(redis, clock.system_time())
-    for usage in read_quotas(redis, now):
-        whose = usage.owner or "the token"
-        poll_less = "If this recurs, raise RUNCI_POLL_SECONDS, and keep RUNCI_WRITE_LIMITS on."
-        waits = f", and replies, statuses or labels wait up to {duration(usage.write_wait)}" if usage.write_wait else ""
-        warnings = {
-            "throttled": warn(f"GitHub is throttling {whose}", poll_less),
-            "low quota": warn(f"Quota is running out for {whose}: {usage.quota.remaining} calls are left", poll_less),
-            "writes spent": warn(
-                f"GitHub's writes for this hour are nearly spent for {whose}: {usage.writes_left} are left{waits}",
-                "If this recurs, turn off greeting or labels.status in the busiest repository.",
-            ),
-            "all writes count": warn(
-                f"GitHub refused a write other than a new comment, so every write counts towards its limit for {whose}",
-                f"None is needed: this ends in {duration(usage.counts_all_until - now)}. Until then, labels may lag.",
-            ),
-        }
-        yield ok(f"GitHub's quota for {whose}: {usage.quota.remaining:,} of {usage.quota.limit:,} calls are left")
-        yield from (warnings[kind] for kind in usage.troubles(now))
+def check_findings(settings: Settings) -> Checkups:
+    """Yield what the workers have found. Their settings and their network may differ from this command's."""
+    # Ignore Redis errors here, since the report's Redis section shows them.
+    with (
+        suppress(PrivateServerError, RedisError, OSError, ValueError, TypeError),
+        for_web(redis_url_for(settings)) as redis,
+    ):
+        seen = read_snapshot(redis, clock.system_time())
+        yield from (ok(f"GitHub's quota for {usage.whose}: {calls_left(usage)}") for usage in seen.quotas)
+        for check in SERVICE_CHECKS.values():
+            yield from check(seen)

@@ -10,15 +10,9 @@ from github.Repository import Repository
 from bot.services.checkup import Checkup, Checkups, fail, ok, warn
 from bot.services.github.app import permissions
 from bot.services.github.app.inspector import Inspector
+from bot.services.health import WEBHOOK_ADDRESS, deliveries_fail, delivery_fix, delivery_outcome
 
 RECENT_SECONDS = 24 * 3600
-_ADDRESS = "the bot's public address followed by /webhook"
-_UNREACHABLE = "See that the bot is running, and that GitHub can reach it: DNS, firewall, proxy and certificate."
-_FIXES = {
-    401: "Give the webhook the secret in RUNCI_WEBHOOK_SECRET, and restart the bot if that has changed.",
-    413: "Let the proxy pass bodies of up to 25 MB.",
-    503: "See that the bot is running, and can reach Redis.",
-} | dict.fromkeys((301, 302, 307, 308, 404, 405), f"Set the webhook's URL to {_ADDRESS}, with no redirect.")
 
 
 def check_app_hook(github: Inspector, page: str) -> Checkups:
@@ -31,7 +25,7 @@ def check_app_deliveries(github: Inspector, page: str) -> Checkups:
 
 def check_repository_hook(github: Inspector, repo: Repository) -> Checkups:
     page, hooks = f"{repo.html_url}/settings/hooks", github.hooks(repo.full_name)
-    wanted = f"a webhook to {_ADDRESS}, with the events {', '.join(permissions.NEEDED_EVENTS)}"
+    wanted = f"a webhook to {WEBHOOK_ADDRESS}, with the events {', '.join(permissions.NEEDED_EVENTS)}"
     ours = [hook for hook in hooks or () if _leads_to_a_bot(hook.config)]
     if hooks is None:
         yield warn("Only an admin's token can check the webhook", f"See that {page} has {wanted}.")
@@ -53,7 +47,7 @@ def _leads_to_a_bot(config: dict[str, Any]) -> bool:
 
 def _config(config: dict[str, Any], page: str) -> Checkup:
     if not config.get("url"):
-        return fail("The webhook is off", f"Make it active, with {_ADDRESS}, at {page}")
+        return fail("The webhook is off", f"Make it active, with {WEBHOOK_ADDRESS}, at {page}")
     if not config.get("secret"):
         return fail("The webhook has no secret", f"Give it the one in RUNCI_WEBHOOK_SECRET at {page}")
     if not _leads_to_a_bot(config):
@@ -71,22 +65,13 @@ def _deliveries(attempts: list[HookDeliverySummary], page: str) -> Checkup:
     recent = (attempt for attempt in attempts if attempt.delivered_at and attempt.delivered_at.timestamp() > since)
     lost = [attempt for attempt in recent if attempt.guid not in arrived]
     if not _arrived(attempts[0]):
-        return fail(f"The latest delivery failed ({_outcome(attempts[0])})", _fix(attempts[0], page))
+        return deliveries_fail(attempts[0].status_code or 0, page)
     if lost:
-        count = len({attempt.guid for attempt in lost})
-        return warn(
-            f"Deliveries work now, but {count} failed in the last day ({_outcome(lost[0])})", _fix(lost[0], page)
-        )
+        count, status = len({attempt.guid for attempt in lost}), lost[0].status_code or 0
+        text = f"Deliveries work now, but {count} failed in the last day ({delivery_outcome(status)})"
+        return warn(text, delivery_fix(status, page))
     return ok("Recent deliveries arrived")
 
 
 def _arrived(attempt: HookDeliverySummary) -> bool:
     return 200 <= (attempt.status_code or 0) < 300
-
-
-def _outcome(failed: HookDeliverySummary) -> str:
-    return f"status {failed.status_code}" if failed.status_code else "no answer"
-
-
-def _fix(failed: HookDeliverySummary, page: str) -> str:
-    return f"{_FIXES.get(failed.status_code or 0, _UNREACHABLE)} Then redeliver at {page}"

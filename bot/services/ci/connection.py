@@ -20,12 +20,14 @@ from bot.services.http.deadline import is_timeout, with_deadlines
 from bot.settings import Server, is_among
 from bot.store.formats import codec
 from bot.store.limits.circuit_breaker import CircuitBreaker
+from bot.store.records import probes
 
 T = TypeVar("T")
 
 CONNECT_SECONDS = 2
 READ_SECONDS = 3  # for the whole answer; short, since a command's other jobs wait for this read
 WRITE_SECONDS = 10
+_REJECTIONS = (203, 401, 403)  # the first is Azure's, with its sign-in page
 
 _sessions = threading.local()
 log = logging.getLogger(__name__)  # not structlog, which would print even with no logging set up, as in `doctor`
@@ -39,7 +41,7 @@ def _refuse() -> None:
 class Connection:
     """A connection to one CI server.
 
-    `runci doctor` sets only the first three fields, since it has no visit and may have no Redis.
+    `runci doctor` and the probes set only the first three fields, since they have no visit and may have no Redis.
     """
 
     system: str  # the CI system's display name
@@ -50,6 +52,7 @@ class Connection:
     read_seconds: float = READ_SECONDS
     before_call: Callable[[], None] | None = None  # raises `NotNow` if the server's rate limit leaves no room
     after_call: Callable[[requests.Response], None] | None = None  # raises `NotNow` if the server answered 429
+    on_failure: Callable[[], None] | None = None  # the server may be down, or have stopped accepting the bot
 
     @property
     def display_name(self) -> str:
@@ -101,12 +104,16 @@ class Connection:
         except requests.RequestException as error:
             if self.breaker and is_timeout(error):
                 self.breaker.hung()
+            if self.on_failure:
+                self.on_failure()
             raise Unavailable(
                 f"{self.display_name} {why}" if (why := tls.certificate_problem(error)) else down
             ) from None
         log.debug("%s answered %s to %s %s", self.display_name, answer.status_code, method, path.partition("?")[0])
         if self.breaker:
             self.breaker.answered()
+        if self.on_failure and (answer.status_code >= 500 or answer.status_code in _REJECTIONS):
+            self.on_failure()
         if self.after_call:
             self.after_call(answer)
         return answer
@@ -127,5 +134,13 @@ def connect(context: Context, target: Target) -> Connection:
     if server is None or not is_among(api.repo.name, server.repos):
         missing = f"whoever runs this bot has set up no {traits.name} server {code(name)} for this repository"
         raise Refused(f"{missing}; ask them to, or correct the job's `server`")
-    breaker = CircuitBreaker(api.redis, f"{traits.server_kind}:{name}", context.visit_id, context.now)
-    return Connection(traits.name, name, server, breaker, api.guard.check)
+    service = probes.server(traits.server_kind, name)
+    breaker = CircuitBreaker(api.redis, service, context.visit_id, context.now)
+    return Connection(
+        traits.name,
+        name,
+        server,
+        breaker,
+        api.guard.check,
+        on_failure=lambda: probes.request(api.redis, [service], api.now.host()),
+    )

@@ -17,7 +17,7 @@ from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
 from bot.core.triage.reports import artifacts
 from bot.core.triage.reports.report import Report
-from bot.services.checkup import Checkup, Checkups
+from bot.services.checkup import Checkups
 from bot.services.github import pulls
 from bot.services.github.api import Api
 from bot.services.github.app.inspector import Inspector
@@ -154,9 +154,6 @@ class Driver(Protocol):
 
         This adds what the log can't show, so it is false if the system lists nothing more. It may cost a call.
         """
-
-    def check_servers(self, settings: Settings) -> list[Checkup]:
-        """Check, for `runci doctor`, that each of the operator's servers answers and accepts the bot."""
 
     def check_job(self, settings: Settings, github: Inspector, repo: str, target: Target) -> Checkups:
         """Check, for `runci doctor OWNER/REPO`, that a job in runci.yml exists.

@@ -1,9 +1,17 @@
-"""What the checks of `runci doctor` share, for every kind of CI server."""
+"""What the probes and the checks of `runci doctor` share, for every kind of CI server."""
 
 from bot.core.model.jobs import Target
 from bot.services.checkup import Checkup, fail
 from bot.services.ci.connection import Connection
+from bot.services.errors import ServiceError
 from bot.settings import SERVER_KINDS, Settings, is_among, server_prefix
+from bot.store.records.probes import ProbeFailure
+
+
+def probe_failure(kind: str, connection: Connection, error: ServiceError) -> ProbeFailure:
+    # An error with a status may quote the server, and one without is all in our own words.
+    what = f"answered {error.status}" if error.status else str(error).removeprefix(connection.display_name).strip()
+    return ProbeFailure(kind, connection.name, error.status, f"{connection.server.url} {what}")
 
 
 def server_for_doctor(settings: Settings, repo: str, target: Target) -> Connection | Checkup:

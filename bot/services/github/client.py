@@ -17,6 +17,7 @@ from bot.services.github.transport import Answer, Transport
 from bot.services.http import tls
 from bot.settings import Settings
 from bot.store.clock import Clock, system_time
+from bot.store.records import probes
 
 log = logging.getLogger(__name__)  # not structlog, which would print even with no logging set up, as in `doctor`
 
@@ -36,7 +37,7 @@ class Client:
         self, settings: Settings, clock: Callable[[], HostTime] = system_time, redis: Redis | None = None
     ) -> None:
         """With no `redis`, as in `runci doctor`, installation tokens are not shared with other processes."""
-        self._settings, self.base_url = settings, settings.github_url
+        self._settings, self._redis, self.base_url = settings, redis, settings.github_url
         self.clock = Clock(clock, redis)
         tls.trust(settings.ca_file)
         self._local = threading.local()  # PyGithub keeps the pending request on its connection
@@ -63,17 +64,34 @@ class Client:
         """
         if method != "GET" and self._is_read_only(path):
             raise ReadOnly
+        try:
+            answer = self._authorized(installation, method, path, params, body, etag)
+            if on_answer:
+                on_answer(answer)
+            if limit := throttling.limit_in(answer, throttling.kind_of(method, path), self.clock()):
+                raise limit
+            return _checked(method, answer)
+        except (Unavailable, Halted):
+            if self._redis:
+                probes.request(self._redis, [probes.GITHUB], self.clock.host())
+            raise
+
+    def _authorized(
+        self,
+        installation: int | None,
+        method: str,
+        path: str,
+        params: Mapping[str, str | int] | None,
+        body: object,
+        etag: str,
+    ) -> Answer:
         headers = {"If-None-Match": etag} if etag else {}
         headers["Authorization"] = self._authorization(installation)
         answer = self._send(method, path, params, body, headers)
         if answer.status == 401 and self.app and (installation is not None or self.app.correct_time(answer)):
             headers["Authorization"] = self.app.authorization(installation, rejected=headers["Authorization"])
             answer = self._send(method, path, params, body, headers)
-        if on_answer:
-            on_answer(answer)
-        if limit := throttling.limit_in(answer, throttling.kind_of(method, path), self.clock()):
-            raise limit
-        return _checked(method, answer)
+        return answer
 
     def _is_read_only(self, path: str) -> bool:
         """Whether a write to this path could touch a read-only repository.

@@ -7,14 +7,11 @@ from redis import Redis
 from bot.core.model.events import HostTime, Repo
 from bot.store import formats, keys
 from bot.store.limits.rate_limits import Limits, Quota
-from bot.store.limits.shares import SHARES, Priority
+from bot.store.limits.shares import Priority
 from bot.store.queue import dead_letters
 from bot.store.queue.liveness import live_workers
 from bot.store.redis.eviction import Eviction, read_eviction
 from bot.store.redis.troubleshooting import RedisProblem, write_problem
-
-LATE_SECONDS = 60
-FEW_WRITES = 30
 
 
 @dataclass(frozen=True)
@@ -43,15 +40,9 @@ class InstallationQuota:
         """The longest that a reply, status or label must still wait to be written."""
         return max(wait for priority, wait in self.write_waits.items() if priority <= Priority.LABEL)
 
-    def troubles(self, now: float) -> list[str]:
-        """Return the kinds of rate-limit trouble to report. The dashboard and `runci doctor` word each kind."""
-        conditions = {
-            "throttled": self.blocked_until > now,
-            "low quota": self.blocked_until <= now and self.quota.share_left <= SHARES[Priority.COSMETIC].quota_left,
-            "writes spent": self.write_wait > LATE_SECONDS or self.writes_left <= FEW_WRITES,
-            "all writes count": self.counts_all_until > now,
-        }
-        return [kind for kind, holds in conditions.items() if holds]
+    @property
+    def whose(self) -> str:
+        return self.owner or "the token"
 
 
 def read_health(redis: Redis, now: HostTime) -> Health:

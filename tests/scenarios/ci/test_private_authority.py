@@ -30,7 +30,7 @@ def secured(world, tmp_path, monkeypatch):
 
 def test_doctor_names_the_fix(world, secured):
     output = doctor(world).output
-    for who in ("GitHub", "Jenkins server `main`"):
+    for who in ("GitHub", "Jenkins server main .*"):
         assert re.search(rf"FAIL .*{who} has a certificate that I don't trust.*\n +Fix: .*set RUNCI_CA_FILE", output)
     assert doctor(world, RUNCI_CA_FILE=str(secured)).exit_code == 0
 

@@ -77,6 +77,7 @@ def test_every_key_expires_or_is_one_of_the_bounded_few(world):
     lasting = {key.decode() for key in world.redis.scan_iter() if world.redis.ttl(key) == -1}
     assert {key for key in lasting if not re.fullmatch(r"rq:(queues|queue:runci|workers.*)", key)} == {
         keys.DUE,
+        keys.PROBLEMS,
         keys.REPOS,
         keys.AUDIT,
         keys.AUDIT_ORDER,

@@ -131,7 +131,7 @@ def test_workers_and_what_is_set_aside(account):
         account.redis,
         dead_letters.DeadLetter(Event("e", "changed", Repo(1, "acme/widget", None), 1, 0, 0, "d"), "why", 0),
     )
-    finds(account, "FAIL No worker is alive", "warn Set aside.*runci dead")
+    finds(account, "FAIL No worker is running", "warn Work has waited", "warn 1 event .* set aside.*runci dead")
 
 
 def test_wrong_credentials(app):
@@ -235,7 +235,7 @@ def test_failed_deliveries(request, kind):
 
 def test_a_jenkins_server(account):
     finds(account, "FAIL .*rejects.*__TOKEN", "FAIL Job unix.*rejects", RUNCI_JENKINS__MAIN__TOKEN="hunter2")
-    finds(account, "FAIL There is no Jenkins at", repo=None, RUNCI_JENKINS__MAIN__URL=f"{account.jenkins.url}/ci")
+    finds(account, "FAIL .*there is no Jenkins at", repo=None, RUNCI_JENKINS__MAIN__URL=f"{account.jenkins.url}/ci")
     for status, fix in (403, "Overall/Read"), (302, "no redirect"), (0, "Jenkins is up"):
         account.jenkins.fail("GET", "", status)
         finds(account, f"FAIL .*{fix}", repo=None)

@@ -83,7 +83,7 @@ def test_a_refused_status_makes_every_write_count_for_a_day(world, tmp_path, mon
     assert summary_of(world, pull)[0] == "success"
     assert "Every write now counts" in dashboard(world)
     monkeypatch.chdir(tmp_path)
-    assert "every write counts towards its limit" in doctor(world).output
+    assert "Every write now counts" in doctor(world).output
     world.clock.now += DAY - 3600
     world.push(pull)
     assert "Every write now counts" in dashboard(world)

@@ -161,7 +161,7 @@ def test_the_operator_is_told_when_replies_wait_for_writes(new_world, tmp_path, 
     assert 'runci_github_writes_remaining{installation="0"} 5.0' in page("/metrics")
     assert re.search(r'write_wait_seconds{installation="0",priority="answer"} 29\d\d', page("/metrics"))
     monkeypatch.chdir(tmp_path)
-    assert "5 are left, and replies, statuses or labels wait up to 49 min" in doctor(world).output
+    assert "5 writes left, and replies, statuses or labels wait up to 49 min" in doctor(world).output
 
 
 def test_a_result_does_not_wait_for_the_turn_of_an_edit_in_between(world):

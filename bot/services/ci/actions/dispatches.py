@@ -14,7 +14,6 @@ from bot.core.text import code
 from bot.services.ci import parameters
 from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, reports, runs_since, skipped_steps
 from bot.services.ci.actions.doctor import check_dispatch as check_job
-from bot.services.ci.actions.doctor import check_servers
 from bot.services.ci.driver import Context, marked
 from bot.services.errors import NotNow, Refused, Unavailable, Unsettled
 from bot.services.github.actions import run_calls, workflow_files
@@ -26,7 +25,6 @@ __all__ = [
     "builds",
     "cancel",
     "check_job",
-    "check_servers",
     "follow",
     "jobs",
     "log",

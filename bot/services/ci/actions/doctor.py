@@ -3,13 +3,9 @@
 from bot.core.checks import dispatch_inputs
 from bot.core.checks.workflows import FOLDER, Workflow, read_workflow
 from bot.core.model.jobs import Target
-from bot.services.checkup import Checkup, Checkups, fail, ok, warn
+from bot.services.checkup import Checkups, fail, ok, warn
 from bot.services.github.app.inspector import Inspector
 from bot.settings import Settings
-
-
-def check_servers(settings: Settings) -> list[Checkup]:
-    return []  # the doctor checks GitHub itself
 
 
 def check_job(settings: Settings, github: Inspector, repo: str, target: Target) -> Checkups:

@@ -9,7 +9,7 @@ from bot.core.model.jobs import Build, Job, Result, Run
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
 from bot.services.ci.actions.common import NO_RUN_YET, builds, cancel, log, parts, reports, runs_since, skipped_steps
-from bot.services.ci.actions.doctor import check_job, check_servers
+from bot.services.ci.actions.doctor import check_job
 from bot.services.ci.driver import Context
 from bot.services.github import pulls
 from bot.services.github.actions import run_calls
@@ -20,7 +20,6 @@ __all__ = [
     "builds",
     "cancel",
     "check_job",
-    "check_servers",
     "follow",
     "jobs",
     "log",

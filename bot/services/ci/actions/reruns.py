@@ -9,7 +9,7 @@ from bot.core.model.jobs import Build, Job, Result, Run
 from bot.core.tasks.start import Start
 from bot.core.tasks.task import Intent
 from bot.services.ci.actions.common import builds, cancel, log, parts, reports, skipped_steps
-from bot.services.ci.actions.doctor import check_job, check_servers
+from bot.services.ci.actions.doctor import check_job
 from bot.services.ci.driver import Context
 from bot.services.github.actions import listing, run_calls
 from bot.services.github.actions.run_jobs import current_jobs, pull_runs, with_canceller, with_true_result
@@ -20,7 +20,6 @@ __all__ = [
     "builds",
     "cancel",
     "check_job",
-    "check_servers",
     "follow",
     "jobs",
     "log",

@@ -1,6 +1,6 @@
 """The driver for Azure Pipelines: for a pipeline, and for its steps."""
 
-from bot.services.ci.azure.doctor import check_job, check_servers
+from bot.services.ci.azure.doctor import check_job
 from bot.services.ci.azure.driver import (
     builds,
     cancel,
@@ -18,7 +18,6 @@ __all__ = [
     "builds",
     "cancel",
     "check_job",
-    "check_servers",
     "follow",
     "jobs",
     "log",

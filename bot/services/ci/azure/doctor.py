@@ -5,22 +5,20 @@ from bot.services.checkup import Checkup, Checkups, fail, ok, warn
 from bot.services.ci.azure import calls, pinning
 from bot.services.ci.azure.shapes import Builds, Definition
 from bot.services.ci.connection import Connection
-from bot.services.ci.server_checks import server_for_doctor
+from bot.services.ci.server_checks import probe_failure, server_for_doctor
 from bot.services.errors import ServiceError
 from bot.services.github.app.inspector import Inspector
-from bot.settings import AzureServer, Settings, server_prefix
+from bot.services.health import server_fix
+from bot.settings import Settings
+from bot.store.records.probes import ProbeFailure
 
 
-def check_servers(settings: Settings) -> list[Checkup]:
-    return [_server(name, server) for name, server in settings.azure.items()]
-
-
-def _server(name: str, server: AzureServer) -> Checkup:
-    connection = Connection("Azure Pipelines", name, server)
+def check_server(settings: Settings, name: str) -> Checkup | ProbeFailure:
+    connection = Connection("Azure Pipelines", name, settings.azure[name])
     try:
         connection.parsed(calls.call(connection, "GET", "builds", {"$top": 1}), Builds)
     except ServiceError as error:
-        return fail(f"Couldn't use {server.url}: {error}", _fix(name, error.status))
+        return probe_failure("azure", connection, error)
     return ok(f"The server {name} accepts its token")
 
 
@@ -36,7 +34,7 @@ def check_job(settings: Settings, github: Inspector, repo: str, target: Target) 
             fix = "Use the definitionId in the pipeline's address."
             yield fail(f"{job}: the server {target.server} shows no pipeline {target.project}", fix)
         else:
-            yield fail(f"{job}: {error}", _fix(target.server, error.status))
+            yield fail(f"{job}: {error}", server_fix("azure", target.server, error.status))
         return
     if found.queueStatus == "enabled":
         yield ok(f"{job}: the server {target.server} has the pipeline {found.name}")
@@ -47,9 +45,3 @@ def check_job(settings: Settings, github: Inspector, repo: str, target: Target) 
             f"{job}: a build of a fork can't be pinned to the approved commit, so the bot queues none",
             f"To pin it, {pinning.HOW_TO_PIN}.".replace("`", ""),
         )
-
-
-def _fix(server: str, status: int) -> str:
-    if status in (401, 403):
-        return f"Set {server_prefix('azure', server)}TOKEN to a personal access token with Build: Read & execute."
-    return f"See that Azure is up, and that {server_prefix('azure', server)}URL ends in /ORGANIZATION/PROJECT."

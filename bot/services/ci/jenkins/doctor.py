@@ -10,27 +10,27 @@ from bot.services.checkup import Checkup, Checkups, fail, ok, warn
 from bot.services.ci.connection import Connection
 from bot.services.ci.jenkins.calls import project_path
 from bot.services.ci.jenkins.shapes import JobJson
-from bot.services.ci.server_checks import server_for_doctor
+from bot.services.ci.server_checks import probe_failure, server_for_doctor
 from bot.services.errors import ServiceError
 from bot.services.github.app.inspector import Inspector
-from bot.settings import JenkinsServer, Settings, server_prefix
+from bot.services.health import server_fix
+from bot.settings import Settings
+from bot.store.records.probes import ProbeFailure
 
 
 class _Item(BaseModel):
     kind: str = Field(alias="_class")
 
 
-def check_servers(settings: Settings) -> list[Checkup]:
-    return [_server(name, server) for name, server in settings.jenkins.items()]
-
-
-def _server(name: str, server: JenkinsServer) -> Checkup:
+def check_server(settings: Settings, name: str) -> Checkup | ProbeFailure:
+    server = settings.jenkins[name]
+    connection = Connection("Jenkins", name, server)
     try:
-        if Connection("Jenkins", name, server).get("api/json", _Item, tree="url"):
+        if connection.get("api/json", _Item, tree="url"):
             return ok(f"The server {name} accepts {server.user}")
     except ServiceError as error:
-        return fail(f"Couldn't use {server.url}: {error}", _fix(name, error.status))
-    return fail(f"There is no Jenkins at {server.url}", _fix(name, 404))
+        return probe_failure("jenkins", connection, error)
+    return ProbeFailure("jenkins", name, 404, f"there is no Jenkins at {server.url}")
 
 
 def check_multibranch(settings: Settings, github: Inspector, repo: str, target: Target) -> Checkups:
@@ -71,16 +71,6 @@ def _item(settings: Settings, repo: str, target: Target) -> JobJson | Checkup:
         path = f"{project_path(target.project)}/api/json"
         found = connection.get(path, JobJson, tree="name,property[parameterDefinitions[name]]")
     except ServiceError as error:
-        return fail(f"{job}: {error}", _fix(name, error.status))
+        return fail(f"{job}: {error}", server_fix("jenkins", name, error.status))
     fix = f"Correct the path, or give {settings.jenkins[name].user} Job/Read on it."
     return found or fail(f"{job}: the server {name} shows no project {target.project}", fix)
-
-
-def _fix(server: str, status: int) -> str:
-    if status == 401:
-        return f"Set {server_prefix('jenkins', server)}USER, and __TOKEN to an API token of that user."
-    if status == 403:
-        return "Give the bot's account Overall/Read, Job/Read, Job/Build and Job/Cancel."
-    return (
-        f"See that Jenkins is up, and that {server_prefix('jenkins', server)}URL is its own address, with no redirect."
-    )

@@ -15,7 +15,6 @@ from bot.services.ci.driver import Context, ReportFile, Wanted
 from bot.services.ci.failed_reads import with_read_error
 from bot.services.ci.jenkins import calls, shapes
 from bot.services.ci.jenkins.doctor import check_multibranch as check_job
-from bot.services.ci.jenkins.doctor import check_servers
 from bot.services.ci.jenkins.shapes import JobJson
 from bot.services.errors import NotDiscovered, Refused, ServiceError
 
@@ -23,7 +22,6 @@ __all__ = [
     "builds",
     "cancel",
     "check_job",
-    "check_servers",
     "follow",
     "jobs",
     "log",

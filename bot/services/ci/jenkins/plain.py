@@ -17,7 +17,6 @@ from bot.services.ci.driver import Context, ReportFile, Wanted, marked
 from bot.services.ci.failed_reads import read_once, with_read_error
 from bot.services.ci.jenkins import calls, shapes
 from bot.services.ci.jenkins.doctor import check_plain as check_job
-from bot.services.ci.jenkins.doctor import check_servers
 from bot.services.ci.jenkins.shapes import BuildJson, JobJson, QueuedJson
 from bot.services.errors import Refused, ServiceError
 from bot.services.github import configs
@@ -26,7 +25,6 @@ __all__ = [
     "builds",
     "cancel",
     "check_job",
-    "check_servers",
     "follow",
     "jobs",
     "log",

@@ -1,0 +1,1 @@
+"""The visit that probes GitHub and the CI servers, for the health checks."""

@@ -1,0 +1,21 @@
+"""Find a secret that has been wrong from the start. With a token, the bot then knows no repository to catch up on."""
+
+from contextlib import suppress
+
+from bot.services.errors import ServiceError
+from bot.services.github import probing
+from bot.store.queue import rounds
+from bot.store.records import webhook_health
+from workers.runtime import Runtime
+
+
+def look_for_missed(runtime: Runtime) -> None:
+    """See whether a pull request that the token works on has changed since we started, with no webhook accepted."""
+    redis, clock = runtime.redis, runtime.clock
+    health = webhook_health.read(redis)
+    if runtime.settings.app_id or health.signed_at or health.loss or rounds.count(redis):
+        return
+    with suppress(ServiceError):  # GitHub's own probe tells of that
+        for repo, changed_at in probing.latest_changes(runtime.token_reader, runtime.settings):
+            if (at := clock.to_host(changed_at)) >= runtime.started_at:
+                webhook_health.note_missed(redis, repo, at, clock.host())
