@@ -39,7 +39,8 @@ AUDIT_ORDER = "runci:audit-order"  # sorted set: the commands in AUDIT by time; 
 CLOCK = "runci:clock"  # hash: how far GitHub's time is ahead of the host's, and the host's latest time; lasts a day
 APP_PROGRESS = "runci:app"  # hash of a few times: since when the App is served, and when its lists were read
 COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
-PROBLEMS = "runci:problems"  # hash: credential, server or webhook -> its latest trouble; each goes once that is over
+# Hash: each service that is down or due a probe, the halted installations, and a few times about the webhook
+PROBLEMS = "runci:problems"
 WAITING = "runci:waiting"  # sorted set: subject -> since when a comment waits in its inbox; removed once none does
 SIGN_IN_KEY = "runci:sign-in-key"  # random; with the client secret, it encrypts the viewers' cookies
 PROBE = "runci:probe"  # never exists: the target of a write that only asks whether Redis takes writes

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
-from flask import abort
+from flask import abort, request
 from redis import Redis, RedisError
 from werkzeug.exceptions import ServiceUnavailable
 
@@ -20,7 +20,7 @@ from bot.settings import Settings
 from bot.store.cache import access_checks
 from bot.store.cache.access_checks import RETRY_SECONDS, VISIBILITY, Check, Finding
 from bot.store.records.deployment import read_repos
-from bot.web.admin_token import has_token, require_token
+from bot.web.admin_token import is_token, require_token
 from bot.web.cookies import Cookies
 from bot.web.sign_in import SESSION
 
@@ -52,7 +52,7 @@ class Access:
         began, user = time.monotonic(), self._cookies.read(SESSION)
         # There are two if a name has passed to another repository, and the webhook about it was lost.
         named = [repo for repo in read_repos(self._redis) if repo.name.casefold() == name.casefold()]
-        if has_token(self._settings):
+        if is_token(self._settings, request.authorization):
             return self._operator(named[0], user) if named else abort(404, NOT_FOUND)
         for repo in named if self._settings.serves(name) else []:
             with suppress(RedisError):  # only a known name needs a write, so the error would give it away
@@ -78,9 +78,8 @@ class Access:
                 return None
             question = f"{user.id} {user.login}"
             deciding = self._check(repo, question, generation, partial(self._github.of_user, repo, user), began)
-        if (
-            not deciding.finding.can_read or self._generation(repo) != generation
-        ):  # a webhook came while GitHub was asked
+        is_outdated = self._generation(repo) != generation  # a webhook came while GitHub was asked
+        if is_outdated or not deciding.finding.can_read:
             return None
         if visibility.has_failed or deciding.has_failed:  # this viewer was last admitted, so it tells them nothing new
             raise ServiceUnavailable(UNCONFIRMED, retry_after=RETRY_SECONDS)

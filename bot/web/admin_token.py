@@ -3,14 +3,13 @@
 import hmac
 
 from flask import abort, request
-from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.datastructures import Authorization, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from bot.settings import Settings
 
 
-def has_token(settings: Settings) -> bool:
-    credentials = request.authorization
+def is_token(settings: Settings, credentials: Authorization | None) -> bool:
     if settings.admin_token is None or credentials is None:
         return False
     given = credentials.token if credentials.type == "bearer" else credentials.password
@@ -19,7 +18,7 @@ def has_token(settings: Settings) -> bool:
 
 def require_token(settings: Settings) -> None:
     if settings.admin_token is None:
-        abort(404)
-    if not has_token(settings):
+        abort(404, "This page is off, since RUNCI_ADMIN_TOKEN is not set.")
+    if not is_token(settings, request.authorization):
         challenge = WWWAuthenticate("basic", {"realm": "runci"})
         raise Unauthorized("give RUNCI_ADMIN_TOKEN as a Bearer token or as the password", www_authenticate=challenge)

@@ -61,7 +61,12 @@ def measure():
             each,
             all(max(ms) < TARGET_MS for ms in times.values()),
         ),
-        Row("The first page after a start", f"under {TARGET_MS} ms", f"{first_ms:.0f} ms", first_ms < TARGET_MS),
+        Row(
+            "The first page after a start, with its check of access",
+            f"under {TARGET_MS} ms",
+            f"{first_ms:.0f} ms",
+            first_ms < TARGET_MS,
+        ),
         Row(
             f"A webhook's median answer while {VIEWERS} clients fetch the tests' page without pause",
             "under twice that with none",

@@ -61,6 +61,9 @@ class Gateway:
             self._held -= body.seek(0, io.SEEK_END)
             body.close()  # or an exception's traceback would keep it until the next collection
 
+    def __rsgi_init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        loop.run_until_complete(self._pages.start())
+
     def __rsgi_del__(self, loop: asyncio.AbstractEventLoop) -> None:
         loop.run_until_complete(self._pages.stop())
 

@@ -5,7 +5,6 @@ the memory of answers that haven't been read. The operator has limits apart from
 """
 
 import asyncio
-import hmac
 import json
 import time
 from contextlib import suppress
@@ -18,6 +17,7 @@ from werkzeug.datastructures import Authorization
 from bot.cli.serve import wsgi
 from bot.cli.serve.page_process import PageProcess
 from bot.settings import Settings
+from bot.web.admin_token import is_token
 
 _PUBLIC_THREADS = 4
 _OPERATOR_THREADS = 2
@@ -51,27 +51,27 @@ class _Share:
 
 class PageGateway:
     def __init__(self, settings: Settings, body_seconds: int) -> None:
-        self._token, self._body_seconds = settings.admin_token, body_seconds
+        self._settings, self._body_seconds = settings, body_seconds
         self._process = PageProcess(settings, _PUBLIC_THREADS + _OPERATOR_THREADS)
         self._public, self._operator = _Share(_PUBLIC_THREADS), _Share(_OPERATOR_THREADS)
         self._warn_at = 0.0
 
     async def handle(self, scope: Scope, protocol: HTTPProtocol) -> None:
-        share = self._operator if self._is_operator(scope) else self._public
+        credentials = Authorization.from_header(scope.headers.get("authorization"))
+        share = self._operator if is_token(self._settings, credentials) else self._public
         with suppress(ProtocolClosed):  # the viewer has gone
             try:
                 await self._pass_on(scope, protocol, share)
             except _Refused as refusal:
                 _refuse(scope, protocol, refusal)
 
+    async def start(self) -> None:
+        """Spare the first contributor a wait of seconds. With no public pages, the memory may never be needed."""
+        if self._settings.public_url:
+            await self._process.start()
+
     async def stop(self) -> None:
         await self._process.stop()
-
-    def _is_operator(self, scope: Scope) -> bool:
-        if not (self._token and (credentials := Authorization.from_header(scope.headers.get("authorization")))):
-            return False
-        given = credentials.token if credentials.type == "bearer" else credentials.password
-        return hmac.compare_digest((given or "").encode(), self._token.get_secret_value().encode())
 
     async def _pass_on(self, scope: Scope, protocol: HTTPProtocol, share: _Share) -> None:
         answer = await self._render(scope, await self._read(scope, protocol), share)
@@ -127,7 +127,7 @@ class PageGateway:
         if time.monotonic() >= self._warn_at:
             self._warn_at = time.monotonic() + _WARNING_SECONDS
             log.warning("refusing page views: too many at once", waiting=share.requests, unread=share.unread_bytes)
-        if self._token and share is self._public and scope.path.startswith("/dashboard"):
+        if self._settings.admin_token and share is self._public and scope.path.startswith("/dashboard"):
             # A browser sends the token only once it has been asked for it.
             return _Refused(HTTPStatus.UNAUTHORIZED, "give RUNCI_ADMIN_TOKEN as a Bearer token or as the password")
         return _Refused(HTTPStatus.SERVICE_UNAVAILABLE, "too many pages are being viewed; try again in a few seconds")

@@ -1,4 +1,4 @@
-"""The webhook's end of the process that renders the pages. It is started at first use, and again after it dies."""
+"""The webhook's end of the process that renders the pages. It is started when needed, and again after it dies."""
 
 import asyncio
 import itertools
@@ -32,11 +32,14 @@ class PageProcess:
         self._restart_at = 0.0
         self._running: tuple[subprocess.Popen[bytes], asyncio.StreamWriter] | None = None
 
-    async def answer(self, environ: WSGIEnvironment, body: bytes) -> Answer | None:
-        """Return the app's answer, or None if the process failed. Send no more at once than it has threads."""
+    async def start(self) -> None:
         async with self._starting:
             if not self._running and time.monotonic() >= self._restart_at:
                 await self._start()
+
+    async def answer(self, environ: WSGIEnvironment, body: bytes) -> Answer | None:
+        """Return the app's answer, or None if the process failed. Send no more at once than it has threads."""
+        await self.start()
         if not self._running:
             return None
         (process, writer), number = self._running, next(self._numbers)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from bot.sandbox.azure import shapes
 from bot.sandbox.azure.base import SERVICE
 from bot.sandbox.azure.logs import Logs
 from bot.sandbox.azure.stages import PASSED, Job, StageRun, worst
@@ -132,8 +133,10 @@ class Build:
             name, repo = self.pipeline.name, self.pipeline.repo
             if job:
                 name += " (" + f"{job.stage.plan.name} {job.name}".lstrip() + ")"
+            conclusion = result and CONCLUSIONS.get(result, "failure")
+            url = shapes.page(self) + (f"&view=logs&jobId={job.id}" if job else "")
             with repo.gh.lock:
-                repo.checks.set_check(self.head, name, result and CONCLUSIONS.get(result, "failure"), "azure-pipelines")
+                repo.checks.set_check(self.head, name, conclusion, "azure-pipelines", url)
 
     def _change(self, status: str, by: str) -> None:
         self.status, self.changed_by, self.changed_at = status, by, self.azure.clock()

@@ -26,10 +26,14 @@ def definition(pipeline: Pipeline) -> Json:
     }
 
 
+def page(build: Build) -> str:
+    return f"{_project_url(build)}/_build/results?buildId={build.id}"
+
+
 def build(build: Build) -> Json:
     order, pipeline = build.order, build.pipeline
     fields = {
-        "_links": {"web": {"href": f"{_project_url(build)}/_build/results?buildId={build.id}"}},
+        "_links": {"web": {"href": page(build)}},
         "id": build.id,
         "buildNumber": f"{datetime.fromtimestamp(build.queued_at, UTC):%Y%m%d}.{pipeline.builds.index(build) + 1}",
         "status": build.status,

@@ -35,6 +35,7 @@ class Check:
     status: str = "in_progress"
     conclusion: str | None = None
     completed_at: int | None = None
+    details_url: str = ""  # on the App's own site
 
 
 class Checks:
@@ -66,13 +67,13 @@ class Checks:
         gh.emit("status", self.repo, creator, lambda: shapes.status_event(self.repo, sha, status))
         return status
 
-    def set_check(self, sha: str, name: str, conclusion: str | None, app: str) -> Check:
+    def set_check(self, sha: str, name: str, conclusion: str | None, app: str, details_url: str = "") -> Check:
         gh = self.repo.gh
         latest = self.runs.setdefault(sha, {})
         check = latest.get((app, name))
         if check is None or check.status == "completed":
             suite_id = next((other.suite_id for other in latest.values() if other.app == app), gh.next_id())
-            check = latest[app, name] = Check(gh.next_id(), name, app, sha, suite_id, gh.now())
+            check = latest[app, name] = Check(gh.next_id(), name, app, sha, suite_id, gh.now(), details_url=details_url)
             self.ids.add(check.id)
             self.all_runs.setdefault(sha, []).append(check)
             self.announce("created", check)

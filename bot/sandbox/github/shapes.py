@@ -259,11 +259,11 @@ def _job_page(job: Job) -> str:
 def check_run(repo: Repo, check: Check) -> Json:
     job = repo.jobs.get(check.id)
     page = _job_page(job) if job else f"{web_url(repo)}/runs/{check.id}"
-    details = {"details_url": page} if check.app == "github-actions" else {}  # another App's leads to its own site
+    details = page if check.app == "github-actions" else check.details_url or f"https://{check.app}.example"
     return _progress(check) | {
         "url": f"{api_url(repo)}/check-runs/{check.id}",
         "html_url": page,
-        **details,
+        "details_url": details,
         "app": {"id": repo.gh.account(f"{check.app}[bot]").id, "slug": check.app, "name": check.app},
         "check_suite": {"id": check.suite_id},
         "output": {"title": None, "summary": None, "annotations_count": len(job.annotations) if job else 0},
