@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from bot.sandbox.azure import shapes
 from bot.sandbox.azure.base import SERVICE
 from bot.sandbox.azure.logs import Logs
 from bot.sandbox.azure.stages import PASSED, Job, StageRun, worst
@@ -127,6 +126,15 @@ class Build:
         if all(stage.state == "completed" for stage in self.stages):
             self._complete(worst(stage.result for stage in self.stages), SERVICE)
 
+    @property
+    def project_url(self) -> str:
+        """Return the project's URL. Azure's links name it by its id, even if it was asked for by name."""
+        return f"{self.azure.origin}/acme/{self.azure.project_id}"
+
+    @property
+    def page(self) -> str:
+        return f"{self.project_url}/_build/results?buildId={self.id}"
+
     def report(self, job: Job | None, result: str | None) -> None:
         """Tell GitHub about a job, or with no job about the whole build."""
         if self.pipeline.checks:
@@ -134,7 +142,7 @@ class Build:
             if job:
                 name += " (" + f"{job.stage.plan.name} {job.name}".lstrip() + ")"
             conclusion = result and CONCLUSIONS.get(result, "failure")
-            url = shapes.page(self) + (f"&view=logs&jobId={job.id}" if job else "")
+            url = self.page + (f"&view=logs&jobId={job.id}" if job else "")
             with repo.gh.lock:
                 repo.checks.set_check(self.head, name, conclusion, "azure-pipelines", url)
 

@@ -26,14 +26,10 @@ def definition(pipeline: Pipeline) -> Json:
     }
 
 
-def page(build: Build) -> str:
-    return f"{_project_url(build)}/_build/results?buildId={build.id}"
-
-
 def build(build: Build) -> Json:
     order, pipeline = build.order, build.pipeline
     fields = {
-        "_links": {"web": {"href": page(build)}},
+        "_links": {"web": {"href": build.page}},
         "id": build.id,
         "buildNumber": f"{datetime.fromtimestamp(build.queued_at, UTC):%Y%m%d}.{pipeline.builds.index(build) + 1}",
         "status": build.status,
@@ -59,12 +55,7 @@ def build(build: Build) -> Json:
 
 
 def log_link(build: Build, id: int) -> Json:
-    return {"id": id, "type": "Container", "url": f"{_project_url(build)}/_apis/build/builds/{build.id}/logs/{id}"}
-
-
-def _project_url(build: Build) -> str:
-    """Return the project's URL. Azure's links name it by its id, even if it was asked for by name."""
-    return f"{build.azure.origin}/acme/{build.azure.project_id}"
+    return {"id": id, "type": "Container", "url": f"{build.project_url}/_apis/build/builds/{build.id}/logs/{id}"}
 
 
 def _repository(pipeline: Pipeline) -> Json:
