@@ -7,8 +7,9 @@ from bot.core.model.events import HostTime, Repo
 from bot.settings import Settings
 from bot.store import clock
 from bot.store.keys import AUDIT_LIMIT
+from bot.store.queue import waiting
 from bot.store.records import audit_trail, deployment
-from bot.web import flakiest
+from bot.web import flakiest, waiting_comments
 from bot.web.alerts import alerts
 from bot.web.rendering import render
 
@@ -21,6 +22,8 @@ def page(redis: Redis, settings: Settings, host_now: HostTime) -> Response:
     health = deployment.read_health(redis, host_now)
     installations = sorted(deployment.read_quotas(redis, now), key=lambda installation: installation.quota.share_left)
     commands = [entry for entry in audit_trail.recent(redis, AUDIT_LIMIT) if not chosen or entry.repo == chosen.name]
+    since = waiting.since(redis, host_now)
+    unread = waiting_comments.of_repos(redis, settings, [chosen] if chosen else repos, since, host_now)
     return render(
         "dashboard.html",
         settings,
@@ -29,8 +32,12 @@ def page(redis: Redis, settings: Settings, host_now: HostTime) -> Response:
         read_only=settings.read_only,
         installations=installations,
         alerts=alerts(redis, settings, host_now),
-        commands=commands[:COMMANDS_SHOWN],
-        stored=len(commands),
+        # A comment that waits for quota is not due, and so is not in the health's figures.
+        backlog=health.backlog + waiting.count_not_due(redis, list(since), host_now),
+        oldest_seconds=max(health.oldest_seconds, host_now - min(since.values(), default=host_now)),
+        unread=unread,
+        commands=unread.before(commands[:COMMANDS_SHOWN]),
+        has_older=len(commands) > COMMANDS_SHOWN,
         repos=repos,
         chosen=chosen,
         **flakiest.section(redis, repos, chosen, now),

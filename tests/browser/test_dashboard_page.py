@@ -65,6 +65,25 @@ def test_long_names_never_scroll_sideways(tab, world, address, width):
         tab.follow("h3 a")
 
 
+@pytest.mark.parametrize("width", [360, 820, 1100])
+def test_reasons_and_waiting_comments_fit_both_pages(tab, world, address, width):
+    world.repo.workflow("CI", "ci.yml", [LONG])
+    pull = world.open(failed=[LONG])
+    world.say(pull, MAINTAINER, f'@bot run ci [{LONG}, "{HOSTILE[3:40]}"]')
+    pull.finish()
+    world.settle()
+    world.write(pull, LONG, "@bot status")
+    world.deliver()
+    for path in ("", "/acme/widget"):
+        tab.open(address + path, width)
+        assert tab.each("td.outcome", "it.innerText") == ["○ waits for a worker", "! incomplete"]
+        assert tab.each("td.command p", "it.checkVisibility()") == [True, True]
+        assert set(tab.each("td .aside", "it.pathname")) == {"/r/acme/widget/pull/1"}
+        assert tab.each("script, img", "it.outerHTML") == []
+        assert tab.value("document.documentElement.scrollWidth") <= width
+        assert tab.each(".card", "it.scrollWidth > it.clientWidth").count(True) == 0
+
+
 def test_the_empty_page_fits_a_phone_and_says_what_to_do(tab, world, address):
     liveness.beat(world.redis, "worker", world.clock())
     tab.open(address, 360)

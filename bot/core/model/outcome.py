@@ -16,6 +16,10 @@ class Outcome(StrEnum):
     WAITS_FOR_CI = "waits for CI"
     WAITS_FOR_QUOTA = "waits for quota"
     WAITS_TO_RETRY = "waits to retry"
+    # Its comment is stored, and waits to be read
+    WAITS_FOR_A_WORKER = "waits for a worker"
+    WAITS_ITS_TURN = "waits its turn"
+    WAITS_FOR_ACCESS = "waits for access"
     # Its builds have ended
     PASSED = "passed"
     FAILED = "failed"

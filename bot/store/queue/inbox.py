@@ -22,7 +22,7 @@ class Accepted(IntEnum):
 
 
 _ACCEPT = f"""
-local seen, inbox, due, repo, dead, queue, repos = unpack(KEYS)
+local seen, inbox, due, repo, dead, queue, repos, waiting = unpack(KEYS)
 local subject, event, now, repo_json, whole_repo, catch_up_at, revived, due_at, push, kind = unpack(ARGV)
 local fresh = revived == '' and 1 - redis.call('EXISTS', seen) or redis.call('HEXISTS', dead, revived)
 if fresh == 0 then return {{{Accepted.DUPLICATE}, 0}} end
@@ -35,6 +35,10 @@ redis.call('ZADD', due, 'LT', due_at, subject)
 if revived == '' then redis.call('HSET', repo, 'repo', repo_json) else
   redis.call('HSETNX', repo, 'repo', repo_json)
   redis.call('HDEL', dead, revived)
+end
+if kind == 'comment' then
+  redis.call('ZADD', waiting, 'NX', now, subject)
+  redis.call('ZREMRANGEBYSCORE', waiting, '-inf', now - {keys.INBOX_SECONDS})
 end
 redis.call('HSETNX', repo, 'first_seen', now)
 if kind ~= 'refresh' then -- which the repository sends itself, and is no sign of activity
@@ -69,7 +73,8 @@ def accept(
         "LPUSH" if event.kind == "queued" else "RPUSH",
         event.kind,
     )
-    outcome, queued = queue.connection.eval(_ACCEPT, len(touched) + 2, *touched, queue.key, keys.REPOS, *values)
+    shared = queue.key, keys.REPOS, keys.WAITING
+    outcome, queued = queue.connection.eval(_ACCEPT, len(touched) + len(shared), *touched, *shared, *values)
     if outcome == Accepted.STORED and event.number and not delay:
         enqueue_now(queue, [subject], queued, may_overtake=event.comment is not None)
     return Accepted(outcome)

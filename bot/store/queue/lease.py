@@ -19,7 +19,7 @@ class LeaseLost(Exception):
 
 
 _PRELUDE = """
-local due, leases, holders, state, inbox, repo = unpack(KEYS)
+local due, leases, holders, state, inbox, repo, waiting = unpack(KEYS)
 local subject, token, now = ARGV[1], ARGV[2], tonumber(ARGV[3])
 local held = redis.call('HGET', holders, subject) == token
 """
@@ -35,11 +35,19 @@ return redis.call('HMGET', repo, 'repo', 'first_seen', 'read_only', 'live_since'
 """
 
 # The event is removed only if it is still the first, so a script that the Redis client repeats removes no other.
+# `waiting` is kept at the arrival of the first comment that is left, among those put off or else in the inbox.
 _SAVE = f"""{_PRELUDE}
 if not held then return 0 end
 redis.call('ZADD', leases, now + {LEASE_SECONDS}, subject)
 redis.call('SET', state, ARGV[4], 'EX', {keys.STATE_SECONDS})
 if ARGV[5] ~= '' and redis.call('LINDEX', inbox, 0) == ARGV[5] then redis.call('LPOP', inbox) end
+local since = tonumber(ARGV[6])
+for place = 0, string.match(subject, '%-0$') and -1 or redis.call('LLEN', inbox) - 1 do
+  if since then break end
+  local event = redis.call('LINDEX', inbox, place)
+  since = string.find(event, '"kind":"comment"', 1, true) and string.match(event, '"received_at":([%d.]+)')
+end
+if since then redis.call('ZADD', waiting, since, subject) else redis.call('ZREM', waiting, subject) end
 return 1
 """
 
@@ -112,7 +120,8 @@ class Lease:
 
     def save(self, state: State, handled: bytes = b"") -> None:
         """Atomically renew the lease, save the state and remove the `handled` event from the inbox."""
-        if not self._run(_SAVE, formats.dump_versioned(state), handled):
+        put_off_since = min(event.received_at for event in state.put_off) if state.put_off else ""
+        if not self._run(_SAVE, formats.dump_versioned(state), handled, put_off_since):
             raise LeaseLost
 
     def release(self, wake_at: float | None) -> bool:
@@ -122,7 +131,8 @@ class Lease:
     def _run(self, script: str, *values: str | bytes | float) -> object:
         subject, now = self.subject, self.clock.host()
         touched = (keys.DUE, keys.LEASES, keys.HOLDERS, keys.state(subject), keys.inbox(subject))
-        return self.redis.eval(script, 6, *touched, keys.repo(subject.repo_id), str(subject), self.token, now, *values)
+        names = *touched, keys.repo(subject.repo_id), keys.WAITING
+        return self.redis.eval(script, len(names), *names, str(subject), self.token, now, *values)
 
 
 def read_state(redis: Redis, subject: Subject) -> State:
