@@ -22,7 +22,15 @@ from workers.probes.probe_services import probe_services
 from workers.pull import follow_builds
 from workers.pull.reconcile_pull import reconcile_pull
 from workers.reader import Reader
-from workers.repo import base_retries, incident_ends, quarantine_ends, queue_statuses, retry_calls, tell_pulls
+from workers.repo import (
+    base_retries,
+    config_changes,
+    incident_ends,
+    quarantine_ends,
+    queue_statuses,
+    retry_calls,
+    tell_pulls,
+)
 from workers.repo.catch_up import catch_up, catch_up_on_reviews
 from workers.repo.decoration import wake_lagging
 from workers.repo.open_pulls import follow_open_pulls, note_if_idle
@@ -142,6 +150,7 @@ def _carry_out(visit: Visit, reader: Reader) -> None:
         attempt(visit, reader, retry_calls.settle, Priority.AUTOMATIC)
         attempt(visit, reader, wake_lagging, Priority.LABEL)
         attempt(visit, reader, follow_open_pulls, Priority.AUTOMATIC)
+        attempt(visit, reader, config_changes.follow, Priority.AUTOMATIC)
         attempt(visit, reader, catch_up_on_reviews, Priority.COSMETIC)
         attempt(visit, reader, learn_past, Priority.COSMETIC)
     visit.save(visit.state)

@@ -95,11 +95,11 @@ def _store(meaning: Meaning, settings: Settings, queue: Queue, now: HostTime) ->
         case CiUpdate():
             return "stored" if update_log.publish(queue, meaning, now) else "ignored"
         case ConfigChange():
-            return "stored" if comment_filters.outdate(redis, meaning.repo_id) else "ignored"
+            return "stored" if comment_filters.outdate(redis, [meaning.repo_id], now) else "ignored"
         case DefaultsChange():
-            cached_defaults.outdate(redis, meaning.owner)
+            cached_defaults.outdate(redis, meaning.owner, now)
         case Installed():
-            cached_defaults.outdate(redis, meaning.owner)  # the App may have been given the owner's `.github`
+            cached_defaults.outdate(redis, meaning.owner, now)  # the App may have been given the owner's `.github`
             return "stored" if repos.reinstalled(redis, meaning.owner, meaning.installation, now) else "ignored"
         case AccessChange():
             return "stored" if settings.public_url and _outdate_access(meaning, queue, now) else "ignored"

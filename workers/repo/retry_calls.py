@@ -72,6 +72,6 @@ def _entry(reader: Reader, request: Request, outcome: str) -> audit.Entry:
         request.sha,
         outcome,
         auditing.remarks(request)
-        if outcome in ("not started", "held")
+        if outcome == "not started" or outcome.startswith("waits")
         else f"Retry {retry.number} of {retry.limit}: {retry.cause.verdict}",
     )

@@ -8,9 +8,8 @@ from bot.services.errors import Refused
 from bot.services.github import shapes
 from bot.services.github.api import Api, parsed
 from bot.store import keys
-from bot.store.cache import cached_defaults
+from bot.store.cache import cached_defaults, comment_filters
 from bot.store.cache.cached_defaults import Defaults
-from bot.store.queue import rounds
 from bot.store.records import repos
 
 # How long a 404 or another refusal is cached, since each costs quota. A push's webhook expires it at once.
@@ -41,9 +40,10 @@ def _read(api: Api, absent_seconds: float) -> Defaults:
             found = Defaults(cached.content, cached.etag, now())
         else:
             return cached
-    if found.content != cached.content:  # quiet repositories would not look for hours
-        rounds.bring_forward(redis, [repo.id for repo in repos.of_owner(redis, owner)], now.host(), keys.HOUR)
     cached_defaults.write(redis, owner, found)
+    if found.content != cached.content:  # quiet repositories would not look for hours
+        others = [repo.id for repo in repos.of_owner(redis, owner) if repo.id != api.repo.id]
+        comment_filters.outdate(redis, others, now.host())
     return found
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from redis import Redis
 
+from bot.core.model.events import HostTime
 from bot.store import formats, keys
 from bot.store.cache import comment_filters
 from bot.store.records import repos
@@ -31,12 +32,11 @@ def write(redis: Redis, owner: str, defaults: Defaults) -> None:
     redis.set(keys.defaults(owner), formats.dump(defaults), ex=keys.REPO_SECONDS)
 
 
-def outdate(redis: Redis, owner: str) -> None:
+def outdate(redis: Redis, owner: str, now: HostTime) -> None:
     """Expire a cached absence or failed read of the owner's defaults, and its repositories' comment filters.
 
     A cached file needs no expiring, since every read revalidates it.
     """
     if (cached := read(redis, owner)) and (cached.content is None or cached.trouble):
         write(redis, owner, replace(cached, read_at=0))
-    for repo in repos.of_owner(redis, owner):
-        comment_filters.outdate(redis, repo.id)
+    comment_filters.outdate(redis, [repo.id for repo in repos.of_owner(redis, owner)], now)

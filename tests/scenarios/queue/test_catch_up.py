@@ -51,7 +51,7 @@ def test_an_idle_repository_costs_no_quota(world):
     world.wait(600)
     world.gh.calls.clear()
     world.wait(1200)
-    assert len(world.gh.calls) == 30
+    assert len(world.gh.calls) == 31  # ten polls, and one look for a runci.yml
     assert {call.status for call in world.gh.calls} == {304}
 
 

@@ -40,3 +40,47 @@ def test_reading_an_unchanged_one_is_seldom_written_down(world):
     world.clock.now += repos.READ_AT_SECONDS
     world.say(pull, AUTHOR, "@bot retry")
     assert repos.config_read_at(world.redis, world.repo.id) == world.clock()
+
+
+def quiet_world(new_world, **settings):
+    world = new_world(admin_token=TOKEN, **settings)
+    world.repo.workflow("CI", "ci.yml", ["lint"])
+    world.open(failed=[])
+    world.clock.now += 7200
+    world.settle()
+    return world
+
+
+@pytest.mark.parametrize(
+    ("is_own", "settings"),
+    [(True, {"app": True, "read_only": "*"}), pytest.param(False, {}, marks=pytest.mark.slow)],
+)
+def test_each_push_shows_within_seconds_in_a_quiet_repository(new_world, is_own, settings):
+    world = quiet_world(new_world, **settings)
+    home, path = (world.repo, PATH) if is_own else (world.gh.repo("acme/.github"), DEFAULTS)
+
+    def pushed(text):
+        home.push(contents={path: text})
+        world.deliver()
+        assert "has yet to read it again" in in_force(world)
+        world.wait(6)
+        assert "has yet to read it again" not in in_force(world)
+        return in_force(world), bool(repos.effective_config(world.redis, world.repo.id).mistakes)
+
+    for text, in_effect, has_mistakes in (("3", "3", False), ("x", "3", True), ("4", "4", False)):
+        shown, mistakes = pushed(f"retries: {{per_commit: {text}}}")
+        assert f"per_commit: {in_effect} " in shown and mistakes == has_mistakes
+    home.push(contents={path: ""})
+    home.delete_file(path)  # the push's webhook names the file, as that of a deletion does
+    world.wait(70)  # a missing file may be GitHub's fault, at first
+    assert "per_commit: 10 " in in_force(world)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", [{}, {"read_only": "*"}, {"app": True}])
+def test_a_first_file_shows_though_its_webhook_is_lost(new_world, settings):
+    world = quiet_world(new_world, **settings)
+    world.fail_webhooks()
+    world.repo.push(contents={PATH: "retries: {per_commit: 3}"})
+    world.wait(11 * world.settings.catch_up_seconds)
+    assert "per_commit: 3 " in in_force(world)
