@@ -35,7 +35,7 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
     assert settings.redis_url, "the command line checks this"
     redis = connect.for_web(settings.redis_url.get_secret_value())
     queue = open_queue(redis)
-    deliveries = DeliveryCounter(redis)
+    deliveries = DeliveryCounter(redis, clock)
     with suppress(RedisError):  # each worker does the same when it starts
         read_only.sync_all(redis, settings, clock())
     app = Flask(__name__)

@@ -11,7 +11,6 @@ from contextlib import suppress
 from redis import Redis, RedisError
 
 from bot.core.model.events import HostTime
-from bot.store.clock import system_time
 from bot.store.records import audit_trail, probes, webhook_health
 
 FLUSH_SECONDS = 5
@@ -19,7 +18,7 @@ _SIGNED = ("stored", "duplicate", "ignored")
 
 
 class DeliveryCounter:
-    def __init__(self, redis: Redis, clock: Callable[[], HostTime] = system_time) -> None:
+    def __init__(self, redis: Redis, clock: Callable[[], HostTime]) -> None:
         self._redis, self._clock = redis, clock
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()

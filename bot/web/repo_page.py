@@ -8,7 +8,7 @@ from bot.settings import Settings
 from bot.store import clock
 from bot.store.cache import comment_filters
 from bot.store.queue import waiting
-from bot.store.records import audit_trail, deployment, read_only, repos
+from bot.store.records import audit_trail, deployment, halts, read_only, repos
 from bot.web import flakiest, waiting_comments
 from bot.web.dashboard import find_repo
 from bot.web.rendering import render
@@ -23,6 +23,7 @@ def page(redis: Redis, settings: Settings, name: str, host_now: HostTime) -> Res
         now,
         repo=repo,
         chosen=repo,
+        halt=halts.read(redis).of(repo),
         read_only=read_only.applies(settings, repo, read_only.last_name(redis, repo.id)),
         unread=unread,
         mentions=unread.before(audit_trail.trail(redis, repo.id, audit_trail.MENTIONS)),

@@ -213,9 +213,11 @@ def test_a_suspended_app(start):
     world.gh.suspend("acme")
     a_minute_passes(world)
     shows(world, "app_suspended", "installation on acme is suspended", "Unsuspend it")
+    page = read(world, "/dashboard/acme/widget")
+    assert "App suspended" in page and "Live" not in page
     world.gh.suspend("acme", False)
     a_minute_passes(world)
-    assert is_healthy(world)
+    assert is_healthy(world) and "Live" in read(world, "/dashboard/acme/widget")
 
 
 @pytest.mark.slow
@@ -287,6 +289,41 @@ def test_an_app_tells_of_deliveries_that_keep_failing(start):
     world.shuffle = list
     world.say(pull, AUTHOR, "Now?")
     world.wait(130)
+    assert is_healthy(world)
+
+
+@pytest.mark.parametrize(
+    ("app", "event"),
+    [
+        (False, "command"),
+        slow(False, "push"),
+        slow(False, "opening"),
+        slow(False, "first"),
+        slow(True, "command"),
+        slow(True, "first"),
+    ],
+)
+def test_a_wrong_secret(start, app, event):
+    world = start(app=app)
+    world.repo.grant("bot", "write")
+    if not app:  # doctor has only what is stored, and reads it by the real time, which the bot's clock must not pass
+        world.fast = -300
+        world.restart()
+    pull = None if event == "first" else world.open(failed=["lint"])
+    world.wait(10)
+    world.gh.hook.secret = "hunter2"
+    world.shuffle = lambda deliveries: [each for each in deliveries if world.gh.send(each) != 401]
+    if event == "command":
+        world.write(pull, MAINTAINER, "@bot run ci")
+    elif event == "push":
+        pull.push()
+    else:
+        pull = world.repo.open_pull(AUTHOR)
+    world.wait(151)
+    shows(world, "webhook_secret", "webhooks are refused for their signature", "RUNCI_WEBHOOK_SECRET")
+    world.gh.hook.secret, world.shuffle = SECRET, list
+    world.write(pull, AUTHOR, "A comment that the bot doesn't store")
+    world.deliver()
     assert is_healthy(world)
 
 
