@@ -257,6 +257,11 @@ class Settings(BaseModel):
     def is_read_only(self, repo: str) -> bool:
         return bool(repo) and is_among(repo, self.read_only)
 
+    def page_of(self, repo: str, number: int, is_private: bool) -> str:
+        """Return the address of a pull request's page; empty if its readers couldn't open it."""
+        can_open = self.has_sign_in if is_private else bool(self.public_url)
+        return f"{self.public_url}/r/{repo}/pull/{number}" if can_open else ""
+
     @property
     def github_site(self) -> str:
         return site_of(self.github_url)

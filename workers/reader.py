@@ -161,6 +161,7 @@ class Reader:
                 *config.result(),
                 self.live_since,
                 configs.reviews_since(api, config.result()[0]),
+                settings.page_of(api.repo.name, pull.number, pull.private),
             )
         return replace(self.read.pull, now=now())
 

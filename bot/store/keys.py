@@ -41,7 +41,7 @@ APP_PROGRESS = "runci:app"  # hash of a few times: since when the App is served,
 COUNTERS = "runci:counters"  # hash: a fixed few names -> totals, for the metrics
 # Hash: each service that is down or due a probe, the halted installations, and a few times about the webhook
 PROBLEMS = "runci:problems"
-WAITING = "runci:waiting"  # sorted set: subject -> since when a comment waits in its inbox; removed once none does
+WAITING = "runci:waiting"  # sorted set: subject -> since when a comment waits there; trimmed to INBOX_SECONDS
 SIGN_IN_KEY = "runci:sign-in-key"  # random; with the client secret, it encrypts the viewers' cookies
 PROBE = "runci:probe"  # never exists: the target of a write that only asks whether Redis takes writes
 

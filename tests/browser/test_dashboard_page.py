@@ -1,26 +1,16 @@
 """The dashboard as real Chromium draws it."""
 
 import json
-import threading
 
 import pytest
-from werkzeug.serving import make_server
 
 from bot.store.limits.rate_limits import Limits
 from bot.store.queue import liveness
-from bot.web.app import create_app
-from tests.browser.chromium import running_chromium
 from tests.world import MAINTAINER
 
 TOKEN = "the-admin-token-of-these-tests"
 HOSTILE = "\"'><img src=/x onerror=document.title=1><script>document.title=1</script>{{7*7}}"
 LONG = "W" * 39
-
-
-@pytest.fixture(scope="session")
-def tab(tmp_path_factory):
-    with running_chromium(tmp_path_factory.mktemp("profile")) as tab:
-        yield tab
 
 
 @pytest.fixture
@@ -29,12 +19,8 @@ def world(new_world):
 
 
 @pytest.fixture
-def address(world):
-    """Serve the dashboard with threads: a browser's idle connection would block the world's one-thread server."""
-    server = make_server("127.0.0.1", 0, create_app(world.settings, clock=world.clock), threaded=True)
-    threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
-    yield f"http://anyone:{TOKEN}@127.0.0.1:{server.port}/dashboard"
-    server.shutdown()
+def address(site):
+    return f"{site.replace('://', f'://anyone:{TOKEN}@')}/dashboard"
 
 
 def flake(world, repo="acme/widget", job="unix-cpu", author="ann", error="too slow", times=1):
@@ -62,7 +48,8 @@ def test_long_names_never_scroll_sideways(tab, world, address, width):
         assert tab.value("document.documentElement.scrollWidth") <= width
         assert tab.each(".card", "it.scrollWidth > it.clientWidth").count(True) == 0
         assert bool(tab.each("#mentions", "1")) == (page != "the front")
-        tab.follow("h3 a")
+        if page == "the front":
+            tab.follow("#flaky .what p a")
 
 
 @pytest.mark.parametrize("width", [360, 820, 1100])
@@ -111,11 +98,11 @@ def test_the_strip_reads_without_colour(tab, world, address):
 def test_hostile_names_stay_text_and_no_request_leaves_the_page(tab, world, address):
     flake(world, job=HOSTILE, error=HOSTILE)
     tab.open(address)
-    assert tab.each("#flaky .job h4", "it.innerText") == [f"CI / {HOSTILE}"]
+    assert tab.each("#flaky .job h3", "it.innerText") == [f"CI / {HOSTILE}"]
     assert tab.each("script, img, [onerror]", "it.outerHTML") == []
     assert tab.value("document.title").endswith("runci")
     requested = {event["request"]["url"] for event in tab.events("Network.requestWillBeSent")}
-    assert requested == {address}
+    assert requested - {"data:,"} == {address}
     assert tab.events("Log.entryAdded") == []
 
 
@@ -135,7 +122,7 @@ def test_a_read_only_repositorys_page_keeps_hostile_text_as_text_and_fits(tab, w
     assert all(
         HOSTILE[3:30] in tab.value(f"document.querySelector('{part}').innerText") for part in ("#spared", "#config")
     )
-    assert tab.each("#tests h4", "it.innerText") == ["tests/test_pool.py::test_shutdown"]
+    assert tab.each("#tests h3", "it.innerText") == ["tests/test_pool.py::test_shutdown"]
     assert tab.each("script, img, [onerror]", "it.outerHTML") == []
     assert tab.value("document.documentElement.scrollWidth") <= width
     assert tab.each(".card", "it.scrollWidth > it.clientWidth").count(True) == 0

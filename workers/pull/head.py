@@ -15,6 +15,7 @@ def learn_head(visit: Visit, reader: Reader) -> PullFacts:
     state = head_commit.with_base(
         visit.state, facts.pull, lambda: pulls.base_changed_at(reader.api, facts.pull) or facts.pull.updated_at
     )
+    state = replace(state, private=facts.pull.private)
     if state.base.changed_at != visit.state.base.changed_at:
         state = replace(state, active_at=facts.now)
     visit.state = remembered.update(head_commit.observe(state, facts.pull, facts.now))

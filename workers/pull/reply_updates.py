@@ -36,7 +36,9 @@ def _update_request(visit: Visit, api: Api, request: Request) -> None:
 
 
 def _answer(visit: Visit, api: Api, request: Request) -> bool:
-    body, first = reply.text(request, visit.settings.name, visit.state), visit.state.posts.get(request.id, Post())
+    page_url = visit.settings.page_of(api.repo.name, visit.number, visit.state.private)
+    body = reply.text(request, visit.settings.name, visit.state, page_url)
+    first = visit.state.posts.get(request.id, Post())
     if first.id and reply.worth_notifying(request) and not _post_anew(visit, api, request, body, first):
         return False
     gap = GAP_SECONDS if len(request.tasks) > FEW_ROWS and not request.finished else 0

@@ -34,7 +34,7 @@ def _decide(decision: Decision, command: Command) -> Decision:
         *([] if any(status.exemption is Exemption.NO_RUN for status in statuses) else mirror_note(decision)),
         _next_step(statuses, decision, bool(command.names)),
     ]
-    return decision.say(layout.page(headline, rows + unknown, notes))
+    return decision.say(layout.page(headline, rows + unknown, notes, page_url=facts.page_url))
 
 
 def _rows_for_jobs_to_come(statuses: Sequence[JobStatus], decision: Decision) -> list[Row]:

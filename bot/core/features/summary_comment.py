@@ -46,9 +46,8 @@ def text(state: State, facts: PullFacts, lookups: Lookups, footer: Sequence[str]
     before = [*in_queue, *before]
     notes = [*before, *summary_causes.paragraphs(state, statuses, ci, facts, [*before, *after, *footer]), *after]
     rows = status_table.rows_of([status for status in statuses if not _cancelled_downstream(status)] + uncounted, held)
-    return layout.page(
-        f"{heading} · {tally(rows + status_table.rows_of(downstream, held))}", rows, notes, footer
-    ), stage
+    headline = f"{heading} · {tally(rows + status_table.rows_of(downstream, held))}"
+    return layout.page(layout.with_link(headline, facts.page_url), rows, notes, footer), stage
 
 
 def _held_and_never_run(statuses: Sequence[JobStatus], held: Sequence[Waiting], ci: CiFacts) -> list[JobStatus]:

@@ -84,6 +84,7 @@ class PullFacts:
     config_error: str = ""  # Markdown; when set, `config` is the last valid one and nothing may start
     live_since: float = 0  # earlier events may start nothing, since the repository was read-only until then
     reviews_since: float = math.inf  # since when `allow.review` has been on
+    page_url: str = ""  # the pull request's page on the bot's own site, if its readers can open that
 
 
 @dataclass(frozen=True)

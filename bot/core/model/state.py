@@ -251,6 +251,7 @@ class State:
     base: Base = Base()
     pushed_at: float = 0  # the time of the latest push that a webhook reported
     closed: bool = False
+    private: bool = False  # whether the repository was private when the pull request was last read
     read_only: bool = False  # whether the repository was read-only at the last visit
     withdrawn: tuple[str, ...] = ()  # "<sha>:<job or workflow>" for work that a maintainer cancelled
     vouched_labels: tuple[str, ...] = ()  # labels that we last put on at a maintainer's request, in lower case

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from bot.core.replies.rows import Kind, Row, tally
-from bot.core.text import counted, fold, plain, table
+from bot.core.text import counted, fold, link, plain, table
 
 MAX_BODY = 65_000  # GitHub refuses more than 65,536 characters, and the marker needs room
 MAX_TABLE = 30_000
@@ -19,11 +19,22 @@ HEADER = ("Job", "Build", "State")
 _FOLD = re.compile(r"^<details>.*?^</details>$", re.M | re.S)
 
 
-def page(headline: str, rows: Sequence[Row], notes: Sequence[str], footer: Sequence[str] = ()) -> str:
-    """Return the whole comment. A few rows make one table, in the order given; of many, the less urgent are folded."""
+def page(
+    headline: str, rows: Sequence[Row], notes: Sequence[str], footer: Sequence[str] = (), page_url: str = ""
+) -> str:
+    """Return the whole comment. A few rows make one table, in the order given; of many, the less urgent are folded.
+
+    A long comment links to the pull request's page, if there is one.
+    """
     room = FEWEST_ROWS + min(max(room_for_text([*notes, *footer]), 0), MOST_ROWS - FEWEST_ROWS)
     in_view, rest = (rows, ()) if len(rows) <= room + 1 else _split(rows, room)
+    is_long = bool(rest) or len(rows) + sum(map(lines_in_view, notes)) > MOST_ROWS
+    headline = with_link(headline, page_url) if is_long else headline
     return fit([headline, _table(in_view, MAX_TABLE), *notes, _by_workflow(rest, bool(in_view)), *footer])
+
+
+def with_link(headline: str, page_url: str) -> str:
+    return f"{headline} · {link('Details and history', page_url)}" if page_url else headline
 
 
 def room_for_text(so_far: Sequence[str]) -> int:

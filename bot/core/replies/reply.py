@@ -12,7 +12,7 @@ from bot.core.tasks.task import Done, Reason, Retry, Sending, Task, Waiting, Why
 from bot.core.text import code, counted, mention, plain
 
 
-def text(request: Request, handle: str, state: State) -> str:
+def text(request: Request, handle: str, state: State, page_url: str = "") -> str:
     rows = [_row(task) for task in request.tasks if request.kind != "push" or task.ask.sha == request.sha]
     misses = [Row(code(name), None, answer, Kind.NOT_STARTED) for name, answer in request.misses]
     notes = [merge_notes.under_way(effect) for effect in request.effects if isinstance(effect, UpdateBranch)]
@@ -25,7 +25,10 @@ def text(request: Request, handle: str, state: State) -> str:
     if any(map(awaits_approval, request.tasks)):
         notes.append(_approval(request, handle, state))
     return layout.page(
-        _headline(request, rows), rows + misses, notes + _what_broke(request, handle, notes, state.closed)
+        _headline(request, rows),
+        rows + misses,
+        notes + _what_broke(request, handle, notes, state.closed),
+        page_url=page_url,
     )
 
 

@@ -15,6 +15,7 @@ def note(redis: Redis, event: Event, why: IgnoreReason) -> None:
     entry = Entry(name, event.at, repo.name, event.number, author, "", "", outcome, detail, on_issue)
     with redis.pipeline() as pipeline:
         audit_trail.note(pipeline, repo.id, audit_trail.MENTIONS, entry)
-        if not on_issue and why is not IgnoreReason.TALK:
+        # No cap limits how many of these a stranger can write, and they would push the rest off the timeline.
+        if not on_issue and why is not IgnoreReason.TALK and event.comment.by_pull_author:
             pull_timeline.add(pipeline, repo.id, entry)
         pipeline.execute()

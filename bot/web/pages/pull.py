@@ -10,14 +10,17 @@ from bot.core.pages.snapshot import Snapshot
 from bot.store import formats, keys
 from bot.store.keys import Subject
 from bot.store.records import pull_timeline, snapshots, verdicts
+from bot.web import waiting_comments
 from bot.web.pages.view import View
 
 
 def page(view: View, number: int) -> Response:
     subject = Subject(view.repo_id, number)
-    snapshot, entries = snapshots.read(view.redis, subject), pull_timeline.read(view.redis, subject)
-    events = formats.load_all(Event, view.redis.lrange(keys.inbox(subject), 0, -1)) if number else []
-    if not (snapshot or entries or any(not event.comment or event.comment.on_pull for event in events)):
+    snapshot, stored = snapshots.read(view.redis, subject), pull_timeline.read(view.redis, subject)
+    waiting = waiting_comments.of_pull(view.redis, view.settings, view.viewer.repo, number, view.host_now)
+    entries = list({entry.id: entry for entry in (*stored, *waiting) if not entry.on_issue}.values())
+    events = formats.load_all(Event, view.redis.lrange(keys.inbox(subject), 0, -1))
+    if not (snapshot or entries or any(event.kind == "opened" for event in events)):
         abort(404, f"The bot has no record of pull request #{number}. Comment “@{view.settings.name} status” on it.")
     return view.render(
         "pull.html",
@@ -26,7 +29,7 @@ def page(view: View, number: int) -> Response:
         status=_status(view, subject, snapshot) if snapshot else None,
         has_changed=any(event.kind in ("pushed", "closed") for event in events),
         entries=timeline.without_repeats(entries),
-        is_cut=len(entries) >= keys.TIMELINE_LIMIT,
+        is_cut=len(stored) >= keys.TIMELINE_LIMIT,
     )
 
 

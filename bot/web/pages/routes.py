@@ -22,7 +22,8 @@ def pages(settings: Settings, redis: Redis, clock: Callable[[], HostTime]) -> Bl
     blueprint, access = Blueprint("pages", __name__), Access(settings, redis, clock)
 
     def view(owner: str, name: str) -> View:
-        return View(settings, redis, access.viewer(f"{owner}/{name}"), github_time(redis, clock()))
+        viewer, now = access.viewer(f"{owner}/{name}"), clock()
+        return View(settings, redis, viewer, now, github_time(redis, now))
 
     @blueprint.get("/")
     def show_front() -> Response:
@@ -39,7 +40,7 @@ def pages(settings: Settings, redis: Redis, clock: Callable[[], HostTime]) -> Bl
     def show_repository(owner: str, name: str) -> Response:
         return repository.page(view(owner, name))
 
-    @blueprint.get(f"{_REPO}/pull/<int:number>")
+    @blueprint.get(f"{_REPO}/pull/<int(min=1):number>")
     def show_pull(owner: str, name: str, number: int) -> Response:
         return pull.page(view(owner, name), number)
 

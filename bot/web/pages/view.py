@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 from flask import Response, request
 from redis import Redis
 
+from bot.core.model.events import HostTime
 from bot.core.model.log_source import LogSource
 from bot.quoting import may_quote
 from bot.settings import Settings
@@ -22,6 +23,7 @@ class View:
     settings: Settings
     redis: Redis
     viewer: Viewer
+    host_now: HostTime
     now: float
 
     @property

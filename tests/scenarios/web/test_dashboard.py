@@ -39,21 +39,21 @@ def read(world, worker=True, **query):
     return " ".join(html.unescape(re.sub(r"(?s)<style.*</style>|<[^>]*>", " ", response.text)).split())
 
 
-def record(world, job, results, url=""):
+def record(world, job, results, url="", repo=None):
     """Record these results for a job, as two builds of each commit."""
     outcomes = [
         Outcome(str(n), job, f"{n // 2:040}", Origin("here"), result, n, n, 60, 1 + n % 2, url)
         for n, result in enumerate(results)
     ]
     world.clock.now += 1
-    Record(world.redis, world.repo.id).add_outcomes(job, outcomes, world.clock())
+    Record(world.redis, (repo or world.repo).id).add_outcomes(job, outcomes, world.clock())
 
 
 def test_when_empty_it_says_what_will_come(world):
-    assert all(words in read(world) for words in ("Healthy", "No commands yet", "No repository has been heard from"))
+    assert all(words in read(world) for words in ("Healthy", "No commands yet", "No flakes yet"))
     headers = get(world).headers
     assert headers["Cache-Control"] == "no-store"
-    assert headers["Content-Security-Policy"].startswith("default-src 'none'; style-src 'nonce-")
+    assert headers["Content-Security-Policy"].startswith("default-src 'none'; style-src 'sha256-")
 
 
 def test_no_workers_and_an_old_backlog_stand_out(world):
@@ -101,7 +101,7 @@ def test_commands_and_flakes(world):
         rf"1 min ago author acme/widget#2 page run ci \[unix-cpu\] unix-cpu: passed .*{pull.head[:7]} ✓ passed",
         page,
     )
-    assert "acme/widget 10 min of machine time lost" in page
+    assert re.search(r"test_shutdown acme/widget · in CI / unix-cpu · last flake .* 1 flake of 1 failure", page)
     assert re.search(r"CI / unix-cpu .*test_shutdown.* 50% flaky 1 of 2 commits 10 min in re-runs", page)
     assert "CI / lint" not in page
 
@@ -115,26 +115,31 @@ def test_only_web_addresses_become_links(world, url, linked):
 
 
 @pytest.mark.slow
-def test_the_front_page_has_the_latest_repositories_and_offers_the_rest(world):
+def test_the_front_page_offers_each_repository(world):
     for number in range(5):
         repo = world.gh.repo(f"acme/part-{number}")
         repo.grant(MAINTAINER, "write")
         world.say(repo.open_pull(AUTHOR), f"asker-{number}", "@bot help")
-    assert re.findall(r"<h3>.*>acme/(.*)</a>", get(world).text) == ["part-4", "part-3", "part-2"]
     assert 'href="./dashboard?repo=acme/part-0"' in get(world).text
     assert re.findall(r"asker-\d", read(world, repo="ACME/part-0")) == ["asker-0"]
     assert get(world, repo="acme/none").status_code == 404
 
 
 @pytest.mark.slow
-def test_the_front_page_reads_only_so_much_and_says_so(world):
+def test_the_flakiest_jobs_are_found_in_any_repository_and_link_a_flake_however_old(world):
     world.open()
-    record(world, "old-flake", [Result.FAILED, Result.PASSED])
-    for number in range(30):
-        record(world, f"steady-{number}", [Result.PASSED] * 200)
-    assert "in the 25 jobs that ran last · read all 31" in read(world)
-    assert "old-flake" not in read(world)
-    assert "old-flake" in read(world, repo="acme/widget")
+    record(world, "old-flake", [Result.FAILED, Result.PASSED] * 9, "https://ci.example/old")
+    later = [
+        Outcome(f"n{n}", "old-flake", f"n{n}", Origin("here"), Result.PASSED, n, n, 60, 1, "") for n in range(50, 90)
+    ]
+    world.record.add_outcomes("old-flake", later, world.clock())
+    for number in range(11):
+        repo = world.gh.repo(f"acme/part-{number}")
+        repo.open_pull(AUTHOR)
+        world.settle()
+        record(world, "mild", [Result.FAILED, Result.PASSED], repo=repo)
+    assert re.search("Flakiest jobs .*? old-flake acme/widget .* mild .* and 2 less flaky", read(world))
+    assert '<a href="https://ci.example/old">last flake</a>' in get(world).text
 
 
 def test_both_pages_and_the_timeline_give_the_same_words_and_reasons(world):

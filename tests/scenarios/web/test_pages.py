@@ -147,6 +147,26 @@ def test_tests_are_listed_by_cost_with_a_search_a_page_and_json(world):
     assert len(world.gh.calls) == calls
 
 
+@pytest.mark.parametrize(
+    ("public_url", "private", "linked"),
+    [(True, False, True), (None, False, False), pytest.param(True, True, False, marks=pytest.mark.slow)],
+)
+def test_the_summary_and_long_replies_link_the_page_if_it_can_be_opened(new_world, public_url, private, linked):
+    world = public_world(new_world, public_url=public_url)
+    world.repo.private = private
+    world.repo.workflow("CI", "ci.yml", ["unit", *(f"job-{number}" for number in range(11))])
+    pull = fail(world)
+    replies = [world.say(pull, AUTHOR, f"@bot {words}") for words in ("status", "run ci [all]", "status [unit]")]
+    link = f"({world.url}/r/acme/widget/pull/1)"
+    assert [link in comment.body for comment in (bot_comments(pull)[0], *replies)] == [linked] * 3 + [False]
+
+
+def test_a_comment_that_no_worker_has_read_is_on_the_timeline(world):
+    world.write(world.open(), AUTHOR, "@bot retry")
+    world.deliver()
+    assert "author commented retry ○ waits for a worker" in read(world, "/pull/1", "timeline")
+
+
 def everything_public(world, *tests):
     paths = ["", "/tests", "/tests.json", *(f"/tests/{stored_id(test)}" for test in tests)]
     return "".join(get(world, path).text for path in paths)
