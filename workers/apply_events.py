@@ -18,8 +18,8 @@ from bot.core.tasks.lifecycle import MAX_TRIES, backoff
 from bot.services.errors import Busy, Halted, NotNow, Refused, ServiceError, Unavailable
 from bot.store import formats
 from bot.store.limits.shares import Priority
+from bot.store.pages import pull_timeline
 from bot.store.queue.lease import LeaseLost
-from bot.store.records import pull_timeline
 from workers import priorities, set_aside
 from workers.failures import gone_jobs, recorder
 from workers.failures.log_reading import StillReading

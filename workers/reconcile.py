@@ -9,12 +9,13 @@ from bot.services.errors import Archived, Halted
 from bot.store import keys
 from bot.store.cache import update_log
 from bot.store.formats import Unreadable
+from bot.store.health import probes
 from bot.store.keys import Subject
 from bot.store.limits.shares import Priority
 from bot.store.queue import lagging
 from bot.store.queue.lease import KnownRepo, Lease, LeaseLost
 from bot.store.queue.scheduler import enqueue_now
-from bot.store.records import probes, read_only, repos
+from bot.store.records import read_only, repos
 from workers import apply_events
 from workers.app.reconcile_app import reconcile_app
 from workers.failures import log_reading

@@ -15,12 +15,13 @@ from bot.core.text import counted, duration, first_few
 from bot.services.checkup import Checkup, Checkups, fail, warn
 from bot.settings import server_prefix
 from bot.store import clock
+from bot.store.health import deployment, halts, probes, webhook_health
+from bot.store.health.deployment import Health, InstallationQuota
+from bot.store.health.probes import GITHUB, ProbeFailure
+from bot.store.health.webhook_health import BAD_SIGNATURE, Loss
 from bot.store.keys import DAY
 from bot.store.limits.shares import SHARES, Priority
-from bot.store.records import deployment, halts, probes, repos, webhook_health
-from bot.store.records.deployment import Health, InstallationQuota
-from bot.store.records.probes import GITHUB, ProbeFailure
-from bot.store.records.webhook_health import BAD_SIGNATURE, Loss
+from bot.store.records import repos
 from bot.store.redis.troubleshooting import RedisProblem
 
 LATE_SECONDS = 60

@@ -19,7 +19,7 @@ from bot.services.github.visibility import Account, Visibility
 from bot.settings import Settings
 from bot.store.cache import access_checks
 from bot.store.cache.access_checks import RETRY_SECONDS, VISIBILITY, Check, Finding
-from bot.store.records.deployment import read_repos
+from bot.store.health.deployment import read_repos
 from bot.web.admin_token import is_token, require_token
 from bot.web.cookies import Cookies
 from bot.web.sign_in import SESSION

@@ -6,9 +6,10 @@ from redis import Redis
 from bot.core.model.events import HostTime, Repo
 from bot.settings import Settings
 from bot.store import clock
+from bot.store.health import deployment
 from bot.store.keys import AUDIT_LIMIT
 from bot.store.queue import waiting
-from bot.store.records import audit_trail, deployment
+from bot.store.records import audit_trail
 from bot.web import flakiest, waiting_comments
 from bot.web.alerts import alerts
 from bot.web.rendering import render

@@ -11,7 +11,8 @@ from contextlib import suppress
 from redis import Redis, RedisError
 
 from bot.core.model.events import HostTime
-from bot.store.records import audit_trail, probes, webhook_health
+from bot.store.health import probes, webhook_health
+from bot.store.records import audit_trail
 
 FLUSH_SECONDS = 5
 _SIGNED = ("stored", "duplicate", "ignored")

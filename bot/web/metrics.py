@@ -12,7 +12,8 @@ from redis import Redis
 from bot.core.model.audit import FINAL
 from bot.core.model.events import HostTime
 from bot.services.health import read_snapshot, run_checks
-from bot.store.records import audit_trail, deployment
+from bot.store.health import deployment
+from bot.store.records import audit_trail
 
 DELIVERIES = ("stored", "duplicate", "ignored", "bad_signature", "malformed", "too_large", "unavailable")
 

@@ -7,8 +7,9 @@ from bot.core.model.events import HostTime
 from bot.settings import Settings
 from bot.store import clock
 from bot.store.cache import comment_filters
+from bot.store.health import deployment, halts
 from bot.store.queue import waiting
-from bot.store.records import audit_trail, deployment, halts, read_only, repos
+from bot.store.records import audit_trail, read_only, repos
 from bot.web import flakiest, waiting_comments
 from bot.web.dashboard import find_repo
 from bot.web.rendering import render

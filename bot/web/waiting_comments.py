@@ -19,10 +19,10 @@ from bot.core.text import clock_time
 from bot.settings import Settings
 from bot.store import clock
 from bot.store.cache import comment_filters
+from bot.store.health import halts
 from bot.store.keys import Subject
 from bot.store.queue import waiting
 from bot.store.queue.liveness import live_workers
-from bot.store.records import halts
 
 ROWS_SHOWN = 50
 MAX_PARSED = 1000  # characters. A longer comment's row names no command

@@ -22,7 +22,8 @@ from bot.core.triage.flaky.history import Outcome, origin_of_branch
 from bot.core.triage.identity import stored_id
 from bot.store import keys
 from bot.store.keys import Subject
-from bot.store.records import base_jobs, failing_tests, quarantines, snapshots
+from bot.store.pages import base_jobs, snapshots
+from bot.store.records import failing_tests, quarantines
 from tests.benchmarks.report import Row
 from tests.benchmarks.stack import connect, new_stack, our_web
 from tests.processes import free_port

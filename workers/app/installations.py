@@ -12,13 +12,14 @@ from bot.services.github.app import activity
 from bot.services.github.app.activity import Delivery, Installation
 from bot.services.github.quota import QuotaMeter
 from bot.services.github.transport import Answer
+from bot.store.health import halts
+from bot.store.health.deployment import read_repos
 from bot.store.keys import HOUR
 from bot.store.limits.rate_limits import Limits
 from bot.store.limits.shares import CallKind, Priority
 from bot.store.queue import rounds
 from bot.store.queue.lease import KnownRepo
-from bot.store.records import app_progress, halts, read_only, repos
-from bot.store.records.deployment import read_repos
+from bot.store.records import app_progress, read_only, repos
 from workers.repo import pace
 from workers.runtime import Runtime
 

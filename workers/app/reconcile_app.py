@@ -11,10 +11,11 @@ from bot.services.errors import Halted, NotNow, ServiceError
 from bot.services.github.api import Params
 from bot.services.github.app import activity
 from bot.services.github.transport import Answer
+from bot.store.health import webhook_health
+from bot.store.health.webhook_health import Loss
 from bot.store.queue import rounds
 from bot.store.queue.lease import Lease
-from bot.store.records import app_progress, webhook_health
-from bot.store.records.webhook_health import Loss
+from bot.store.records import app_progress
 from workers.app import installations
 from workers.repo import pace
 from workers.runtime import Runtime

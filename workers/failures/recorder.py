@@ -20,7 +20,8 @@ from bot.services.github import branches, configs, people, pulls
 from bot.services.github.actions.run_jobs import jobs_in
 from bot.services.github.api import Api
 from bot.services.github.webhook_cache.policy import CachePolicy
-from bot.store.records import base_jobs, failing_tests, fault_jobs, flake_time
+from bot.store.pages import base_jobs, flake_time
+from bot.store.records import failing_tests, fault_jobs
 from bot.store.records.build_records import Record
 from workers.failures import broken_base, log_reading
 from workers.reader import Reader

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from bot.services.errors import ServiceError
 from bot.services.github import probing
+from bot.store.health import webhook_health
 from bot.store.queue import rounds
-from bot.store.records import webhook_health
 from workers.runtime import Runtime
 
 

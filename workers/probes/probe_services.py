@@ -16,8 +16,8 @@ from bot.services.github import probing
 from bot.services.github.actions.run_json import User
 from bot.services.github.api import parsed
 from bot.services.health import probe_failed
-from bot.store.records import halts, probes
-from bot.store.records.probes import Probed, ProbeFailure
+from bot.store.health import halts, probes
+from bot.store.health.probes import Probed, ProbeFailure
 from workers.app import installations
 from workers.probes import first_webhook
 from workers.runtime import Runtime

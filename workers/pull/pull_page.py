@@ -7,7 +7,7 @@ from bot.core.checks import job_status
 from bot.core.model.audit import Entry
 from bot.core.pages import snapshot, timeline
 from bot.core.pages.snapshot import Snapshot
-from bot.store.records import snapshots
+from bot.store.pages import snapshots
 from workers.reader import Reader
 from workers.visit import Visit
 

@@ -14,10 +14,10 @@ from bot.services.errors import Refused
 from bot.services.github import configs, recent, shapes
 from bot.services.github.api import Api
 from bot.store.formats import Unreadable
+from bot.store.health import webhook_health
 from bot.store.keys import Subject
 from bot.store.queue import inbox
 from bot.store.queue.lease import read_state
-from bot.store.records import webhook_health
 from workers.reader import Reader
 from workers.repo import pace
 from workers.visit import Visit

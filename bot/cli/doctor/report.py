@@ -16,7 +16,7 @@ from bot.services.github.app.inspector import Inspector
 from bot.services.github.client import Client
 from bot.services.health import probe_failed
 from bot.settings import Settings, SettingsError, load_settings, server_prefix
-from bot.store.records.probes import ProbeFailure
+from bot.store.health.probes import ProbeFailure
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 

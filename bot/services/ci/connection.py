@@ -19,8 +19,8 @@ from bot.services.http import tls
 from bot.services.http.deadline import is_timeout, with_deadlines
 from bot.settings import Server, is_among
 from bot.store.formats import codec
+from bot.store.health import probes
 from bot.store.limits.circuit_breaker import CircuitBreaker
-from bot.store.records import probes
 
 T = TypeVar("T")
 

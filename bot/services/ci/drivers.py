@@ -13,7 +13,7 @@ from bot.services.ci.driver import Driver
 from bot.services.ci.jenkins import doctor as jenkins_doctor
 from bot.services.ci.jenkins import multibranch, plain
 from bot.settings import Settings
-from bot.store.records.probes import ProbeFailure
+from bot.store.health.probes import ProbeFailure
 
 DRIVERS: dict[str, Driver] = {
     "actions": reruns,

@@ -5,7 +5,7 @@ from bot.services.checkup import Checkup, fail
 from bot.services.ci.connection import Connection
 from bot.services.errors import ServiceError
 from bot.settings import SERVER_KINDS, Settings, is_among, server_prefix
-from bot.store.records.probes import ProbeFailure
+from bot.store.health.probes import ProbeFailure
 
 
 def probe_failure(kind: str, connection: Connection, error: ServiceError) -> ProbeFailure:

@@ -17,7 +17,7 @@ from bot.services.github.transport import Answer, Transport
 from bot.services.http import tls
 from bot.settings import Settings
 from bot.store.clock import Clock, system_time
-from bot.store.records import probes
+from bot.store.health import probes
 
 log = logging.getLogger(__name__)  # not structlog, which would print even with no logging set up, as in `doctor`
 

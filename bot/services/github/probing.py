@@ -13,9 +13,9 @@ from bot.services.github.client import Client
 from bot.services.github.quota import QuotaMeter
 from bot.services.github.transport import Answer
 from bot.settings import Settings
+from bot.store.health.probes import GITHUB, ProbeFailure
 from bot.store.limits.rate_limits import Limits
 from bot.store.limits.shares import CallKind, Priority
-from bot.store.records.probes import GITHUB, ProbeFailure
 
 REPOS_READ = 20
 

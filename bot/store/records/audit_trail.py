@@ -7,7 +7,7 @@ from redis import Redis
 
 from bot.core.model.audit import METRIC_LABELS, Entry
 from bot.store import formats, keys
-from bot.store.records import pull_timeline
+from bot.store.pages import pull_timeline
 
 TRIGGER_BUCKETS = (1, 2, 5, 10, 30, 60, 300, 1800)
 

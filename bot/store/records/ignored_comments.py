@@ -4,7 +4,8 @@ from redis import Redis
 
 from bot.core.model.audit import Entry, IgnoreReason
 from bot.core.model.events import Event
-from bot.store.records import audit_trail, pull_timeline
+from bot.store.pages import pull_timeline
+from bot.store.records import audit_trail
 
 
 def note(redis: Redis, event: Event, why: IgnoreReason) -> None:

@@ -7,8 +7,8 @@ from redis import Redis
 from bot.core.model.events import HostTime, Repo
 from bot.settings import Settings
 from bot.store import keys
+from bot.store.health.deployment import read_repos
 from bot.store.queue.lease import KnownRepo
-from bot.store.records.deployment import read_repos
 
 
 def applies(settings: Settings, repo: Repo, read_only_as: str) -> bool:

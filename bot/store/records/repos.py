@@ -8,7 +8,7 @@ from redis import Redis
 from bot.core.model.events import HostTime, Repo
 from bot.store import formats, keys
 from bot.store.clock import Clock
-from bot.store.records.deployment import read_repos
+from bot.store.health.deployment import read_repos
 
 READ_AT_SECONDS = 300  # an unchanged configuration's time of reading is stored no more often
 

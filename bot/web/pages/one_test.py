@@ -5,7 +5,8 @@ from flask import Response, abort
 from bot.core.model.quarantined_test import key_of
 from bot.core.pages import base_health
 from bot.core.triage.flaky.by_test import DAY, Counts, FailedRun, History
-from bot.store.records import base_jobs, failing_tests, quarantines
+from bot.store.pages import base_jobs
+from bot.store.records import failing_tests, quarantines
 from bot.web.pages.view import View
 
 FEWEST_DAYS = 30

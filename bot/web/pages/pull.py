@@ -9,7 +9,8 @@ from bot.core.pages import timeline
 from bot.core.pages.snapshot import Snapshot
 from bot.store import formats, keys
 from bot.store.keys import Subject
-from bot.store.records import pull_timeline, snapshots, verdicts
+from bot.store.pages import pull_timeline, snapshots
+from bot.store.records import verdicts
 from bot.web import waiting_comments
 from bot.web.pages.view import View
 

@@ -7,7 +7,8 @@ from flask import Response
 from bot.core.incidents.incident import Incident
 from bot.core.pages import base_health
 from bot.core.pages.base_health import BaseHealth, Since
-from bot.store.records import base_jobs, failing_tests, flake_time, incidents, snapshots
+from bot.store.pages import base_jobs, flake_time, snapshots
+from bot.store.records import failing_tests, incidents
 from bot.web.pages.view import View, paginate
 
 TESTS_SHOWN = 10

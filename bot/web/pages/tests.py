@@ -10,7 +10,8 @@ from bot.core.model.quarantined_test import Quarantine
 from bot.core.pages import base_health
 from bot.core.pages.base_health import Since
 from bot.core.triage.flaky.by_test import Listing
-from bot.store.records import base_jobs, failing_tests, quarantines
+from bot.store.pages import base_jobs
+from bot.store.records import failing_tests, quarantines
 from bot.web.pages.view import View, paginate
 from bot.web.rendering import unshared
 

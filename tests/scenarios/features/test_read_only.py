@@ -13,9 +13,9 @@ from bot.core.model.jobs import Target
 from bot.sandbox.azure import Stage
 from bot.services.ci import connection
 from bot.services.errors import ReadOnly
+from bot.store.health import deployment
 from bot.store.keys import Subject
 from bot.store.queue.lease import KnownRepo, Lease
-from bot.store.records import deployment
 from tests.checkup import no_settings
 from tests.scenarios.triage.test_flaky import COMPILER, NETWORK
 from tests.world import AUTHOR, MAINTAINER, STRANGER, bot_comments, rows, summary_of

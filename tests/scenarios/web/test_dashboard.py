@@ -11,8 +11,8 @@ from bot.core.model.jobs import Result
 from bot.core.triage.flaky.history import Origin, Outcome
 from bot.store.keys import Subject
 from bot.store.limits.rate_limits import Limits
+from bot.store.pages import pull_timeline
 from bot.store.queue import dead_letters, liveness
-from bot.store.records import pull_timeline
 from bot.store.records.build_records import Record
 from tests.world import AUTHOR, MAINTAINER, STRANGER
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bot.store import keys
-from bot.store.records import deployment
+from bot.store.health import deployment
 from bot.web import waiting_comments
 from tests.scenarios.web.test_dashboard import TOKEN, read
 from tests.world import AUTHOR, MAINTAINER, STRANGER, reply_to

@@ -14,7 +14,7 @@ from bot.services.errors import ServiceError
 from bot.services.github.app.inspector import Inspector
 from bot.services.health import BUILDKITE_SCOPES, server_fix
 from bot.settings import Settings, server_prefix
-from bot.store.records.probes import ProbeFailure
+from bot.store.health.probes import ProbeFailure
 
 EXPIRY_WARNING = timedelta(days=14)
 

@@ -15,7 +15,7 @@ from bot.services.errors import ServiceError
 from bot.services.github.app.inspector import Inspector
 from bot.services.health import server_fix
 from bot.settings import Settings
-from bot.store.records.probes import ProbeFailure
+from bot.store.health.probes import ProbeFailure
 
 
 class _Item(BaseModel):

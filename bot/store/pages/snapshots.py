@@ -9,7 +9,7 @@ from bot.core.model.audit import Entry
 from bot.core.pages.snapshot import BusyPull, Snapshot
 from bot.store import formats, keys
 from bot.store.keys import Subject
-from bot.store.records import pull_timeline
+from bot.store.pages import pull_timeline
 
 
 def read(redis: Redis, subject: Subject) -> Snapshot | None:

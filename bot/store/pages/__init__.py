@@ -1,0 +1,1 @@
+"""What the workers store for the pages under `/r/`."""
