@@ -78,6 +78,7 @@ def test_every_key_expires_or_is_one_of_the_bounded_few(world):
     assert {key for key in lasting if not re.fullmatch(r"rq:(queues|queue:runci|workers.*)", key)} == {
         keys.DUE,
         keys.PROBLEMS,
+        keys.WAITING,
         keys.REPOS,
         keys.AUDIT,
         keys.AUDIT_ORDER,
