@@ -178,3 +178,9 @@ def test_its_log_masks_secrets(start, redis_url):
     assert get(web, f"/nowhere/{SECRET}").status_code == 404
     assert "/nowhere/[secret]" in [event["path"] for event in web.events("request")]
     assert SECRET not in web.output()
+
+
+def test_a_query_may_hold_letters_that_are_not_escaped(view):
+    """curl sends them as they were typed."""
+    paths = ("/r?repo=é", "/r?repo=日本", "/healthz?from=日本")
+    assert [answer_to(view(path)).status for path in paths] == [400, 400, 200]
