@@ -1,11 +1,12 @@
 """One request for a repository's page: who asks, and what they may be shown."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 from urllib.parse import quote, urlencode
 
-from flask import Response, request
+from flask import Response, abort, request
 from redis import Redis
 
 from bot.core.model.events import HostTime
@@ -61,8 +62,10 @@ class Page(Generic[T]):
 
 
 def paginate(items: Sequence[T], size: int, parameter: str) -> Page[T]:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", asked := request.args.get(parameter) or "1"):
+        abort(400, f"“{parameter}” must be the number of a page, counting from 1.")
     last = max(1, -(-len(items) // size))
-    number = min(max(request.args.get(parameter, 1, int), 1), last)
+    number = min(int(asked), last)  # the list may have shrunk since the link was made
 
     def link(to: int) -> str:
         return f"?{urlencode(request.args.to_dict() | {parameter: to})}#{parameter}" if 1 <= to <= last else ""
