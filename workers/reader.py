@@ -374,6 +374,11 @@ class Reader:
     def builds(self, target: Target) -> list[Build]:
         """Return the job's latest builds on any commit; none if its system doesn't know this pull request or branch."""
         try:
-            return driver_for(target).builds(self.context, target, math.inf)
+            found = driver_for(target).builds(self.context, target, math.inf)
+            if found and target.branch and target.server and not target.traits.listed:
+                # One job builds everything, so only its commit tells the branch's build from a pull request's.
+                heads = branches.recent_heads(self.api, target.branch)
+                return [build for build in found if build.sha in heads]
+            return found
         except (Refused, NotDiscovered):
             return []

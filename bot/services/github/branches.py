@@ -15,9 +15,17 @@ def commit_since(api: Api, branch: str, since: float, around: float) -> str:
 
     Only the latest page of pushes is read, so for a busy branch this may be a later one.
     """
-    listed = api.find("activity", list[shapes.Activity], ref=f"refs/heads/{branch}", per_page=PAGE_SIZE) or []
-    pushes = [push for push in listed if push.timestamp.timestamp() > since]
+    pushes = [push for push in _latest_pushes(api, branch) if push.timestamp.timestamp() > since]
     return next((push.after for push in pushes if push.timestamp.timestamp() <= around or push is pushes[-1]), "")
+
+
+def recent_heads(api: Api, branch: str) -> set[str]:
+    """Return the commits at which the latest page of pushes and merges left the branch."""
+    return {push.after for push in _latest_pushes(api, branch)}
+
+
+def _latest_pushes(api: Api, branch: str) -> list[shapes.Activity]:
+    return api.find("activity", list[shapes.Activity], ref=f"refs/heads/{branch}", per_page=PAGE_SIZE) or []
 
 
 def merge_base(api: Api, branch: str, sha: str) -> str:
