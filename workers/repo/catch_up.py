@@ -11,7 +11,7 @@ from bot.core.features import refresh
 from bot.core.model.events import Event
 from bot.core.model.jobs import Run
 from bot.services.errors import Refused
-from bot.services.github import configs, recent, shapes
+from bot.services.github import branches, configs, recent, shapes
 from bot.services.github.api import Api
 from bot.store.formats import Unreadable
 from bot.store.health import webhook_health
@@ -49,6 +49,7 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         is_quiet = not changed and _may_skip_other_lists(visit, api)
         queued = [] if is_quiet else _merge_groups(visit, api)
         pushes = [] if is_quiet else _failed_pushes(api, since)
+        base_runs = _base_runs(visit, api, since) if visit.settings.public_url and not is_quiet else []
         commands = [] if is_quiet else recent.commands(api, changed, since, visit.settings.name, now)
     except Refused as refusal:
         log.warning("catch-up refused", error=str(refusal))
@@ -59,7 +60,7 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         return
     changes = [_change_event(api, pull, kind) for pull in changed if (kind := _kind_of_change(visit, reader, pull))]
     _note_missed(visit, api, changed, commands, since)
-    until = _add_events(visit, api, [*changes, *commands, *queued], now)
+    until = _add_events(visit, api, [*changes, *commands, *queued, *base_runs], now)
     visit.state = failed_pushes.with_runs(visit.state, pushes, api.repo.id)
     progress = visit.state.repo
     # Where no pull request has changed, there is no review to read.
@@ -151,6 +152,17 @@ def _failed_pushes(api: Api, since: float) -> list[Run]:
         return []
     ended = (run for run in recent.failed_pushes(api) if run.changed_at >= int(since))
     return [run for run in ended if not inbox.was_seen(api.redis, api.repo.id, run.as_build().ref)]
+
+
+def _base_runs(visit: Visit, api: Api, since: float) -> list[Event]:
+    """Return the events of the default branch's runs, without which its page would stay green after a failure."""
+    try:
+        runs = recent.branch_runs(api, branches.default(api))
+    except Refused:  # the repository has no Actions, or we may not read them
+        return []
+    # A quiet round may have skipped this list just after the run ended, and before its lost webhook was noticed.
+    ended = ((run, run.as_build().ref) for run in reversed(runs) if run.changed_at >= since - pace.ACTIVE_SECONDS)
+    return [Event(name, "run", api.repo, 0, visit.now(), delivery=name, run=run) for run, name in ended]
 
 
 def _kind_of_change(visit: Visit, reader: Reader, pull: shapes.ListedPull) -> Kind | None:

@@ -10,8 +10,9 @@ from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from bot.core.model.events import Comment, Event
-from bot.core.model.jobs import Run
+from bot.core.model.jobs import Result, Run
 from bot.core.parsing.phrases import may_be_command
+from bot.core.triage.flaky.history import BRANCH_EVENTS
 from bot.services.errors import Refused
 from bot.services.github import configs, pulls, shapes
 from bot.services.github.actions.run_json import User
@@ -76,6 +77,13 @@ def failed_pushes(api: Api) -> list[Run]:
     """Return the latest few failed `push` runs, of any branch."""
     page = next(api.skim("actions/runs", shapes.Runs, event="push", status="failure"))
     return [run.as_run() for run in page.workflow_runs]
+
+
+def branch_runs(api: Api, branch: str) -> list[Run]:
+    """Return the latest runs that have tested the branch as it is. Pull requests' runs would defeat the ETag."""
+    lists = (api.pages("actions/runs", shapes.Runs, branch=branch, event=event) for event in BRANCH_EVENTS)
+    runs = (run.as_run() for pages in lists for run in next(pages).workflow_runs)
+    return [run for run in runs if run.result.bad or run.result is Result.PASSED]
 
 
 def commands(api: Api, changed: list[shapes.ListedPull], since: float, handle: str, now: float) -> list[Event]:
