@@ -1,12 +1,16 @@
 """Notice that a broken base was fixed by renaming or removing the job, which will never pass under its old name."""
 
+from functools import partial
+
 from bot.core.incidents import resolution
 from bot.core.model.jobs import Result, Run
+from bot.core.pages import base_health
 from bot.core.triage.flaky import history
 from bot.core.triage.flaky.history import Outcome
 from bot.services.github.actions import workflow_files
+from bot.store.pages import base_jobs
 from bot.store.records import incidents
-from workers.failures.recorder import jobs_if_there, record_base_builds, record_of
+from workers.failures.recorder import jobs_if_there, record_of
 from workers.reader import Reader
 
 
@@ -24,5 +28,6 @@ def record(reader: Reader, run: Run) -> None:
         if before != after and resolution.is_gone(job, jobs_if_there(api, run)):
             times = run.created_at, run.started_at or run.created_at, 0
             outcome = Outcome(run.as_build().ref, job.failed.title, run.sha, origin, run.result, *times, 1, run.url)
-            record_base_builds(reader, name, [*records.outcomes(name), outcome])
+            change = partial(base_health.without_job, branch=run.branch, at=run.created_at)
+            base_jobs.update(api.redis, api.repo.id, name, change, reader.runtime.clock())
             records.add_outcomes(name, [outcome], reader.runtime.clock())

@@ -45,6 +45,10 @@ class BaseJob:
     whole_run: bool = False  # it stands for a run that had no jobs
 
     @property
+    def is_removed(self) -> bool:
+        return self.cells[-1].result.broke and not self.since
+
+    @property
     def by_commit(self) -> dict[str, Cell]:
         return {cell.sha: cell for cell in self.cells}
 
@@ -80,6 +84,12 @@ def with_builds(old: BaseJob | None, branch: str, history: Sequence[Outcome], jo
     )
 
 
+def without_job(row: BaseJob | None, branch: str, at: float) -> BaseJob | None:
+    """Return a failed job's row, given that the branch's run from this time no longer had the job."""
+    is_gone = row and row.branch == branch and row.cells[-1].first_at < at
+    return replace(row, since=None, tests={}, headline="") if row and is_gone else row
+
+
 def _since(finals: Sequence[Outcome], has_it: Callable[[int], bool | None], earlier: Since | None) -> Since:
     first = finals[-1]
     for index in reversed(range(len(finals))):
@@ -102,6 +112,13 @@ class BaseHealth:
         """The failing tests' ids, each with its first failure in any job."""
         failures = (failure for job in self.failing for failure in job.tests.items())
         return dict(sorted(failures, key=lambda failure: failure[1], reverse=True))
+
+    @property
+    def behind(self) -> list[BaseJob]:
+        """The jobs that count, but have no result on the newest commit."""
+        newest, lapsed = self.commits[0].sha, {job.title for job in self.lapsed}
+        counted = (job for job in self.jobs if not (job.may_fail or job.is_removed or job.title in lapsed))
+        return [job for job in counted if all(cell.sha != newest for cell in reversed(job.cells))]
 
     @property
     def since(self) -> Since | None:

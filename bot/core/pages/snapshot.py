@@ -9,7 +9,7 @@ from bot.core.checks import job_status
 from bot.core.checks.job_status import JobStatus
 from bot.core.features import summary, summary_causes
 from bot.core.model.facts import CiFacts, CommitStatus, Lookups, PullFacts
-from bot.core.model.jobs import Build, Job, Result
+from bot.core.model.jobs import Build, Job, Result, run_ref
 from bot.core.model.log_source import ACTIONS, LogSource, source_of
 from bot.core.model.state import State
 from bot.core.replies import held_jobs, quarantine_notes, status_table, wording
@@ -18,6 +18,7 @@ from bot.core.tasks.task import Done, Explanation
 from bot.core.text import shortened
 
 MAX_TITLE = 200
+READ_ONLY = "The bot only watches this repository for now, and obeys no command."
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Snapshot:
     status: CommitStatus | None = None  # the summary's; None where nothing has the bot follow CI
     steps: tuple[str, ...] = ()  # what stands in the way, and what to do next
     jobs: tuple[JobRow, ...] = ()  # most urgent first
+    failed_in_queue: bool = False
     is_outdated: bool = False  # the last visit couldn't read CI
     held_runs: tuple[int, ...] = ()  # that GitHub holds for approval
     told: tuple[str, ...] = ()  # the ids of this head's entries that are already on the timeline
@@ -80,17 +82,22 @@ def of_pull(facts: PullFacts, old: Snapshot | None) -> Snapshot:
 
 def with_summary(snapshot: Snapshot, state: State, facts: PullFacts, lookups: Lookups) -> Snapshot:
     statuses, ci = job_status.on_pull(state, facts, lookups), lookups.ci(state)
-    steps = [
-        facts.config_error,
-        *queue_note.heading(state),
+    advice = [
         *status_table.action_notes(statuses, state, facts, lookups),
         summary_causes.next_step(state, statuses, ci, facts) or _ask_why(statuses, facts.handle),
+    ]
+    # Advice to type a command would mislead where none can start anything.
+    obstacles = [READ_ONLY if state.read_only else "", facts.config_error]
+    steps = [
+        *queue_note.heading(state),
+        *(obstacles if any(obstacles) else advice),
         *quarantine_notes.paragraphs(statuses),
     ]
     return replace(
         with_jobs(snapshot, statuses, state, ci),
         status=summary.status_of(statuses, state, facts, lookups),
         steps=tuple(filter(None, steps)),
+        failed_in_queue=queue_note.is_shown(state),
     )
 
 
@@ -104,19 +111,27 @@ def with_jobs(snapshot: Snapshot, statuses: Sequence[JobStatus], state: State, c
     counted = {key for target in targets for key in (target.key, target.pipeline)}  # steps stand for their pipeline
     statuses = [*statuses, *(job_status.uncounted(job) for job in ci.jobs if job.target.key not in counted)]
     waiting = {task.ask.target.key: task for task in state.waiting()}
-    earlier = {(job.title, attempt.ref): attempt.cause for job in snapshot.jobs for attempt in job.attempts}
+    earlier = {(job.title, attempt.ref): attempt for job in snapshot.jobs for attempt in job.attempts}
     causes = _causes(state)
 
     def attempt(job: Job, build: Build) -> Attempt:
-        cause = causes.get(f"{job.target.key}:{build.ref}") or earlier.get((job.title, build.ref))
+        shown = earlier.get((job.title, build.ref))
+        cause = causes.get(f"{job.target.key}:{build.ref}") or (shown.cause if shown else None)
         seconds = None if build.result.unfinished else build.seconds
         return Attempt(build.ref, build.result, build.url, seconds, cause, source_of(job.target, build))
+
+    def replaced(job: Job, build: Build) -> list[Attempt]:
+        """Return the earlier attempts that we saw of a whole run, such as a label job's. GitHub lists only its last."""
+        refs = (run_ref(build.run_id, number) for number in range(1, build.attempt) if build.run_id)
+        seen = (earlier.get((job.title, ref)) for ref in refs if all(ref != each.ref for each in job.builds))
+        return [each for each in seen if each and (each.result.bad or each.result is Result.PASSED)]
 
     def row(status: JobStatus) -> JobRow:
         job, build = status.job, status.build
         worded = status_table.row_of(status, waiting.get(job.target.key) if job else None)
         if job:
-            attempts = tuple(attempt(job, each) for each in job.builds if each is build or _has_run(each))
+            listed = [each for each in job.builds if each is build or _has_run(each)]
+            attempts = tuple(one for each in listed for one in (*replaced(job, each), attempt(job, each)))
         else:
             attempts = (Attempt(build.ref, build.result, build.url),) if build else ()
         return JobRow(status.title, worded.state, worded.kind.name, attempts, status.fails)
@@ -142,13 +157,12 @@ def _causes(state: State) -> Mapping[str, Explanation]:
 
 
 def busy(number: int, snapshot: Snapshot, state: State, is_followed: bool) -> BusyPull | None:
-    """Return the pull request's line, if it has one. Unless CI `is_followed`, its jobs' results may be old."""
+    """Return the pull request's line, if it has one. Unless CI `is_followed`, its results and holds may be old."""
     latest = (job.attempts[-1].result for job in snapshot.jobs if job.attempts and is_followed)
     running = max(sum(result.unfinished for result in latest), len(state.in_flight()))
-    asked = {
-        ask.target.variant for ask in held_jobs.held_requests(state) if ask.target.run_id not in snapshot.held_runs
-    }
-    counts = running, len(asked), len(snapshot.held_runs)
+    held_runs = snapshot.held_runs if is_followed else ()
+    asked = {ask.target.variant for ask in held_jobs.held_requests(state) if ask.target.run_id not in held_runs}
+    counts = running, len(asked), len(held_runs)
     if snapshot.state != "open" or not any(counts):
         return None
     return BusyPull(number, snapshot.title, snapshot.author, snapshot.sha, state.head.seen_at, *counts)

@@ -40,7 +40,10 @@ def of_head(old: Snapshot | None, new: Snapshot, state: State, facts: PullFacts,
     before = old.status if old and old.sha == new.sha else None
     if new.status and new.status.state != "pending" and (not before or before.state != new.status.state):
         what = "CI passed on" if new.status.state == "success" else "CI failed on"
-        found.append((f"result-{now:.3f}", now, "", what))
+        # The first result that we see may be an old one, as when the pages have just been turned on.
+        arrived_at = max(pull.created_at, state.pushed_at, head.seen_at if head.unannounced else 0)
+        at = now if before or not state.ci_changed_at else max(state.ci_changed_at, arrived_at)
+        found.append((f"result-{at:.3f}", at, "", what))
     entries = [_entry(name, at, pull.number, who, what, head.sha) for name, at, who, what in found]
     return [*_of_pull(state, facts), *entries]
 

@@ -14,6 +14,8 @@ from bot.store.records import verdicts
 from bot.web import waiting_comments
 from bot.web.pages.view import View
 
+OVERDUE_SECONDS = 60
+
 
 def page(view: View, number: int) -> Response:
     subject = Subject(view.repo_id, number)
@@ -23,15 +25,25 @@ def page(view: View, number: int) -> Response:
     events = formats.load_all(Event, view.redis.lrange(keys.inbox(subject), 0, -1))
     if not (snapshot or entries or any(event.kind == "opened" for event in events)):
         abort(404, f"The bot has no record of pull request #{number}. Comment “@{view.settings.name} status” on it.")
+    status = _status(view, subject, snapshot) if snapshot else None
+    unread = {event.kind for event in events}
+    # Most changes are to labels or the description, but one may be a new base, which takes a green away.
+    is_unsure_green = status and status.state == "success" and ("changed" in unread or _is_overdue(view, subject))
     return view.render(
         "pull.html",
         number=number,
         pull=snapshot,
-        status=_status(view, subject, snapshot) if snapshot else None,
-        has_changed=any(event.kind in ("pushed", "closed") for event in events),
+        status=status,
+        has_changed=is_unsure_green or not unread.isdisjoint(("pushed", "closed")),
         entries=timeline.without_repeats(entries),
         is_cut=len(stored) >= keys.TIMELINE_LIMIT,
     )
+
+
+def _is_overdue(view: View, subject: Subject) -> bool:
+    """Whether a visit has long been due. News of a build makes it due, but leaves no event in the inbox."""
+    due_at = view.redis.zscore(keys.DUE, str(subject))
+    return due_at is not None and due_at < view.host_now - OVERDUE_SECONDS
 
 
 def _status(view: View, subject: Subject, snapshot: Snapshot) -> CommitStatus | None:

@@ -236,3 +236,110 @@ def test_a_browser_always_gets_a_page(world, path, status, words):
     assert answer.headers["Content-Security-Policy"].startswith("default-src 'none'; style-src 'sha256-")
     assert ("WWW-Authenticate" in answer.headers) == (status == 401)
     assert status == 200 or "error" in requests.get(world.url + path, timeout=30).json()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("app", [False, True])
+def test_a_red_base_shows_although_its_webhooks_were_lost(new_world, app):
+    world = public_world(new_world, "", app=app)
+    build_base(world)
+    world.wait(7200)
+    world.fail_webhooks()
+    build_base(world, BROKEN_LOG)
+    world.wait(3 * world.settings.catch_up_seconds)
+    assert in_order(read(world, section="base"), "main is failing", BROKEN)
+    assert not world.writes()
+
+
+@pytest.mark.slow
+def test_a_green_base_names_the_jobs_that_have_not_passed_its_newest_commit(world):
+    build_base(world)
+    assert "no result" not in read(world, section="base")
+    sha = world.repo.push()
+    world.repo.runs[-1].job("unit").finish("cancelled")
+    world.repo.runs[-1].finish()
+    world.wait(10)
+    assert in_order(read(world, section="base"), f"as of {sha[:7]}", "no result on that commit for CI / unit")
+
+
+@pytest.mark.slow
+def test_a_removed_job_is_not_shown_to_have_passed(world):
+    build_base(world, BROKEN_LOG)
+    world.repo.workflow("CI", "ci.yml", ["lint", "tests"], on=["push"], push_branches="main")
+    build_base(world)
+    assert "main is green" in (base := read(world, section="base")) and "CI / unit" not in base
+    assert "CI / unit (removed) · ✕" in read(world, section="jobs")
+
+
+@pytest.mark.slow
+def test_a_red_base_says_if_the_failed_job_has_not_run_since(world):
+    build_base(world, BROKEN_LOG)
+    assert "no result" not in read(world, section="base")
+    world.repo.workflow("CI", "ci.yml", ["lint", "unit"], on=["push"], skips=["unit"])
+    build_base(world)
+    assert in_order(read(world, section="base"), "main is failing", "CI / unit has no result on the newest commit")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["new base", "re-run"])
+def test_a_green_is_not_shown_while_no_worker_looks_at_a_change(world, change):
+    pull = world.open(failed=[])
+    world.wait(15)
+    pull.retarget("release") if change == "new base" else pull.run("CI").rerun()
+    world.deliver()
+    world.clock.now += 0 if change == "new base" else 120
+    assert "may be out of date" in read(world, "/pull/1", "verdict")
+
+
+@pytest.mark.slow
+def test_a_green_says_what_it_leaves_out(world):
+    world.repo.workflow("CI", "ci.yml", ["lint", "unit"], on=["pull_request", "merge_group"])
+    pull = fail(world)
+    world.say(pull, MAINTAINER, "@bot override [unit] known")
+    assert in_order(read(world, "/pull/1", "verdict"), "No job blocks it", "Overridden", "Other services' checks")
+    pull.enqueue()
+    world.wait(15)
+    world.repo.runs[-1].finish(["unit"], log=LOG)
+    world.wait(15)
+    assert read(world, "/pull/1", "verdict").startswith("✕ It failed in the merge queue")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("config", "settings", "words"),
+    [("summary: [", {}, "Nothing can start until"), ("", {"read_only": "*"}, "obeys no command")],
+)
+def test_no_command_is_advised_that_would_do_nothing(new_world, config, settings, words):
+    world = public_world(new_world, config, **settings)
+    fail(world)
+    verdict = read(world, "/pull/1", "verdict")
+    assert in_order(verdict, "CI has failed", words) and "@bot" not in verdict
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [systems.Label, systems.Dispatch])
+def test_an_on_demand_job_keeps_its_failed_attempt(new_world, kind):
+    world = new_world(public_url=True)
+    system = kind(world)
+    system.configure()
+    pull = systems.failed_once(system)
+    world.say(pull, MAINTAINER, "@bot retry")
+    system.finish(pull)
+    world.wait(130)
+    jobs = read(world, "/pull/1", "jobs")
+    assert in_order(jobs, "unit passed", "Attempt 1 failed", "assert 1 == 0") and "Attempt 2" not in jobs
+
+
+@pytest.mark.slow
+def test_turning_the_pages_on_dates_old_results_and_turning_them_off_leaves_nothing_waiting(new_world):
+    world = public_world(new_world, "greeting: false", public_url=None)
+    held, _ = world.open(needs_approval=True), fail(world)
+    world.wait(7200)
+    world.restart(public_url=world.url)
+    world.wait(1800)
+    assert re.search(r"2 h \d+ min ago CI failed", read(world, "/pull/2", "timeline"))
+    assert "#1" in read(world, section="approval") and not world.writes()
+    world.restart(public_url=None)
+    held.run("CI").approve()
+    world.wait(60)
+    assert "#1" not in read(world, section="approval", as_operator=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core.model.jobs import Excuse, Job, Result, Target
-from bot.core.pages.base_health import COMMITS_KEPT, health, with_builds
+from bot.core.pages.base_health import COMMITS_KEPT, health, with_builds, without_job
 from bot.core.triage.flaky.history import Outcome, origin_of_branch
 from bot.core.triage.identity import stored_id
 
@@ -66,6 +66,12 @@ def test_a_pass_on_a_rerun_is_green_and_marked():
     (failed,) = builds("a")
     kept = row([failed, replace(failed, ref="again", result=Result.PASSED, at=5, attempt=2)])
     assert (kept.since, [cell.flaked for cell in kept.cells]) == (None, [True])
+
+
+@pytest.mark.parametrize(("branch", "at", "is_removed"), [("main", 9, True), ("main", 1, False), ("release", 9, False)])
+def test_only_a_later_run_of_the_same_branch_shows_that_a_job_is_gone(branch, at, is_removed):
+    kept = without_job(row(builds("a", start=5)), branch, at)
+    assert (kept.is_removed, bool(health({"unit": kept}).failing)) == (is_removed, not is_removed)
 
 
 def test_other_branches_are_left_out():
