@@ -343,3 +343,13 @@ def test_turning_the_pages_on_dates_old_results_and_turning_them_off_leaves_noth
     held.run("CI").approve()
     world.wait(60)
     assert "#1" not in read(world, section="approval", as_operator=True)
+
+
+@pytest.mark.slow
+def test_a_base_that_a_ci_server_builds_says_that_there_may_be_newer_builds(new_world):
+    world = new_world(public_url=True)
+    system = systems.Multibranch(world)
+    system.configure()
+    system.project.branch("main").run("SUCCESS")
+    systems.failed_once(system)
+    assert in_order(read(world, section="base"), "main is green", "the server may have newer ones")
