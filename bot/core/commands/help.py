@@ -1,6 +1,6 @@
 """`help`: the commands, the jobs and who may ask."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bot.core.commands import Command, Verb
 from bot.core.commands.decision import CommandSpec, Decision, Form, Who
@@ -17,11 +17,15 @@ _LONG_LIST = 400  # characters
 def manual(specs: Sequence[CommandSpec], facts: PullFacts, jobs: Sequence[Job]) -> list[str]:
     """Return the help's paragraphs. The last one lists the jobs, and can be long."""
     forms = [form for spec in specs for form in spec.forms]
-    unusable = tuple(words for form in forms if not form.is_usable(facts.config) for words in form.spellings)
+    offered = [form for form in forms if form.meaning and form.is_usable(facts.config)]
+    off = (spec for spec in specs if spec.forms[0] not in offered)
+    unusable = tuple(words for spec in off for form in spec.forms for words in form.spellings)
+    unlisted = {
+        words: (spec, form) for spec in specs for form in spec.forms if form not in offered for words in form.spellings
+    }
     phrases = (pair for pair in phrases_of(facts.config).items() if not is_ignored(pair[1]))
     own = {phrase: meaning for phrase, meaning in phrases if not meaning.casefold().startswith(unusable)}
-    rows = [_phrase_row(as_typed(phrase, facts.handle), meaning) for phrase, meaning in own.items()]
-    offered = (form for form in forms if form.meaning and form.is_usable(facts.config))
+    rows = [_phrase_row(as_typed(phrase, facts.handle), meaning, unlisted) for phrase, meaning in own.items()]
     rows += [(code(f"@{facts.handle} {form.usage}"), form.meaning) for form in offered]
     return [
         table(("Command", "What it does"), rows, layout.MAX_TABLE),
@@ -30,7 +34,12 @@ def manual(specs: Sequence[CommandSpec], facts: PullFacts, jobs: Sequence[Job]) 
     ]
 
 
-def _phrase_row(phrase: str, meaning: str) -> tuple[str, str]:
+def _phrase_row(phrase: str, meaning: str, unlisted: Mapping[str, tuple[CommandSpec, Form]]) -> tuple[str, str]:
+    """Explain the phrase by its command or, if the help has no row for that form, without naming the form."""
+    if meaning.casefold() in unlisted:
+        spec, form = unlisted[meaning.casefold()]
+        usage = f"{spec.name} [{form.implies[0].value}]" if form.implies else spec.forms[0].usage
+        return code(phrase + " …" * (not form.implies)), form.meaning or f"The same as {code(usage)}"
     dots = " …" * (arguments.REST in meaning)
     return code(phrase + dots), f"The same as {code(meaning.replace(arguments.REST, '…'))}"
 

@@ -285,6 +285,9 @@ def test_the_help_has_one_row_for_running_jobs_and_offers_only_what_works_here(c
     body = Conversation(facts(job(), config=f"slash: true\n{config}")).say(AUTHOR, "help").body
     assert [words for words in ("retry what blocks", "override") if words in body] == offered
     assert body.count("| `@bot run ci") == 1 and "| `@bot test" not in body
+    required = "The same as `retry what blocks`" if len(offered) == 2 else "Run what failed, apart from optional jobs"
+    assert f"| `/retest-required` | {required} |" in body
+    assert "| `/test …` | The same as `run ci [jobs]` |" in body
 
 
 def test_neither_a_dismissed_review_nor_a_push_away_and_back_undoes_a_maintainers_cancel():
