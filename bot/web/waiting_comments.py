@@ -21,6 +21,8 @@ from bot.store import clock
 from bot.store.cache import comment_filters
 from bot.store.health import halts
 from bot.store.keys import Subject
+from bot.store.limits.rate_limits import Limits
+from bot.store.limits.shares import CallKind, Priority
 from bot.store.queue import waiting
 from bot.store.queue.liveness import live_workers
 
@@ -50,6 +52,7 @@ class _Context:
     now: HostTime
     offset: float  # GitHub's time minus the host's
     halt: str  # why no worker can do anything in the repository; empty if one can
+    is_limited: bool  # GitHub's rate limits hold back at least the lowest priority
     no_worker: str = "No worker has taken it yet."
 
 
@@ -77,7 +80,9 @@ def of_repos(
 
 def _context(redis: Redis, settings: Settings, repo: Repo, now: HostTime) -> _Context:
     known, offset = comment_filters.last_known(redis, repo.id), clock.github_time(redis, now) - now
-    return _Context(repo, settings.name, known, now, offset, _halt(redis, settings, repo))
+    limits = Limits(redis, (settings.app_id and repo.installation) or 0, False, Subject(repo.id, 0))
+    is_limited = limits.wait_until(Priority.STRANGER, CallKind.READ, now + offset) is not None
+    return _Context(repo, settings.name, known, now, offset, _halt(redis, settings, repo), is_limited)
 
 
 def _entries(redis: Redis, context: _Context, number: int) -> Iterator[Entry]:
@@ -114,9 +119,12 @@ def _wait(context: _Context, pending: waiting.Pending, place: int) -> tuple[Outc
         wait = Outcome.IN_PROGRESS, "A worker is busy with this pull request."
     elif is_leased:
         wait = Outcome.WAITS_FOR_QUOTA, "A question gives way while a rate limit is near."
-    elif pending.due_at and pending.due_at > now:  # short of an error or a halt, only a rate limit puts a visit off
+    elif pending.due_at and pending.due_at > now:
         next_try = clock_time(pending.due_at + offset)
-        wait = Outcome.WAITS_FOR_QUOTA, f"A rate limit is spent, or nearly so. The next try is at {next_try}."
+        if context.is_limited:
+            wait = Outcome.WAITS_FOR_QUOTA, f"A rate limit is spent, or nearly so. The next try is at {next_try}."
+        else:  # as for a log that is being read, or a suspension that no probe has found yet
+            wait = Outcome.WAITS_TO_RETRY, f"The next try is at {next_try}."
     else:
         return Outcome.WAITS_FOR_A_WORKER, context.no_worker
     if place <= 0:

@@ -109,3 +109,14 @@ def test_a_list_that_is_cut_says_so(world):
         world.write(world.repo.open_pull(AUTHOR), AUTHOR, "@bot help")
     world.deliver()
     assert "Comments wait on 51 pull requests. Only 50" in read(world)
+
+
+@pytest.mark.slow
+def test_the_quota_is_not_blamed_for_another_wait(new_world):
+    world = new_world(app=True, admin_token=TOKEN)
+    pull = world.open()
+    world.write(pull, MAINTAINER, "@bot cancel")
+    world.deliver()
+    world.gh.suspend("acme")
+    world.settle()  # no probe has found the suspension yet
+    assert outcomes(world, pull) == [("cancel", "waits to retry")]
