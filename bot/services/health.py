@@ -13,7 +13,7 @@ from bot.core.model.events import HostTime
 from bot.core.model.systems import TRAITS
 from bot.core.text import counted, duration, first_few
 from bot.services.checkup import Checkup, Checkups, fail, warn
-from bot.settings import server_prefix
+from bot.settings import Settings, server_prefix
 from bot.store import clock
 from bot.store.health import deployment, halts, probes, webhook_health
 from bot.store.health.deployment import Health, InstallationQuota
@@ -50,12 +50,14 @@ class Snapshot:
 Check = Callable[[Snapshot], Iterable[Checkup]]
 
 
-def read_snapshot(redis: Redis, host_now: HostTime) -> Snapshot:
+def read_snapshot(redis: Redis, settings: Settings, host_now: HostTime) -> Snapshot:
     health, now = deployment.read_health(redis, host_now), clock.github_time(redis, host_now)
     halted = halts.read(redis)
     # Where the bot can't read the file, it would never learn that a mistake has been mended.
-    served = [repo for repo in deployment.read_repos(redis) if not repo.archived and not halted.of(repo)]
-    configs = {repo.name: repos.effective_config(redis, repo.id) for repo in repos.with_mistakes(redis, served)}
+    known = deployment.read_repos(redis)
+    served = [repo for repo in known if settings.serves(repo.name) and not repo.archived and not halted.of(repo)]
+    readable = (repo for repo in repos.with_mistakes(redis, served) if not repos.is_refused(redis, repo.id))
+    configs = {repo.name: repos.effective_config(redis, repo.id) for repo in readable}
     return Snapshot(
         host_now,
         now,

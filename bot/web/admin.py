@@ -28,7 +28,7 @@ def _behind_token(
     @blueprint.get("/metrics")
     def show_metrics() -> Response:
         deliveries.flush()
-        return metrics.page(redis, clock())
+        return metrics.page(redis, settings, clock())
 
     @blueprint.get("/dashboard")
     def show_dashboard() -> Response:

@@ -17,5 +17,5 @@ class Alert:
 
 
 def alerts(redis: Redis, settings: Settings, host_now: HostTime) -> list[Alert]:
-    found = health.run_checks(health.read_snapshot(redis, host_now))
+    found = health.run_checks(health.read_snapshot(redis, settings, host_now))
     return [Alert(name, checkup.text, checkup.fix) for name, checkups in found.items() for checkup in checkups]

@@ -12,6 +12,7 @@ from redis import Redis
 from bot.core.model.audit import FINAL
 from bot.core.model.events import HostTime
 from bot.services.health import read_snapshot, run_checks
+from bot.settings import Settings
 from bot.store.health import deployment
 from bot.store.records import audit_trail
 
@@ -21,10 +22,11 @@ DELIVERIES = ("stored", "duplicate", "ignored", "bad_signature", "malformed", "t
 @dataclass(frozen=True)
 class _Deployment:
     redis: Redis
+    settings: Settings
     now: HostTime
 
     def collect(self) -> Iterator[Metric]:
-        totals, seen = audit_trail.counters(self.redis), read_snapshot(self.redis, self.now)
+        totals, seen = audit_trail.counters(self.redis), read_snapshot(self.redis, self.settings, self.now)
         health, failing = (
             seen.health,
             GaugeMetricFamily("runci_check_failing", "1 if it finds a problem", labels=["check"]),
@@ -75,5 +77,5 @@ def _by_outcome(name: str, meaning: str, outcomes: tuple[str, ...], totals: dict
     return family
 
 
-def page(redis: Redis, now: HostTime) -> Response:
-    return Response(generate_latest(_Deployment(redis, now)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+def page(redis: Redis, settings: Settings, now: HostTime) -> Response:
+    return Response(generate_latest(_Deployment(redis, settings, now)), content_type=CONTENT_TYPE_PLAIN_0_0_4)

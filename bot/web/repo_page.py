@@ -25,6 +25,8 @@ def page(redis: Redis, settings: Settings, name: str, host_now: HostTime) -> Res
         repo=repo,
         chosen=repo,
         halt=halts.read(redis).of(repo),
+        is_served=settings.serves(repo.name),
+        is_refused=repos.is_refused(redis, repo.id),
         read_only=read_only.applies(settings, repo, read_only.last_name(redis, repo.id)),
         unread=unread,
         mentions=unread.before(audit_trail.trail(redis, repo.id, audit_trail.MENTIONS)),

@@ -22,7 +22,7 @@ def check_redis(settings: Settings) -> Checkups:
     # Never print Redis's error text: a server that doesn't know a command echoes its arguments, password and all.
     try:
         with for_web(redis_url_for(settings)) as redis:
-            seen = read_snapshot(redis, clock.system_time())
+            seen = read_snapshot(redis, settings, clock.system_time())
             yield _version(redis)
             yield _durability(redis)
             yield from _own_checks(seen, settings)
@@ -87,7 +87,7 @@ def check_findings(settings: Settings) -> Checkups:
         suppress(PrivateServerError, RedisError, OSError, ValueError, TypeError),
         for_web(redis_url_for(settings)) as redis,
     ):
-        seen = read_snapshot(redis, clock.system_time())
+        seen = read_snapshot(redis, settings, clock.system_time())
         yield from (ok(f"GitHub's quota for {usage.whose}: {calls_left(usage)}") for usage in seen.quotas)
         for check in SERVICE_CHECKS.values():
             yield from check(seen)

@@ -86,6 +86,18 @@ def note_archived(redis: Redis, repo: Repo) -> bool:
     return bool(redis.set(keys.lock(f"archived {repo.id}"), 1, nx=True, ex=keys.REPO_SECONDS))
 
 
+def note_access(redis: Redis, repo_id: int, is_refused: bool) -> None:
+    """Store whether GitHub has refused the repository's latest poll. Only a change waits for the disk."""
+    if is_refused:
+        redis.hsetnx(keys.repo(repo_id), "refused", 1)
+    else:
+        redis.hdel(keys.repo(repo_id), "refused")
+
+
+def is_refused(redis: Redis, repo_id: int) -> bool:
+    return redis.hexists(keys.repo(repo_id), "refused")
+
+
 def note_offset(redis: Redis, repo_id: int, offset: float) -> None:
     """Store the clock's offset, so that `first_seen` and `live_since` stay right if the host's clock steps later."""
     redis.hset(keys.repo(repo_id), "offset", offset)

@@ -358,3 +358,38 @@ def test_the_quota_is_learned_from_answers_that_cost_none(start):
     world.gh.quota_remaining = 4000
     world.wait(121)
     assert quota_left(world) == world.gh.quota_remaining == 4000
+
+
+@pytest.mark.slow
+def test_a_strangers_signature_long_after_a_change_proves_nothing(start):
+    world = start()
+    world.repo.grant("bot", "write")
+    world.clock.now += 5
+    world.repo.open_pull(AUTHOR)
+    world.gh.outbox.clear()  # the operator has yet to add the webhook
+    world.clock.now += 600
+    forge(world)
+    world.wait(60)
+    assert is_healthy(world)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("app", "end", "word"), [(True, "owners", "Not served"), (False, "access", "No access")])
+def test_a_repository_that_the_bot_has_left_is_neither_live_nor_red(start, app, end, word):
+    world = start(app=app)
+    world.configure("gaurd: true")
+    world.open(failed=[])
+    world.wait(130)
+    assert "did you mean 'guard'? Correct it" in read(world)
+    if end == "owners":
+        world.restart(owners=("globex",))
+    else:
+        world.gh.fail("GET", "^/repos", 403, times=None, message="Resource protected by organization SAML enforcement.")
+    world.wait(130)
+    page = read(world, "/dashboard/acme/widget")
+    assert word in page and "Live" not in page and is_healthy(world)
+    world.restart(owners=())
+    world.gh.heal()
+    world.clock.now += 3600
+    world.settle()
+    assert "Live" in read(world, "/dashboard/acme/widget") and failing(world) == ["configuration"]
