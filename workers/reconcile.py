@@ -20,7 +20,7 @@ from workers import apply_events
 from workers.app.reconcile_app import reconcile_app
 from workers.failures import log_reading
 from workers.probes.probe_services import probe_services
-from workers.pull import follow_builds
+from workers.pull import auditing, follow_builds
 from workers.pull.reconcile_pull import reconcile_pull
 from workers.reader import Reader
 from workers.repo import (
@@ -106,7 +106,9 @@ def _work(runtime: Runtime, lease: Lease, known: KnownRepo) -> float | None:
     visit = Visit(runtime, lease)
     known = read_only.sync(runtime.redis, runtime.settings, known, runtime.started_at)
     reader = Reader.new(runtime, lease, known, visit.subscriptions.before_read)
+    requests = visit.state.requests
     visit.state = going_live.with_read_only(visit.state, reader.api.guard.is_read_only, reader.live_since)
+    auditing.note_dropped(visit, known.repo, requests)
     _work_through_inbox(visit, reader)
     _schedule(visit, reader.used_cache)
     log_reading.end_visit(visit, reader)

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.core.model import audit as rules
@@ -29,7 +30,22 @@ def note_outcome(visit: Visit, repo: Repo, request: Request) -> None:
     outcome, detail = rules.outcome(request), remarks(request)
     if not request.command or request.audited == (mark := _mark(outcome, bool(sent), detail)):
         return
-    entry = rules.Entry(
+    entry = _entry(visit, repo, request, outcome, detail)
+    audit_trail.write(visit.runtime.redis, entry, min(sent) - request.written_at if sent else None, repo.id)
+    visit.state = visit.state.with_request(replace(request, audited=mark))
+
+
+def note_dropped(visit: Visit, repo: Repo, before: Iterable[Request]) -> None:
+    """End the entries of the unfinished commands that going live has dropped, or they would wait for ever."""
+    for request in before:
+        if request.command and not (request.finished or request.dry_run or visit.state.request(request.id)):
+            outcome = Outcome.INCOMPLETE if any(task.accepted for task in request.tasks) else Outcome.NOT_STARTED
+            entry = _entry(visit, repo, request, outcome, "It was dropped when read-only mode ended.")
+            audit_trail.write(visit.runtime.redis, entry, None, repo.id)
+
+
+def _entry(visit: Visit, repo: Repo, request: Request, outcome: Outcome, detail: str) -> rules.Entry:
+    return rules.Entry(
         f"{repo.id}-{request.id}",
         request.written_at,
         repo.name,
@@ -40,8 +56,6 @@ def note_outcome(visit: Visit, repo: Repo, request: Request) -> None:
         outcome,
         detail,
     )
-    audit_trail.write(visit.runtime.redis, entry, min(sent) - request.written_at if sent else None, repo.id)
-    visit.state = visit.state.with_request(replace(request, audited=mark))
 
 
 def _note_recovery(visit: Visit, repo: Repo, request: Request) -> None:

@@ -11,6 +11,7 @@ from bot.core.commands.table import BY_VERB
 from bot.core.model.audit import IgnoreReason
 from bot.core.model.events import Comment, Event
 from bot.core.model.facts import Asker, CiFacts, PullFacts
+from bot.core.model.outcome import Outcome
 from bot.core.model.state import State
 from bot.core.parsing.comment import Parsed
 from bot.core.parsing.phrases import CommentFilter
@@ -61,7 +62,7 @@ def _answer(
     visit: Visit, reader: Reader, event: Event, comment: Comment, parsed: Parsed, comment_filter: CommentFilter
 ) -> State:
     if parsed.commands and comment.maybe_edited:
-        return hint(visit, event, comment, IgnoreReason.MAYBE_EDITED, lambda: hints.MAYBE_EDITED)
+        return hint(visit, event, comment, parsed, IgnoreReason.MAYBE_EDITED, lambda: hints.MAYBE_EDITED)
     if parsed.commands and comment.on_pull:
         try:
             return _obey(visit, reader, event, comment, parsed, comment_filter)
@@ -70,10 +71,10 @@ def _answer(
                 raise
             return _put_off(visit, event, comment, limit.until)
     if parsed.commands:
-        return hint(visit, event, comment, IgnoreReason.ON_ISSUE, lambda: hints.NOT_A_PULL)
+        return hint(visit, event, comment, parsed, IgnoreReason.ON_ISSUE, lambda: hints.NOT_A_PULL)
     if parsed.hint and comment.on_pull:
         text = partial(near_miss, visit, reader, parsed, comment_filter)
-        return hint(visit, event, comment, IgnoreReason.UNREAD, text)
+        return hint(visit, event, comment, parsed, IgnoreReason.UNREAD, text)
     return ignore_mention(visit, event, comment, comment_filter)
 
 
@@ -115,6 +116,8 @@ def _decide(
         _wait_for_steps(visit, event, reader.ci(visit.state))
     if parsed.hint:
         request = replace(request, notes=(*request.notes, hints.PART_NOT_UNDERSTOOD))
+        if is_action:
+            request = replace(request, endings=(*request.endings, (Outcome.NOT_UNDERSTOOD, hints.PART_NOT_UNDERSTOOD)))
     log.info("command", asker=asker.login, verbs=[str(command.verb) for command in commands], sha=request.sha)
     if asker.approves or not decide.is_idle(visit.state, state, request):
         return state.with_request(request)

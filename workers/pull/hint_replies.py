@@ -40,8 +40,10 @@ def ignore_mention(visit: Visit, event: Event, comment: Comment, comment_filter:
     return ignore(visit, event, IgnoreReason.QUOTED if unquoted.commands else IgnoreReason.TALK)
 
 
-def hint(visit: Visit, event: Event, comment: Comment, why: IgnoreReason, text: Callable[[], str]) -> State:
-    cap = reply_caps.for_hints(visit, event, comment)
+def hint(
+    visit: Visit, event: Event, comment: Comment, parsed: Parsed, why: IgnoreReason, text: Callable[[], str]
+) -> State:
+    cap = reply_caps.for_hints(visit, event, comment, has_commands=bool(parsed.commands) or parsed.hint == "too_many")
     if cap.left() <= 0:
         return ignore(visit, event, IgnoreReason.CAPPED)
     if comment.author == visit.runtime.client.login():

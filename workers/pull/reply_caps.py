@@ -16,8 +16,13 @@ STRANGER_REPLIES = 5
 AUTHOR_REPLIES = 20
 
 
-def for_hints(visit: Visit, event: Event, comment: Comment) -> ReplyCap:
-    return _cap(visit, event, comment, "hint", HINTS)
+def for_hints(visit: Visit, event: Event, comment: Comment, has_commands: bool) -> ReplyCap:
+    """Once the hints are spent, real commands that can't be obeyed count as other replies that start nothing.
+
+    A maintainer spends those on nothing else, so no call is needed to learn the writer's role.
+    """
+    cap = _cap(visit, event, comment, "hint", HINTS)
+    return _for_replies(visit, event, comment) if has_commands and cap.left() <= 0 else cap
 
 
 def is_reached(visit: Visit, event: Event, comment: Comment, acts: bool) -> bool:

@@ -110,7 +110,7 @@ def outcome(request: Request) -> Outcome:
         parts.add(Outcome.IN_PROGRESS)
     if request.refused and parts.isdisjoint(_DECLINED):  # an earlier release decided it
         parts.add(Outcome.REFUSED)
-    if request.misses and not request.is_question and Outcome.NOT_CANCELLED not in parts:
+    if request.misses and not request.is_question and parts.isdisjoint((Outcome.NOT_CANCELLED, Outcome.REFUSED)):
         parts.add(Outcome.NOT_STARTED)
     if not (parts.isdisjoint(_UNDONE) or parts.isdisjoint((Outcome.PASSED, Outcome.CANCELLED, *_DONE))):
         parts.add(Outcome.INCOMPLETE)

@@ -139,5 +139,14 @@ def test_hints_stay_within_their_cap(world):
     assert [bool(world.say(pull, STRANGER, f"@bot dance {n}")) for n in range(5)] == [True] * 3 + [False] * 2
 
 
+@pytest.mark.slow
+def test_real_commands_are_answered_after_the_hints_are_spent(world):
+    pull, too_many = world.open(failed=[]), "\n".join(f"@bot run ci [job-{n}]" for n in range(11))
+    assert [bool(world.say(pull, MAINTAINER, f"@bot dance {n}")) for n in range(4)] == [True] * 3 + [False]
+    assert "more commands or names" in world.say(pull, MAINTAINER, too_many).body
+    assert "This is an issue" in world.say(world.repo.issue("ann"), MAINTAINER, "@bot retry").body
+    assert [bool(world.say(pull, STRANGER, too_many)) for _ in range(9)] == [True] * 8 + [False]
+
+
 def test_a_plain_question_is_why(world):
     assert "What broke" in world.say(world.open(failed=["lint"]), STRANGER, "@bot why is this failing?").body

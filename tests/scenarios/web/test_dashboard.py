@@ -9,10 +9,11 @@ import requests
 from bot.core.model.events import Event, Repo
 from bot.core.model.jobs import Result
 from bot.core.triage.flaky.history import Origin, Outcome
-from bot.store.keys import Subject
+from bot.store.keys import SEEN_SECONDS, Subject
 from bot.store.limits.rate_limits import Limits
 from bot.store.pages import pull_timeline
 from bot.store.queue import dead_letters, liveness
+from bot.store.records import audit_trail
 from bot.store.records.build_records import Record
 from tests.world import AUTHOR, MAINTAINER, STRANGER
 
@@ -162,3 +163,44 @@ def test_both_pages_and_the_timeline_give_the_same_words_and_reasons(world):
         for outcome, reason in expected.items():
             assert re.search(rf"{reason}[^✓!–]* [✓!–] {outcome} ", read(world, path=path) + " "), (path, outcome)
         assert f'r/acme/widget/pull/{pull.number}"' in get(world, path).text
+
+
+def outcomes(world, pull):
+    """Return each command's outcome and reason, which the repository's trail and the timeline must agree on."""
+    timeline = [each for each in pull_timeline.read(world.redis, Subject(world.repo.id, pull.number)) if each.anchor]
+    assert timeline == audit_trail.trail(world.redis, world.repo.id, audit_trail.MENTIONS)[::-1]
+    return [(entry.outcome, entry.detail) for entry in timeline]
+
+
+@pytest.mark.slow
+def test_a_command_that_is_dropped_at_going_live_stops_waiting(world):
+    pull = world.open()
+    pull.run("CI").job("lint").finish("failure")
+    world.say(pull, AUTHOR, "@bot retry")
+    assert outcomes(world, pull)[0][0] == "waits for CI"
+    for read_only in (("*",), ()):
+        world.restart(read_only=read_only)
+        world.wait(40)
+    assert outcomes(world, pull) == [("not started", "It was dropped when read-only mode ended.")]
+
+
+@pytest.mark.slow
+def test_a_comment_that_comes_again_keeps_its_outcome(world):
+    pull = world.open(failed=[])
+    world.say(pull, AUTHOR, "@bot help")
+    world.clock.now += SEEN_SECONDS + 60  # the bot was stopped, and catch-up goes back to just before that
+    world.settle()
+    assert outcomes(world, pull) == [("answered", "")]
+
+
+@pytest.mark.slow
+def test_the_outcome_tells_of_each_part_that_was_not_carried_out(world):
+    world.configure("summary: true")
+    pull = world.open(failed=["lint"])
+    world.say(pull, MAINTAINER, "@bot override [nosuch] the pool is down")
+    world.say(pull, MAINTAINER, "@bot run ci [lint]\n@bot run ci [unix-cpu")
+    pull.finish()
+    world.wait(10)
+    override, run = outcomes(world, pull)
+    assert override[0] == "refused"
+    assert run[0] == "incomplete" and run[1].startswith("Another part of your comment")
