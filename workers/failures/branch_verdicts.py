@@ -45,8 +45,9 @@ def explain(reader: Reader, job: Job, change: Change) -> Explanation:
         failure = log_reading.failure_of(reader, job, build)
     except Refused as refusal:
         return verdict.unreadable(str(refusal))
+    is_private = not log_reading.may_quote(reader, job, build, change.is_private)
     if failure.blames:
-        return verdict.failed_fast(failure)
+        return verdict.failed_fast(failure, is_private)
     if refused := not_started.explain(failure):
         return refused
     with suppress(ServiceError):
@@ -54,7 +55,6 @@ def explain(reader: Reader, job: Job, change: Change) -> Explanation:
     flakes = recorder.record_of(reader).evidence_of(failure)
     findings = [_finding(reader, job, failure, fault, flakes[fault.id], change) for fault in failure.faults]
     rest = [found for found in findings if found.kind >= EvidenceKind.FLAKY or not change.is_quarantined(found.fault)]
-    is_private = not log_reading.may_quote(reader, job, build, change.is_private)
     return verdict.on_job(failure, rest or findings, build, is_private)
 
 

@@ -11,6 +11,7 @@ from bot.core.incidents.hits import JobFaults
 from bot.core.incidents.incident import Incident
 from bot.core.incidents.recovery import fails_alone
 from bot.core.model.jobs import Build, Job, Target
+from bot.core.model.log_source import source_of
 from bot.core.model.quarantined_test import key_of
 from bot.core.model.state import State
 from bot.core.tasks import budget, remembered
@@ -112,6 +113,10 @@ class Case:
             findings += [found] if found.kind > EvidenceKind.NEW or not findings else []
         return self._verdict(findings)
 
+    def failed_fast(self) -> Explanation:
+        explanation = verdict.failed_fast(self.failure, not self._may_quote())
+        return replace(explanation, source=source_of(self.job.target, self.build))
+
     def _as_asked(self, job: Job) -> Job:
         return parts.as_asked(job, self.sha, remembered.arguments_of(self.state, self.target))
 
@@ -123,6 +128,7 @@ class Case:
         was_retried = f"{retried.key}:{self.build.ref}" in self.state.head.judged  # so it isn't a retry's result
         spent = used if used and used >= self.reader.pull().config.retries.automatic and not was_retried else 0
         explanation = verdict.on_job(self.failure, findings, self.build, not self._may_quote(), spent)
+        explanation = replace(explanation, source=source_of(self.job.target, self.build))
         is_recovered = any(name == history.job_id(self.job.target) for _, name in self.state.head.faults.to_recover)
         if is_recovered and self.incidents and self.sha == self.state.head.sha:
             return replace(explanation, mend_in="recovery")

@@ -39,7 +39,7 @@ def of_pull_failure(
             same = [fault for fault in faults if fault not in flaky and latest.has(fault, failure)]
             if same := [fault for fault in same if not any(each.has(fault) for each in known)]:
                 known = detection.with_base_failure(
-                    known, FailedBuild(build.target, latest, failure, build.history), same, now
+                    known, FailedBuild(build.target, latest, failure, build.history, build.outcome), same, now
                 )
         found = detection.with_pull_failure(known, build, faults, shared_since, (pull.number, pull.base), now)
         # An outage may be over by the time it is first seen, and no reply must say that it goes on.

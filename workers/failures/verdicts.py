@@ -61,7 +61,7 @@ def _explain(
                 return verdict.downstream_failure(build.follows)
             case = Case(reader, state, target, sha, job, build, failed, asked)
             if case.failure.blames:
-                gave_up = verdict.failed_fast(case.failure)
+                gave_up = case.failed_fast()
                 continue
             found.append(case.explanation())
             if not found[-1].transient:

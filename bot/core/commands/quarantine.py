@@ -38,8 +38,11 @@ def _decide(decision: Decision, command: Command) -> Decision:
     unknown = [name for key, name in names.items() if key not in known]
     quotable = [test.name for test in known.values() if test.quotable]
     guesses = {name: named_tests.nearest(name, quotable) for name in unknown[: named_tests.MAX_GUESSES]}
-    if mistake := _mistake(decision, unknown, guesses):
+    if mistake := _mistake(decision, unknown):
         return decision.refuse(f"I quarantined nothing: {mistake}")
+    if typo := next((name for name, near in guesses.items() if near and named_tests.is_typo(name, near)), ""):
+        # A refusal's words go on the pull request's page, which may not show the name that a log gave.
+        return _refused(decision, f"I know no failed test {code(typo)}").say(f"Did you mean {code(guesses[typo])}?")
     if unknown and command.loose:
         return _refused(decision, f"I know no failed test {code(unknown[0])}. Write {usage}")
     by, at = decision.asker.login, decision.request.written_at
@@ -58,7 +61,7 @@ def _refused(decision: Decision, why: str) -> Decision:
     return decision.refuse(f"I quarantined nothing: {why}.")
 
 
-def _mistake(decision: Decision, unknown: Sequence[str], guesses: dict[str, str]) -> str:
+def _mistake(decision: Decision, unknown: Sequence[str]) -> str:
     """Return why a name that no failed test has can't be that of a test that has yet to fail; empty if all can."""
     jobs = {job.title.casefold() for job in decision.ci.jobs}
     for name in unknown:
@@ -68,8 +71,6 @@ def _mistake(decision: Decision, unknown: Sequence[str], guesses: dict[str, str]
             return f"{code(name)} is cut short, and I can't tell which test it is. Write its name in full."
         if "*" in name:
             return "name each test in full, since I take no pattern."
-        if (near := guesses.get(name)) and named_tests.is_typo(name, near):
-            return f"I know no failed test {code(name)}. Did you mean {code(near)}?"
     return ""
 
 

@@ -24,6 +24,7 @@ class FailedBuild:
     outcome: Outcome
     failure: Failure
     history: Sequence[Outcome]  # the job's
+    read_from: Outcome | None = None  # the build whose log gave `failure`, if that was another
 
     @property
     def job_id(self) -> str:
@@ -179,6 +180,7 @@ def _with_job(outage: Incident, build: FailedBuild) -> Incident:
 
 
 def _begun(build: FailedBuild, faults: Sequence[Fault], first: Outcome, now: float) -> Incident:
+    quoted = build.read_from or build.outcome
     return Incident(
         digest(f"{faults[0].id} {first.title} {first.ref} {first.at}"),
         "",
@@ -188,7 +190,7 @@ def _begun(build: FailedBuild, faults: Sequence[Fault], first: Outcome, now: flo
         {build.job_id: _affected(build)},
         now,
         is_infrastructure=bool(faults[0].infrastructure),
-        source=None if build.outcome.origin.fork_owner else build.outcome.log_source,
+        source=None if quoted.origin.fork_owner else quoted.log_source,
     )
 
 

@@ -118,7 +118,8 @@ def with_jobs(snapshot: Snapshot, statuses: Sequence[JobStatus], state: State, c
         shown = earlier.get((job.title, build.ref))
         cause = causes.get(f"{job.target.key}:{build.ref}") or (shown.cause if shown else None)
         seconds = None if build.result.unfinished else build.seconds
-        return Attempt(build.ref, build.result, build.url, seconds, cause, source_of(job.target, build))
+        source = (cause and cause.source) or source_of(job.target, build)
+        return Attempt(build.ref, build.result, build.url, seconds, cause, source)
 
     def replaced(job: Job, build: Build) -> list[Attempt]:
         """Return the earlier attempts that we saw of a whole run, such as a label job's. GitHub lists only its last."""

@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Discriminator
 
 from bot.core.model.jobs import Build, Target
+from bot.core.model.log_source import LogSource
 
 UNSEEN = "?"
 
@@ -93,6 +94,8 @@ class Explanation:
     mend_in: Literal[
         "", "change", "base", "update", "elsewhere", "outage", "recovery", "retry", "settings", "other jobs"
     ] = ""
+    # Of the quoted log, which may be that of a build that the job triggered.
+    source: LogSource | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

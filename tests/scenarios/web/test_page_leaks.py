@@ -7,8 +7,9 @@ import pytest
 from bot.core.model.jobs import Result
 from bot.core.triage.flaky.history import Outcome, origin_of_branch
 from bot.core.triage.identity import stored_id
+from bot.sandbox.buildkite import Step
 from tests import systems
-from tests.pages import TOKEN, flake, get, public_world, read
+from tests.pages import TOKEN, fail, flake, get, public_world, read
 from tests.systems import LOG
 from tests.world import AUTHOR, MAINTAINER
 
@@ -142,3 +143,47 @@ def test_odd_addresses_get_a_page_or_a_clear_error(new_world):
     }
     for status, paths in expected.items():
         assert [get(world, path).status_code for path in paths] == [status] * len(paths)
+
+
+@pytest.mark.parametrize("whose", ["an outsider's", "a private log's"])
+def test_a_guess_at_a_tests_name_stays_in_the_reply(new_world, whose):
+    kind, author = (systems.Actions, AUTHOR) if whose == "an outsider's" else (systems.Multibranch, MAINTAINER)
+    world, system = with_system(new_world, kind, excerpts=None)
+    world.repo.private = True
+    systems.failed_once(system, ZEBRA_LOG, author=author)
+    other, issue = world.open(author="other"), world.repo.issue(MAINTAINER)
+    assert (
+        TEST in world.say(other, MAINTAINER, f"@bot quarantine [{TEST.replace('zebra', 'zebr')}] #{issue.number}").body
+    )
+    world.repo.private = False
+    assert zebras(world, other) == []
+
+
+def test_a_bases_incident_is_not_told_in_an_outsiders_words(new_world):
+    world, error = public_world(new_world), "ImportError: cannot import name 'cart' from 'shop' (/srv/{}/shop.py)\n"
+    world.repo.workflow("CI", "ci.yml", ["lint", "unit"], on=["pull_request", "push"], push_branches="release")
+    world.repo.push("release")  # not yet known to be a base
+    world.repo.runs[-1].finish(["unit"], log=error.format("app"))
+    world.wait(10)
+    fail(world, error.format("zebra"), base="release")
+    assert "release is broken" in read(world) and zebras(world) == []
+
+
+def test_a_public_pipelines_step_may_be_explained_from_a_private_ones_log(new_world):
+    world, kite = with_system(new_world, systems.Buildkite, excerpts=None)
+    world.repo.private = True
+    kite.pipeline.visibility, kite.pipeline.steps = "public", [Step("Docs", kind="trigger", triggers="docs")]
+    world.buildkite.pipeline("docs", world.repo, ["HTML"])
+    pull, build = systems.built(world, kite.pipeline, None)
+    build.job("Docs").triggered.finish(["HTML"], log=ZEBRA_LOG)
+    build.finish(["Docs"])
+    world.wait(40)
+    world.repo.private = False
+    assert zebras(world, pull, as_operator=True) and zebras(world, pull) == []
+
+
+def test_a_private_log_that_blames_other_jobs_is_not_quoted(new_world):
+    world, system = with_system(new_world, systems.AzureStep, excerpts=None)
+    pull = systems.failed_once(system, "##[error]Fast-fail: a zebra got out\n")
+    reply = world.say(pull, AUTHOR, "@bot why").body
+    assert "gave up" in reply and "zebra" not in reply and zebras(world, pull) == []

@@ -167,11 +167,10 @@ def downstream_failure(causes: Sequence[str]) -> Explanation:
     return Explanation("follows from other jobs", f"It needs {names}, which didn't pass.", mend_in="other jobs")
 
 
-def failed_fast(failure: Failure) -> Explanation:
+def failed_fast(failure: Failure, private: bool) -> Explanation:
     evidence = "It gave up on seeing another job fail. Retry it with that job, or once that has passed."
-    return Explanation(
-        "follows from other jobs", evidence, telling=failure.blames.partition("\n")[0], mend_in="other jobs"
-    )
+    telling = "" if private else failure.blames.partition("\n")[0]
+    return Explanation("follows from other jobs", evidence, telling=telling, mend_in="other jobs")
 
 
 def unreadable(reason: str) -> Explanation:
