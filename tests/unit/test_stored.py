@@ -1,11 +1,12 @@
 """What a release stored must open, whole, in every later one. Never edit a released sample; add the next.
 
 `format-N.json` has each shape that is new or changed in that format. `format-1-tasks.json` has requests in each phase
-on each CI system, with what the first release's reply and audit trail said of them. `format-2-written.jsonl` has
-what version 0.2.0 wrote in the scenarios: enough of each shape that every field that they set is set in one.
+on each CI system, with what the first release's reply and audit trail said of them. `format-N-written.jsonl` has
+what version 0.N.0 wrote in the scenarios: enough of each shape that every field that they set is set in one.
 """
 
 import json
+import zlib
 from pathlib import Path
 
 import pytest
@@ -17,12 +18,27 @@ from bot.core.model.events import Event
 from bot.core.model.state import FORMAT_VERSION, Guard, OurRun
 from bot.core.replies import reply
 from bot.core.tasks.task import Following, Retry, awaits_approval
+from bot.core.triage.failure import Fault
 from bot.store import formats, keys
 from bot.store.cache import cached_defaults, comment_filters, failures
 from bot.store.clock import Clock
+from bot.store.health import halts, probes, webhook_health
+from bot.store.pages import base_jobs, snapshots
 from bot.store.queue import dead_letters
 from bot.store.queue.lease import Lease, read_state
-from bot.store.records import audit_trail, dispatch_log, repos
+from bot.store.records import (
+    app_progress,
+    audit_trail,
+    dispatch_log,
+    excuses,
+    failing_pulls,
+    failing_tests,
+    fault_jobs,
+    incidents,
+    quarantines,
+    repos,
+    verdicts,
+)
 from bot.store.records.build_records import Record
 from bot.store.upgrade import STEPS_RENAMED_IN_3
 from tests.world import cells
@@ -33,7 +49,10 @@ SAMPLES = {
 }
 OLD_STATE = SAMPLES[1]["state"]
 OLD_TASKS = json.loads((FOLDER / "format-1-tasks.json").read_text())
-WRITTEN = [json.loads(line) for line in (FOLDER / "format-2-written.jsonl").read_text().splitlines()]
+WRITTEN = {
+    version: [json.loads(line) for line in (FOLDER / f"format-{version}-written.jsonl").read_bytes().splitlines()]
+    for version in range(2, FORMAT_VERSION + 1)
+}
 SUBJECT = keys.Subject(1, 2)
 
 
@@ -89,6 +108,34 @@ def opened(redis, name, sample):
         case "dispatch":
             redis.hset(keys.dispatches(SUBJECT.repo_id, "slow.yml"), "id", stored)
             return dispatch_log.read(redis, SUBJECT.repo_id, "slow.yml")["id"]
+    return opened_since_format_3(redis, name, stored)
+
+
+def opened_since_format_3(redis, name, stored):
+    repo_id = SUBJECT.repo_id
+    key, field, read = {
+        "verdict": (keys.verdicts(repo_id, "sha"), 2, lambda: verdicts.read(redis, repo_id, "sha")[2]),
+        "failing pull": (keys.failing_pulls(repo_id), 2, lambda: failing_pulls.read(redis, repo_id)[2]),
+        "busy pull": (keys.busy_pulls(repo_id), 2, lambda: snapshots.busy(redis, repo_id)[0]),
+        "snapshot": (keys.snapshot(SUBJECT), None, lambda: snapshots.read(redis, SUBJECT)),
+        "test": (keys.tests(repo_id)[0], "id", lambda: failing_tests.read(redis, repo_id, "id")),
+        "listed test": (keys.listed_tests(repo_id), "id", lambda: failing_tests.listed(redis, repo_id, 0)[0]),
+        "valid config": (keys.repo(repo_id), "valid_config", lambda: repos.valid_config(redis, repo_id)),
+        "incident": (keys.incidents(repo_id), "id", lambda: incidents.read(redis, repo_id)[0]),
+        "quarantine": (keys.quarantines(repo_id), "id", lambda: quarantines.every(redis, repo_id).popitem()[1]),
+        "base job": (keys.base_jobs(repo_id)[0], "id", lambda: base_jobs.read(redis, repo_id)["id"]),
+        "excuse": (keys.excuses(SUBJECT), "id", lambda: excuses.read(redis, SUBJECT, "id")),
+        "halts": (keys.PROBLEMS, "installations", lambda: halts.read(redis)),
+        "probe": (keys.PROBLEMS, "probe id", lambda: probes.read(redis)["id"]),
+        "webhook loss": (keys.PROBLEMS, "webhook", lambda: webhook_health.read(redis).loss),
+        "app progress": (keys.APP_PROGRESS, "progress", lambda: app_progress.read(redis)),
+        "app listing": (keys.listing(1), None, lambda: app_progress.listing(redis, 1)),
+    }[name]
+    if field is None:
+        redis.set(key, zlib.compress(stored.encode()) if name == "snapshot" else stored)
+    else:
+        redis.hset(key, field, stored)
+    return read()
 
 
 def as_json(value):
@@ -121,12 +168,23 @@ def test_each_sample_opens_whole(redis, version, name):
     assert within(without(sample, "version"), as_json(opened(redis, name, sample)))
 
 
-@pytest.mark.parametrize(("name", "sample"), WRITTEN, ids=[name for name, _ in WRITTEN])
+@pytest.mark.parametrize(("name", "sample"), WRITTEN[2], ids=[name for name, _ in WRITTEN[2]])
 def test_what_format_2_wrote_opens_whole(redis, name, sample):
     expected = in_format_3(sample) if name == "state" else without(sample, "version")
     if "failures" in sample:
         expected["failures"] = {STEPS_RENAMED_IN_3[step]: count for step, count in sample["failures"].items()}
     assert within(expected, as_json(opened(redis, name, sample)))
+
+
+@pytest.mark.parametrize(("name", "sample"), WRITTEN[3], ids=[name for name, _ in WRITTEN[3]])
+def test_what_format_3_wrote_opens_whole(redis, name, sample):
+    if name == "fault jobs":
+        fault = Fault("signature", "title")
+        redis.hset(keys.fault_jobs(1)[0], fault.id, json.dumps(sample))
+        assert set(fault_jobs.with_fault(redis, 1, fault)) == {*sample["on_branches"], *sample["on_pulls"]}
+    else:
+        expected = without(sample, "version") if isinstance(sample, dict) else sample
+        assert within(expected, as_json(opened(redis, name, sample)))
 
 
 @pytest.mark.parametrize("step", STEPS_RENAMED_IN_3.values())

@@ -174,9 +174,8 @@ def test_the_dashboard_lists_flaky_tests_by_name(new_world):
     fail(world, failing("real"))
     fail(world, failing("b"))
     page = read(world)
-    assert re.search(r"30 s lost Failed 2 times in all since \d{4}-\d\d-\d\d, which took 1 min", page)
-    assert re.search(r"t.py::test_a in CI / (unix-cpu, CI / lint|lint, CI / unix-cpu) 2 times last ", page)
-    assert re.search(r"t.py::test_b in CI / unix-cpu 1 time last \S+ \S+ ago 30 s lost", page)
+    assert re.search(r"t.py::test_a acme/widget · in CI / (unix-cpu, CI / lint|lint, CI / unix-cpu) .*? 2 flakes", page)
+    assert re.search(r"t.py::test_b acme/widget · in CI / unix-cpu · last flake .*? 1 flake of 2 failures 30 s", page)
     assert "test_real" not in page and not re.search(r"\[[0-9a-f]{12}\]", page)
 
 
