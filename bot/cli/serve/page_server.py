@@ -63,7 +63,7 @@ def _serve(parent: socket.socket, threads: ThreadPoolExecutor) -> None:
         app.jinja_env.get_template(template)
     # A long list makes many objects, and each collection that they set off would walk all the modules' too.
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(10_000)
     _give_way()
 
     def answer(number: int, environ: WSGIEnvironment, body: bytes) -> None:

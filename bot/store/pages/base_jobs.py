@@ -30,3 +30,11 @@ def update(
 def read(redis: Redis, repo_id: int) -> dict[str, BaseJob]:
     stored = cast(dict[bytes, bytes], redis.hgetall(keys.base_jobs(repo_id)[0]))
     return {name.decode(): job for name, row in stored.items() if (job := formats.load_if_readable(BaseJob, row))}
+
+
+def read_failing(redis: Redis, repo_id: int) -> dict[str, BaseJob]:
+    """Return only the rows that last failed, and the newest that didn't, which shows how old those are."""
+    values, order = keys.base_jobs(repo_id)
+    names = capped_hash.notable_and_newest(redis, order)
+    rows = zip(names, redis.hmget(values, names) if names else [], strict=True)
+    return {name.decode(): job for name, row in rows if (job := formats.load_if_readable(BaseJob, row))}

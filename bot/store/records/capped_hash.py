@@ -1,7 +1,7 @@
 """A hash with a bound, beside a sorted set that says which of its entries go first."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from redis import Redis
 from redis.client import Pipeline
@@ -39,3 +39,9 @@ def trim(redis: Redis, names: tuple[str, str], limit: int, now: float, *copies: 
                 pipeline.hdel(values, *fields)
                 pipeline.zrem(ranks, *fields)
             pipeline.execute()
+
+
+def notable_and_newest(redis: Redis, order: str) -> list[bytes]:
+    """Return the fields of the notable entries, and of the newest other one."""
+    notable, newest = redis.zrangebyscore(order, 0, "+inf"), redis.zrevrangebyscore(order, "(0", "-inf", 0, 1)
+    return cast(list[bytes], [*notable, *newest])

@@ -20,7 +20,7 @@ def page(view: View, test_id: str) -> Response:
         history = history or History(quarantine.test)
     elif not (history and view.may_read(history.sources)):
         abort(404, "The bot has no record of that test. It keeps a test for 90 days after its last failure.")
-    base = base_health.health(base_jobs.read(view.redis, view.repo_id))
+    base = base_health.health(base_jobs.read_failing(view.redis, view.repo_id))
     today = int(view.now // DAY)
     days = range(min([today - FEWEST_DAYS + 1, *history.days]), max([today, *history.days]) + 1)
     return view.render(

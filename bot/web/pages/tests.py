@@ -1,6 +1,7 @@
 """A repository's flaky, broken and quarantined tests, as a page and as JSON."""
 
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from flask import Response, abort, request
@@ -87,7 +88,7 @@ def _time(at: float) -> datetime | None:
 
 def _rows(view: View) -> tuple[list[Row], int]:
     """Return the tests, costliest first, and how many more there are whose names the viewer may not see."""
-    base = base_health.health(base_jobs.read(view.redis, view.repo_id))
+    base = base_health.health(base_jobs.read_failing(view.redis, view.repo_id))
     broken, held = base.tests if base else {}, quarantines.holding(view.redis, view.repo_id, view.now)
     listed = failing_tests.listed(view.redis, view.repo_id, view.now)
     # A test that has failed only on pull requests is listed nowhere, but may be in quarantine.
@@ -103,7 +104,8 @@ def _rows(view: View) -> tuple[list[Row], int]:
         elif test.flakes or since:
             unnamed += 1
     rows += [Row(0, Listing(key, key, quarantine.test, (), 0), None, quarantine) for key, quarantine in held.items()]
-    rows.sort(key=lambda row: (-row.cost, -row.test.flakes, row.test.name))
+    for key, reverse in (("test.name", False), ("test.flakes", True), ("cost", True)):  # quicker than by one tuple
+        rows.sort(key=attrgetter(key), reverse=reverse)
     return rows, unnamed
 
 

@@ -12,7 +12,6 @@ from tests.systems import (
     OUTAGE,
     SYSTEMS,
     Actions,
-    Azure,
     AzureStep,
     Buildkite,
     BuildkiteStep,
@@ -99,7 +98,7 @@ def test_a_push_stops_our_build(ci):
     assert not ci.unfinished(pull) and the_row(reply).startswith("🚫")
 
 
-@on(SYSTEMS, quick=[Label, PlainJob, Buildkite, Azure])
+@on(SYSTEMS, quick=[Label, Buildkite])
 def test_an_outage_is_retried_unasked_and_a_real_failure_is_not(ci):
     ci.configure("retries: {automatic: 2}")
     pull = failed_once(ci, OUTAGE)
@@ -128,7 +127,7 @@ def test_repeat(ci):
     assert ci.starts(pull) == 3 and "passed 2 of 2" in the_row(reply)
 
 
-@on([system for system in SYSTEMS if system.takes_arguments], quick=[Dispatch, PlainJob, Buildkite, Azure])
+@on([system for system in SYSTEMS if system.takes_arguments], quick=[Dispatch, PlainJob])
 def test_arguments_reach_it_and_such_a_pass_is_not_its_result(ci):
     ci.configure("summary: true", keys="args: {note: {}}")
     pull = failed_once(ci)
@@ -151,7 +150,7 @@ def test_the_guard_stops_what_the_system_began(ci, how):
     assert not ci.unfinished(pull)
 
 
-@on(SYSTEMS, quick=[Actions, Label, Dispatch, Multibranch, PlainJob, Buildkite, Azure])
+@on(SYSTEMS, quick=[Actions, Dispatch, Buildkite])
 def test_another_pull_request_on_the_same_commit_neither_sees_nor_stops_it(ci):
     world, pull = ci.world, failed_once(ci)
     world.say(pull, MAINTAINER, "@bot run ci [unit]")
@@ -163,7 +162,7 @@ def test_another_pull_request_on_the_same_commit_neither_sees_nor_stops_it(ci):
     assert ci.unfinished(pull) and ci.starts(other) == 0
 
 
-@on(OFF_GITHUB, quick=[Multibranch, BuildkiteStep, Azure])
+@on(OFF_GITHUB, quick=[Multibranch])
 def test_a_system_that_is_down_holds_up_only_its_own_rows_and_turns_nothing_green(ci):
     ci.configure("summary: true")
     world = ci.world

@@ -77,6 +77,7 @@ def test_a_skipped_job_has_not_already_run(world):
     assert world.writes("actions") == []
 
 
+@pytest.mark.slow
 def test_a_stranger_cannot_use_up_the_quota(world):
     pull = world.open(failed=["lint"])
     world.wait(600)  # until the greeting has settled

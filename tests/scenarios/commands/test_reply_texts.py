@@ -53,6 +53,7 @@ def keep(name, pull, comment=None):
     assert len(in_view(comment.body)) <= 25
 
 
+@pytest.mark.slow
 def test_questions_after_a_failure(world, repo):
     repo.workflow("Benchmarks", "benchmarks.yml", ["bench"], skips={"bench"})
     pull = opened(world, repo, large.FAILURES)

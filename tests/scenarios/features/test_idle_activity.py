@@ -73,6 +73,7 @@ def test_a_stale_bots_comment_causes_no_comment_while_the_filter_is_unknown(new_
     assert not world.writes("comments|labels")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bot_has", ["never seen it", "given it a status", "followed it without a summary"])
 def test_a_stale_bots_label_and_comment_cause_no_comment_label_or_retry(world, bot_has):
     features = "summary: true\nlabels: {status: true}\nretries: {automatic: 1}\ngreeting: false"

@@ -13,6 +13,7 @@ def label_of(world, pull):
     return label
 
 
+@pytest.mark.slow
 def test_the_label_follows_ci_reviews_and_the_title(unruly):
     world = unruly
     world.configure("labels: {status: true}")

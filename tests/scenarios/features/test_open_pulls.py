@@ -291,6 +291,7 @@ def test_a_green_is_withdrawn_though_the_rerun_was_noted_before_the_summary_fail
     assert first.body["description"].startswith("CI has changed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "states", "calls"),
     [

@@ -62,6 +62,7 @@ def writes(world):
     return world.writes() + [call.path for server in servers for call in server.calls if call.method != "GET"]
 
 
+@pytest.mark.slow
 def test_every_command_and_feature_writes_nothing(world):
     assert all(any(said.startswith(spec.forms[0].usage.partition(" [")[0]) for said in SAID) for spec in COMMANDS)
     azure = world.azure.pipeline("azp", world.repo, [Stage("Test", ["unit"])], fetch_depth=1)

@@ -64,6 +64,7 @@ def said(pull):
     return bot_comments(pull)[0].body
 
 
+@pytest.mark.slow
 def test_an_outage_is_told_to_all_and_heals_at_the_pace(world):
     configure(world, "recover: 20")
     pulls = outage(world)
