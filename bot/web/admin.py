@@ -1,4 +1,4 @@
-"""The operator's pages, behind the admin token; and the sign-in, which needs none."""
+"""The operator's pages, behind the admin token."""
 
 from collections.abc import Callable
 
@@ -7,21 +7,12 @@ from redis import Redis
 
 from bot.core.model.events import HostTime
 from bot.settings import Settings
-from bot.web import dashboard, metrics, repo_page, sign_in
+from bot.web import dashboard, metrics, repo_page
 from bot.web.admin_token import require_token
 from bot.web.delivery_counter import DeliveryCounter
 
 
 def pages(settings: Settings, redis: Redis, deliveries: DeliveryCounter, clock: Callable[[], HostTime]) -> Blueprint:
-    blueprint = Blueprint("accounts", __name__)
-    blueprint.register_blueprint(_behind_token(settings, redis, deliveries, clock))
-    blueprint.register_blueprint(sign_in.routes(settings, redis, clock))
-    return blueprint
-
-
-def _behind_token(
-    settings: Settings, redis: Redis, deliveries: DeliveryCounter, clock: Callable[[], HostTime]
-) -> Blueprint:
     blueprint = Blueprint("admin", __name__)
     blueprint.before_request(lambda: require_token(settings))
 

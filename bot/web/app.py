@@ -21,7 +21,7 @@ from bot.store.queue.scheduler import open_queue
 from bot.store.records import read_only
 from bot.store.redis import connect, troubleshooting
 from bot.store.redis.eviction import exit_if_it_may_evict
-from bot.web import admin, errors, webhook
+from bot.web import admin, errors, sign_in, webhook
 from bot.web.delivery_counter import DeliveryCounter
 from bot.web.pages import routes
 
@@ -68,6 +68,7 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
         app.after_request(_log_request)
 
     app.register_blueprint(admin.pages(settings, redis, deliveries, clock))
+    app.register_blueprint(sign_in.routes(settings, redis, clock))
     app.register_blueprint(routes.pages(settings, redis, clock))
 
     @app.get("/healthz")
@@ -98,7 +99,7 @@ def create_app(settings: Settings, supervised: bool = False, clock: Callable[[],
 
 def _cause_to_show(cause: str) -> str:
     """What is wrong with Redis is the operator's business, and not that of a contributor's page."""
-    is_public = request.blueprint in ("pages", "accounts.sign_in")
+    is_public = request.blueprint in ("pages", "sign_in")
     return "The bot can't read its records just now. Try again in a minute." if is_public else cause
 
 

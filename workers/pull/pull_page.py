@@ -40,6 +40,6 @@ def mark_outdated(visit: Visit) -> None:
 
 
 def _write(visit: Visit, old: Snapshot | None, new: Snapshot, entries: Sequence[Entry] = ()) -> None:
-    line = snapshot.busy(visit.number, new, visit.state, is_followed=new.status is not None)
+    line = snapshot.busy(visit.number, new, visit.state)
     changed = None if new == old else replace(new, at=old.at if old and new.is_outdated else visit.now())
     snapshots.write(visit.runtime.redis, visit.lease.subject, changed, line, entries)

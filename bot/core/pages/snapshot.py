@@ -157,8 +157,9 @@ def _causes(state: State) -> Mapping[str, Explanation]:
     return causes | state.head.causes.by_build
 
 
-def busy(number: int, snapshot: Snapshot, state: State, is_followed: bool) -> BusyPull | None:
-    """Return the pull request's line, if it has one. Unless CI `is_followed`, its results and holds may be old."""
+def busy(number: int, snapshot: Snapshot, state: State) -> BusyPull | None:
+    """Return the pull request's line, if it has one. Unless CI is followed, its results and holds may be old."""
+    is_followed = snapshot.status is not None
     latest = (job.attempts[-1].result for job in snapshot.jobs if job.attempts and is_followed)
     running = max(sum(result.unfinished for result in latest), len(state.in_flight()))
     held_runs = snapshot.held_runs if is_followed else ()

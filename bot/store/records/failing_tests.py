@@ -23,7 +23,8 @@ def add(redis: Redis, repo_id: int, source: str, additions: Sequence[Addition], 
         histories: dict[str, History] = {}
         for (field, addition), stored in zip(by_field.items(), pipeline.hmget(names[0], list(by_field)), strict=True):
             history = by_test.trimmed(by_test.added(formats.load_if_readable(History, stored), addition), now)
-            histories |= {field: history} if history.days else {}
+            if history.days:
+                histories[field] = history
         if histories:
             pipeline.multi()
             capped_hash.write(pipeline, names, {field: _entry(history) for field, history in histories.items()})
