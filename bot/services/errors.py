@@ -42,6 +42,10 @@ class NotNow(ServiceError):
         self.until = until
 
 
+class TooEarly(NotNow):
+    """It waits for the CI system to get that far, and not for a rate limit."""
+
+
 class ReadOnly(Refused):
     def __init__(self) -> None:
         super().__init__("whoever runs this bot has made this repository read-only")

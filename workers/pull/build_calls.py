@@ -15,7 +15,7 @@ from bot.core.tasks.start import Start
 from bot.core.tasks.task import Done, Following, Reason, Sending, Task, Waiting, Why
 from bot.services.ci.driver import Context
 from bot.services.ci.drivers import driver_for
-from bot.services.errors import NotNow, Refused, ServiceError, Unavailable
+from bot.services.errors import NotNow, Refused, ServiceError, TooEarly, Unavailable
 from workers.visit import Visit
 
 AFTER_STOP_SECONDS = 2  # a start may be waiting for the stopped build to end
@@ -63,7 +63,8 @@ def _dry_run(visit: Visit, context: Context, verb: str, tasks: Sequence[Task]) -
 def _not_sent(visit: Visit, task: Waiting | Sending, error: ServiceError) -> Task:
     now = visit.now()
     if isinstance(error, NotNow):
-        return Waiting(task.ask, Reason(Why.RATE_LIMIT, str(error)), task.tries, error.until)
+        why = Why.TOO_EARLY if isinstance(error, TooEarly) else Why.RATE_LIMIT
+        return Waiting(task.ask, Reason(why, str(error)), task.tries, error.until)
     if isinstance(error, Refused):
         return Done(task.ask, Reason(Why.NOT_STARTED, str(error)))
     if isinstance(task, Sending) and isinstance(error, Unavailable):  # the build may have started anyway

@@ -56,9 +56,9 @@ _WAITS = {
     Why.CONFIG: Outcome.WAITS_FOR_CONFIG,
     Why.CONFIG_AND_APPROVAL: Outcome.WAITS_FOR_CONFIG,
     Why.DEPLOYMENT: Outcome.WAITS_FOR_A_PERSON,
+    Why.RATE_LIMIT: Outcome.WAITS_FOR_QUOTA,
     Why.WILL_RETRY: Outcome.WAITS_TO_RETRY,
 }
-_LIMITED = re.compile("rate limit|no more calls")
 _ANCHORS = {"comment": "issuecomment-", "diff": "discussion_r", "review": "pullrequestreview-"}
 
 
@@ -123,9 +123,6 @@ def task_outcome(task: Task) -> Outcome:
     if isinstance(task, Waiting):
         if task.reason is None:
             return Outcome.RUNNING if task.ask.passed else Outcome.STARTING
-        # A task has the same `why` for a rate limit as for any other answer that says to come back later.
-        if task.reason.why is Why.RATE_LIMIT and _LIMITED.search(task.reason.detail):
-            return Outcome.WAITS_FOR_QUOTA
         return _WAITS.get(task.reason.why, Outcome.WAITS_FOR_CI)
     if task.stop:
         return Outcome.CANCELLING

@@ -26,6 +26,7 @@ _SENTENCES = {
     Why.DEPLOYMENT: '⏸ held until the workflow "{name}" ends, and a person must approve its deployment first',
     Why.TURN: '⏸ held for its turn: GitHub re-runs these jobs of "{name}" one after another',
     Why.RATE_LIMIT: "⏸ held: {error}",
+    Why.TOO_EARLY: "⏸ held: {error}",
     Why.WILL_RETRY: "🔁 not started yet: {error}; I will try again",
     Why.OWN_BRANCH: "⛔ refused: the branch is in this repository, so its runs need a maintainer",
     Why.TRUSTED_EVENT: "⛔ refused: {event} runs need a maintainer",

@@ -31,6 +31,7 @@ class Why(StrEnum):
     DEPLOYMENT = auto()
     TURN = auto()
     RATE_LIMIT = auto()
+    TOO_EARLY = auto()
     WILL_RETRY = auto()
     # The task is refused
     OWN_BRANCH = auto()

@@ -3,6 +3,7 @@
 import pytest
 
 from bot.sandbox.buildkite import Step
+from bot.store.records import audit_trail
 from tests.marks import slow
 from tests.systems import LOG, OUTAGE, built
 from tests.world import AUTHOR, MAINTAINER, STRANGER, rows, summary_of
@@ -71,6 +72,7 @@ def test_a_block_step_waits_for_the_steps_before_it_and_its_reply_follows_the_bu
     pull, build = built(world, world.kite, None)
     reply = world.say(pull, MAINTAINER, "@bot run ci [Release?]")
     assert "waits for earlier steps" in reply.body and not unblocks(world)
+    assert audit_trail.recent(world.redis, 1)[0].outcome == "waits for CI"
     build.finish()
     world.wait(62)
     assert rows(reply)["Release?"].startswith("⏳")

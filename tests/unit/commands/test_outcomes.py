@@ -68,7 +68,7 @@ def test_what_a_command_comes_to_at_once(login, said, outcome, reason):
         (Waiting(ASK, Reason(Why.RUN_UNFINISHED, "CI")), "waits for CI"),
         (Waiting(ASK, Reason(Why.DEPLOYMENT, "CI")), "waits for a person"),
         (Waiting(ASK, Reason(Why.RATE_LIMIT, RATE_LIMITED)), "waits for quota"),
-        (Waiting(ASK, Reason(Why.RATE_LIMIT, "its run has not appeared yet")), "waits for CI"),
+        (Waiting(ASK, Reason(Why.TOO_EARLY, "its run has not appeared yet")), "waits for CI"),
         (Waiting(ASK, Reason(Why.WILL_RETRY, "Jenkins is down")), "waits to retry"),
         (Following(CANCEL, INTENT, build(Result.RUNNING), False, stop=Stop()), "cancelling"),
         (Done(ASK, build=build(Result.FAILED), awaits_retry=True), "waits to retry"),

@@ -12,7 +12,7 @@ from bot.core.tasks.task import Intent
 from bot.core.triage.undone.steps import any_is_work
 from bot.services.ci import log_download
 from bot.services.ci.driver import Context, NeverRan, NoReport, ReportFile, Wanted
-from bot.services.errors import NotNow, Refused
+from bot.services.errors import Refused, TooEarly
 from bot.services.github.actions import run_calls
 from bot.services.github.actions.run_jobs import jobs_in
 from bot.services.github.api import Api
@@ -35,7 +35,7 @@ def runs_since(context: Context, intent: Intent, **filters: str) -> Iterator[Run
 
 def cancel(context: Context, target: Target, build: Build, force: bool) -> None:
     if not (target.run_id or build.run_id):
-        raise NotNow("its run has not appeared yet", context.now() + 10)
+        raise TooEarly("its run has not appeared yet", context.now() + 10)
     run_calls.cancel_run(context.api, target.run_id or build.run_id, force)
 
 

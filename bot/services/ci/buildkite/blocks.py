@@ -10,7 +10,7 @@ from bot.services.ci import pipelines
 from bot.services.ci.buildkite.reading import Reading
 from bot.services.ci.driver import Context
 from bot.services.ci.pipelines import PipelineBuild
-from bot.services.errors import NotNow, Refused
+from bot.services.errors import Refused, TooEarly
 
 
 def prepare(context: Context, start: Start, found: Reading) -> Intent:
@@ -21,7 +21,7 @@ def prepare(context: Context, start: Start, found: Reading) -> Intent:
     build = listed.whole.build
     if block not in listed.unblockable:
         if build.result.unfinished and not build.needs_review:
-            raise NotNow("its block step waits for earlier steps", context.now() + context.settings.poll_seconds)
+            raise TooEarly("its block step waits for earlier steps", context.now() + context.settings.poll_seconds)
         raise Refused("Buildkite won't let me unblock it; an earlier step has failed, or only certain teams may")
     path = f"{build.number}/jobs/{block}/unblock"
     bad = [step.builds[-1].ref for step in pipelines.bad_steps(listed.whole)]
