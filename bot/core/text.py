@@ -15,6 +15,7 @@ _LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")
 _SPAN_OR_LINK = re.compile(
     r"(?P<fence>`+)(?P<code>.+?)(?P=fence)|\[(?P<label>(?:`[^`]*`|[^][`])+)\]\(https?://[^\s)]*\)"
 )
+_ICON = re.compile(r"^[^\w -~]+\s")
 _URL = re.compile(r"https?://[^\s/?#]\S*", re.I)
 
 
@@ -72,6 +73,10 @@ def without_markup(markdown: str) -> str:
         return without_markup(found["label"]) if found["label"] else found["code"].strip().replace("\\|", "|")
 
     return " ".join(_SPAN_OR_LINK.sub(words, markdown).split())
+
+
+def without_icon(text: str) -> str:
+    return _ICON.sub("", text)
 
 
 def mention(login: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from redis import Redis
 
-from bot.core.model.events import HostTime
+from bot.core.model.events import HostTime, Repo
 from bot.core.model.systems import TRAITS
 from bot.core.text import counted, duration, first_few
 from bot.services.checkup import Checkup, Checkups, fail, warn
@@ -40,6 +40,7 @@ class Snapshot:
     host_now: HostTime
     now: float
     health: Health
+    repos: list[Repo]
     quotas: list[InstallationQuota]
     failures: list[ProbeFailure]
     halts: halts.Halts
@@ -62,6 +63,7 @@ def read_snapshot(redis: Redis, settings: Settings, host_now: HostTime) -> Snaps
         host_now,
         now,
         health,
+        known,
         deployment.read_quotas(redis, now),
         [probed.failure for _, probed in sorted(probes.read(redis).items()) if probed.failure],
         halted,

@@ -2,11 +2,7 @@
 
 from dataclasses import dataclass
 
-from redis import Redis
-
-from bot.core.model.events import HostTime
 from bot.services import health
-from bot.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -16,6 +12,6 @@ class Alert:
     fix: str  # with code between backticks
 
 
-def alerts(redis: Redis, settings: Settings, host_now: HostTime) -> list[Alert]:
-    found = health.run_checks(health.read_snapshot(redis, settings, host_now))
+def alerts(seen: health.Snapshot) -> list[Alert]:
+    found = health.run_checks(seen)
     return [Alert(name, checkup.text, checkup.fix) for name, checkups in found.items() for checkup in checkups]

@@ -4,9 +4,8 @@ from flask import Response, abort, request
 from redis import Redis
 
 from bot.core.model.events import HostTime, Repo
+from bot.services.health import read_snapshot
 from bot.settings import Settings
-from bot.store import clock
-from bot.store.health import deployment
 from bot.store.keys import AUDIT_LIMIT
 from bot.store.queue import waiting
 from bot.store.records import audit_trail
@@ -18,10 +17,10 @@ COMMANDS_SHOWN = 20
 
 
 def page(redis: Redis, settings: Settings, host_now: HostTime) -> Response:
-    repos, now = deployment.read_repos(redis), clock.github_time(redis, host_now)
+    seen = read_snapshot(redis, settings, host_now)
+    repos, health, now = seen.repos, seen.health, seen.now
     chosen = find_repo(repos, wanted) if (wanted := request.args.get("repo")) else None
-    health = deployment.read_health(redis, host_now)
-    installations = sorted(deployment.read_quotas(redis, now), key=lambda installation: installation.quota.share_left)
+    installations = sorted(seen.quotas, key=lambda installation: installation.quota.share_left)
     commands = [entry for entry in audit_trail.recent(redis, AUDIT_LIMIT) if not chosen or entry.repo == chosen.name]
     since = waiting.since(redis, host_now)
     unread = waiting_comments.of_repos(redis, settings, [chosen] if chosen else repos, since, host_now)
@@ -32,7 +31,7 @@ def page(redis: Redis, settings: Settings, host_now: HostTime) -> Response:
         health=health,
         read_only=settings.read_only,
         installations=installations,
-        alerts=alerts(redis, settings, host_now),
+        alerts=alerts(seen),
         # A comment that waits for quota is not due, and so is not in the health's figures.
         backlog=health.backlog + waiting.count_not_due(redis, list(since), host_now),
         oldest_seconds=max(health.oldest_seconds, host_now - min(since.values(), default=host_now)),

@@ -1,7 +1,6 @@
 """Render a template as a page that loads nothing else and runs no script."""
 
 import hashlib
-import re
 from base64 import b64encode
 from functools import lru_cache
 
@@ -9,13 +8,11 @@ from flask import Response, render_template, request
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from bot.core.text import date_and_time
+from bot.core.text import date_and_time, without_icon
 from bot.core.triage.logs.cleaning import visible
 from bot.core.triage.logs.fence import safe_text
 from bot.settings import Settings
 from bot.store.keys import DAY, HOUR
-
-_ICON = re.compile(r"^[^\w -~]+\s")
 
 
 class _Replies(MarkdownIt):
@@ -64,7 +61,7 @@ def is_web_address(url: str) -> bool:
 @lru_cache(maxsize=1024)
 def markdown(text: str, inline: bool = True) -> Markup:
     """Render a reply's words, without their icon. HTML in them stays text."""
-    text = _ICON.sub("", text).replace("\\|", "|")  # replies escape it everywhere, for their tables
+    text = without_icon(text).replace("\\|", "|")  # replies escape it everywhere, for their tables
     return Markup(_MARKDOWN.renderInline(text) if inline else _MARKDOWN.render(text))
 
 

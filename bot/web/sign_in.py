@@ -68,7 +68,7 @@ def routes(settings: Settings, redis: Redis, clock: Callable[[], HostTime]) -> B
         cookies.write(response, ATTEMPT, attempt)
         return response
 
-    @blueprint.get("/login/callback")
+    @blueprint.get(oauth.CALLBACK_PATH)
     def callback() -> Response:
         _require_sign_in(settings)
         attempt = _attempt(settings, cookies)

@@ -56,10 +56,12 @@ class _Context:
     no_worker: str = "No worker has taken it yet."
 
 
-def of_pull(redis: Redis, settings: Settings, repo: Repo, number: int, now: HostTime) -> list[Entry]:
+def of_pull(
+    redis: Redis, settings: Settings, repo: Repo, number: int, pending: waiting.Pending, now: HostTime
+) -> list[Entry]:
     """Return a pull request's waiting comments, oldest first. Anyone may see them: they hold no operator's detail."""
     context = _context(redis, settings, repo, now)
-    return list(_entries(redis, replace(context, halt=context.halt and "The bot can't work here just now."), number))
+    return list(_entries(replace(context, halt=context.halt and "The bot can't work here just now."), number, pending))
 
 
 def of_repos(
@@ -72,7 +74,11 @@ def of_repos(
     contexts = {id_: _context(redis, settings, by_id[id_], now) for id_ in {subject.repo_id for subject in shown}}
     if shown and not live_workers(redis, now):
         contexts = {id_: replace(context, no_worker="No worker is running.") for id_, context in contexts.items()}
-    rows = (entry for id_, number in shown for entry in _entries(redis, contexts[id_], number))
+    rows = (
+        entry
+        for subject in shown
+        for entry in _entries(contexts[subject.repo_id], subject.number, waiting.read(redis, subject))
+    )
     found = list(islice(rows, ROWS_SHOWN + 1))
     entries = sorted(found[:ROWS_SHOWN], key=lambda entry: entry.at, reverse=True)
     return Listing(entries, len(subjects), max(len(found), len(subjects)) > ROWS_SHOWN)
@@ -85,9 +91,8 @@ def _context(redis: Redis, settings: Settings, repo: Repo, now: HostTime) -> _Co
     return _Context(repo, settings.name, known, now, offset, _halt(redis, settings, repo), is_limited)
 
 
-def _entries(redis: Redis, context: _Context, number: int) -> Iterator[Entry]:
+def _entries(context: _Context, number: int, pending: waiting.Pending) -> Iterator[Entry]:
     repo, handle, known = context.repo, context.handle, context.comment_filter
-    pending = waiting.read(redis, Subject(repo.id, number))
     put_off = pending.progress.put_off
     for place, event in enumerate((*put_off, *pending.events), -len(put_off)):
         comment = event.comment

@@ -1,6 +1,5 @@
 """Write each command's outcome to the audit trail."""
 
-import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,22 +12,23 @@ from bot.core.model.state import Request
 from bot.core.replies import merge_notes
 from bot.core.replies.reasons import task_state
 from bot.core.tasks.task import Done, Task, Why
-from bot.core.text import first_few, shortened, without_markup
+from bot.core.text import first_few, shortened, without_icon, without_markup
 from bot.store.records import audit_trail
 from workers.visit import Visit
 
 MAX_DETAIL = 400
 NAMES_SHOWN = 5
-_ICON = re.compile(r"^[^ -~]+ ")
 
 
 def note_outcome(visit: Visit, repo: Repo, request: Request) -> None:
     if request.kind == "automatic":
         _note_recovery(visit, repo, request)
         return
+    if not request.command:
+        return
     sent = [task.accepted.sent_at for task in request.tasks if task.accepted]
     outcome, detail = rules.outcome(request), remarks(request)
-    if not request.command or request.audited == (mark := _mark(outcome, bool(sent), detail)):
+    if request.audited == (mark := _mark(outcome, bool(sent), detail)):
         return
     entry = _entry(visit, repo, request, outcome, detail)
     audit_trail.write(visit.runtime.redis, entry, min(sent) - request.written_at if sent else None, repo.id)
@@ -112,4 +112,4 @@ def _said(request: Request) -> str:
 
 
 def _plain(markdown: str) -> str:
-    return _ICON.sub("", without_markup(markdown))
+    return without_icon(without_markup(markdown))

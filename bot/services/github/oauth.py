@@ -12,13 +12,15 @@ from bot.services.http import tls
 from bot.services.http.deadline import with_deadlines
 from bot.settings import Settings
 
+CALLBACK_PATH = "/login/callback"
+
 
 class CodeRefused(Exception):
     """GitHub won't exchange the code. The message is its name for the error, such as `bad_verification_code`."""
 
 
 def callback_url(settings: Settings) -> str:
-    return f"{settings.public_url}/login/callback"
+    return f"{settings.public_url}{CALLBACK_PATH}"
 
 
 def authorization_url(settings: Settings, state: str, verifier: str) -> str:

@@ -5,16 +5,12 @@ from redis import Redis
 from bot.core.model.audit import Entry
 from bot.store import formats, keys
 from bot.store.keys import Subject
+from bot.store.records.capped_hash import ADD_IN_LUA
 
-_ADD = f"""
+_ADD = f"""{ADD_IN_LUA}
 local entries, order = unpack(KEYS)
 if redis.call('HGET', entries, ARGV[1]) == ARGV[2] then return end
-redis.call('HSET', entries, ARGV[1], ARGV[2])
-redis.call('ZADD', order, ARGV[3], ARGV[1])
-for _, old in ipairs(redis.call('ZRANGE', order, 0, -{keys.TIMELINE_LIMIT} - 1)) do
-  redis.call('HDEL', entries, old)
-  redis.call('ZREM', order, old)
-end
+add(entries, order, {keys.TIMELINE_LIMIT})
 redis.call('EXPIRE', entries, {keys.STATE_SECONDS})
 redis.call('EXPIRE', order, {keys.STATE_SECONDS})
 """

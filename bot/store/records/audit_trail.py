@@ -8,22 +8,13 @@ from redis import Redis
 from bot.core.model.audit import METRIC_LABELS, Entry
 from bot.store import formats, keys
 from bot.store.pages import pull_timeline
+from bot.store.records.capped_hash import ADD_IN_LUA
 
 TRIGGER_BUCKETS = (1, 2, 5, 10, 30, 60, 300, 1800)
 
 MENTIONS, DRY_RUNS = "mentions", "spared"
 
-_ADD = """
-local function add(entries, order, limit)
-  redis.call('HSET', entries, ARGV[1], ARGV[2])
-  redis.call('ZADD', order, ARGV[3], ARGV[1])
-  for _, old in ipairs(redis.call('ZRANGE', order, 0, -limit - 1)) do
-    redis.call('HDEL', entries, old)
-    redis.call('ZREM', order, old)
-  end
-end
-"""
-_NOTE = f"""{_ADD}
+_NOTE = f"""{ADD_IN_LUA}
 add(KEYS[1], KEYS[2], {keys.TRAIL_LIMIT})
 redis.call('EXPIRE', KEYS[1], {keys.REPO_SECONDS})
 redis.call('EXPIRE', KEYS[2], {keys.REPO_SECONDS})

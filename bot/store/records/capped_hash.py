@@ -10,6 +10,18 @@ from bot.store import keys
 
 _LOWER = 10**11  # more than any time, so that the two ranks' scores never mix
 
+# For a script whose first arguments are a field, its value and its time. Past the limit, the oldest go.
+ADD_IN_LUA = """
+local function add(entries, order, limit)
+  redis.call('HSET', entries, ARGV[1], ARGV[2])
+  redis.call('ZADD', order, ARGV[3], ARGV[1])
+  for _, old in ipairs(redis.call('ZRANGE', order, 0, -limit - 1)) do
+    redis.call('HDEL', entries, old)
+    redis.call('ZREM', order, old)
+  end
+end
+"""
+
 
 class Entry(NamedTuple):
     value: bytes

@@ -3,13 +3,13 @@
 from flask import Response, abort
 
 from bot.core.features import shared_head
-from bot.core.model.events import Event
 from bot.core.model.facts import CommitStatus
 from bot.core.pages import timeline
 from bot.core.pages.snapshot import Snapshot
-from bot.store import formats, keys
+from bot.store import keys
 from bot.store.keys import Subject
 from bot.store.pages import pull_timeline, snapshots
+from bot.store.queue import waiting
 from bot.store.records import verdicts
 from bot.web import waiting_comments
 from bot.web.pages.view import View
@@ -20,15 +20,15 @@ OVERDUE_SECONDS = 60
 def page(view: View, number: int) -> Response:
     subject = Subject(view.repo_id, number)
     snapshot, stored = snapshots.read(view.redis, subject), pull_timeline.read(view.redis, subject)
-    waiting = waiting_comments.of_pull(view.redis, view.settings, view.viewer.repo, number, view.host_now)
-    entries = list({entry.id: entry for entry in (*stored, *waiting) if not entry.on_issue}.values())
-    events = formats.load_all(Event, view.redis.lrange(keys.inbox(subject), 0, -1))
-    if not (snapshot or entries or any(event.kind == "opened" for event in events)):
+    pending = waiting.read(view.redis, subject)
+    unanswered = waiting_comments.of_pull(view.redis, view.settings, view.viewer.repo, number, pending, view.host_now)
+    entries = list({entry.id: entry for entry in (*stored, *unanswered) if not entry.on_issue}.values())
+    unread = {event.kind for event in pending.events}
+    if not (snapshot or entries or "opened" in unread):
         abort(404, f"The bot has no record of pull request #{number}. Comment “@{view.settings.name} status” on it.")
     status = _status(view, subject, snapshot) if snapshot else None
-    unread = {event.kind for event in events}
     # Most changes are to labels or the description, but one may be a new base, which takes a green away.
-    is_unsure_green = status and status.state == "success" and ("changed" in unread or _is_overdue(view, subject))
+    is_unsure_green = status and status.state == "success" and ("changed" in unread or _is_overdue(view, pending))
     return view.render(
         "pull.html",
         number=number,
@@ -40,10 +40,9 @@ def page(view: View, number: int) -> Response:
     )
 
 
-def _is_overdue(view: View, subject: Subject) -> bool:
+def _is_overdue(view: View, pending: waiting.Pending) -> bool:
     """Whether a visit has long been due. News of a build makes it due, but leaves no event in the inbox."""
-    due_at = view.redis.zscore(keys.DUE, str(subject))
-    return due_at is not None and due_at < view.host_now - OVERDUE_SECONDS
+    return pending.due_at is not None and pending.due_at < view.host_now - OVERDUE_SECONDS
 
 
 def _status(view: View, subject: Subject, snapshot: Snapshot) -> CommitStatus | None:

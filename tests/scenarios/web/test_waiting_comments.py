@@ -6,6 +6,7 @@ import pytest
 
 from bot.store import keys
 from bot.store.health import deployment
+from bot.store.queue import waiting
 from bot.web import waiting_comments
 from tests.scenarios.web.test_dashboard import TOKEN, read
 from tests.world import AUTHOR, MAINTAINER, STRANGER, reply_to
@@ -20,7 +21,8 @@ def world(new_world):
 
 def public_rows(world, pull):
     [repo] = deployment.read_repos(world.redis)
-    return waiting_comments.of_pull(world.redis, world.settings, repo, pull.number, world.host_clock())
+    pending = waiting.read(world.redis, keys.Subject(repo.id, pull.number))
+    return waiting_comments.of_pull(world.redis, world.settings, repo, pull.number, pending, world.host_clock())
 
 
 def outcomes(world, pull):

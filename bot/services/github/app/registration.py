@@ -6,6 +6,7 @@ from github.GithubApp import GithubApp
 
 from bot.services.errors import Refused, Unavailable
 from bot.services.github.app.permissions import EVENTS, PERMISSIONS, UPDATE_BRANCH
+from bot.services.github.oauth import CALLBACK_PATH
 from bot.services.github.transport import Answer, Transport, new_github
 from bot.settings import site_of
 
@@ -22,7 +23,7 @@ def manifest(name: str, public_url: str, redirect_url: str, may_push: bool) -> d
         "url": public_url,
         "hook_attributes": {"url": f"{public_url}/webhook"},
         "redirect_url": redirect_url,
-        "callback_urls": [f"{public_url}/login/callback"],
+        "callback_urls": [public_url + CALLBACK_PATH],
         "public": False,
         "default_permissions": PERMISSIONS | ({UPDATE_BRANCH.permission: UPDATE_BRANCH.level} if may_push else {}),
         "default_events": EVENTS,
