@@ -26,7 +26,7 @@ from bot.store.redis.troubleshooting import RedisProblem
 
 LATE_SECONDS = 60
 FEW_WRITES = 30
-UNINSTALLED_DAYS = 7  # after that, the owner is taken to have meant it
+LOST_ACCESS_DAYS = 7  # after that, the owner is taken to have meant it
 LATE_WEBHOOK_SECONDS = 30  # how long a good delivery has to disprove a wrong secret
 FAILING_WEBHOOK_SECONDS = 60  # longer than a restart
 NAMES_SHOWN = 3
@@ -44,6 +44,7 @@ class Snapshot:
     quotas: list[InstallationQuota]
     failures: list[ProbeFailure]
     halts: halts.Halts
+    forbidden_since: dict[str, float]  # by the repository's name
     loss: Loss | None
     mistakes: dict[str, str]  # the first in each repository's configuration, by the repository's name
 
@@ -67,6 +68,7 @@ def read_snapshot(redis: Redis, settings: Settings, host_now: HostTime) -> Snaps
         deployment.read_quotas(redis, now),
         [probed.failure for _, probed in sorted(probes.read(redis).items()) if probed.failure],
         halted,
+        repos.forbidden_since(redis, served),
         webhook_health.read(redis).loss,
         {name: config.mistakes[0] for name, config in configs.items() if config and config.mistakes},
     )
@@ -224,12 +226,23 @@ def _uninstalled(seen: Snapshot) -> Checkups:
         yield installed_nowhere()
         return
     for owner, since in seen.halts.uninstalled.items():
-        if seen.now < since + UNINSTALLED_DAYS * DAY:
+        if seen.now < since + LOST_ACCESS_DAYS * DAY:
             yield fail(
                 f"The App is no longer installed on {owner}, so nothing is answered there",
                 f"Install it again. If that was meant, leave {owner} out of `RUNCI_OWNERS`, "
-                f"or wait: this goes after {UNINSTALLED_DAYS} days.",
+                f"or wait: this goes after {LOST_ACCESS_DAYS} days.",
             )
+
+
+def _forbidden(seen: Snapshot) -> Checkups:
+    if names := sorted(
+        name for name, since in seen.forbidden_since.items() if seen.now < since + LOST_ACCESS_DAYS * DAY
+    ):
+        yield fail(
+            f"GitHub forbids the bot to read {first_few(names, NAMES_SHOWN)}, so commands there may go unanswered",
+            f"`runci doctor {names[0]}` gives GitHub's reason, such as a missing permission, single sign-on or an IP "
+            f"allow list. This goes within an hour once that is mended, and otherwise after {LOST_ACCESS_DAYS} days.",
+        )
 
 
 _WEBHOOK_FIXES = {
@@ -298,6 +311,7 @@ SERVICE_CHECKS: dict[str, Check] = {
     "github credentials": _probe_checks(of_github=True, is_rejection=True),
     "app suspended": lambda seen: map(suspended, seen.halts.suspended),
     "app uninstalled": _uninstalled,
+    "repository access": _forbidden,
     "webhook secret": _wrong_secret,
     "webhook unreachable": _webhook_unreachable,
     "ci unreachable": _probe_checks(of_github=False, is_rejection=False),

@@ -54,13 +54,13 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         commands = [] if is_quiet else recent.commands(api, changed, since, visit.settings.name, now)
     except Refused as refusal:
         log.warning("catch-up refused", error=str(refusal))
-        repos.note_access(api.redis, api.repo.id, is_refused=True)
+        repos.note_refusal(api.redis, api.repo.id, refusal.status, now)
         # The later steps would be refused too, so their work begins afresh after the next catch-up that succeeds.
         open_pulls = replace(visit.state.repo.open_pulls, rules="", unchecked=())
         visit.state = visit.state.with_repo(open_pulls=open_pulls, reviews_since=0)
         visit.wake(now if _has_moved(api) else max(now + NO_ACCESS_SECONDS, pace.next_round(visit)))
         return
-    repos.note_access(api.redis, api.repo.id, is_refused=False)
+    repos.note_access(api.redis, api.repo.id)
     changes = [_change_event(api, pull, kind) for pull in changed if (kind := _kind_of_change(visit, reader, pull))]
     _note_missed(visit, api, changed, commands, since)
     until = _add_events(visit, api, [*changes, *commands, *queued, *base_runs], now)

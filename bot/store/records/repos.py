@@ -86,12 +86,25 @@ def note_archived(redis: Redis, repo: Repo) -> bool:
     return bool(redis.set(keys.lock(f"archived {repo.id}"), 1, nx=True, ex=keys.REPO_SECONDS))
 
 
-def note_access(redis: Redis, repo_id: int, is_refused: bool) -> None:
-    """Store whether GitHub has refused the repository's latest poll. Only a change waits for the disk."""
-    if is_refused:
-        redis.hsetnx(keys.repo(repo_id), "refused", 1)
-    else:
-        redis.hdel(keys.repo(repo_id), "refused")
+def note_access(redis: Redis, repo_id: int) -> None:
+    redis.hdel(keys.repo(repo_id), "refused", "forbidden_since")
+
+
+def note_refusal(redis: Redis, repo_id: int, status: int, now: float) -> None:
+    """Store that GitHub has refused the repository's latest poll. Only a change waits for the disk."""
+    redis.hsetnx(keys.repo(repo_id), "refused", 1)
+    if status == 403:
+        redis.hsetnx(keys.repo(repo_id), "forbidden_since", now)
+    else:  # as for a repository that was deleted, or removed from the installation
+        redis.hdel(keys.repo(repo_id), "forbidden_since")
+
+
+def forbidden_since(redis: Redis, known: Sequence[Repo]) -> dict[str, float]:
+    """Return since when GitHub has answered 403 to each repository's polls, by the names of those where it does."""
+    with redis.pipeline(transaction=False) as pipeline:
+        for repo in known:
+            pipeline.hget(keys.repo(repo.id), "forbidden_since")
+        return {repo.name: float(since) for repo, since in zip(known, pipeline.execute(), strict=True) if since}
 
 
 def is_refused(redis: Redis, repo_id: int) -> bool:

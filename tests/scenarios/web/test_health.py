@@ -384,7 +384,7 @@ def test_a_repository_that_the_bot_has_left_is_neither_live_nor_red(start, app, 
     if end == "owners":
         world.restart(owners=("globex",))
     else:
-        world.gh.fail("GET", "^/repos", 403, times=None, message="Resource protected by organization SAML enforcement.")
+        world.gh.fail("GET", "^/repos", 404, times=None, message="Not Found")
     world.wait(130)
     page = read(world, "/dashboard/acme/widget")
     assert word in page and "Live" not in page and is_healthy(world)
@@ -393,3 +393,25 @@ def test_a_repository_that_the_bot_has_left_is_neither_live_nor_red(start, app, 
     world.clock.now += 3600
     world.settle()
     assert "Live" in read(world, "/dashboard/acme/widget") and failing(world) == ["configuration"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("end", ["mended", "deleted", "left for a week"])
+def test_a_repository_that_forbids_access(start, end):
+    world = start()
+    world.open(failed=[])
+    world.gh.fail("GET", "^/repos", 403, times=None, message="Resource protected by organization SAML enforcement.")
+    world.wait(130)
+    shows(world, "repository_access", "GitHub forbids the bot to read acme/widget", "single sign-on")
+    assert "SAML enforcement" in doctor(world).output
+    if end == "left for a week":
+        world.clock.now += 6 * DAY
+        world.settle()
+        assert failing(world) == ["repository_access"]
+    else:
+        world.gh.heal()
+    if end == "deleted":
+        world.gh.fail("GET", "^/repos", 404, times=None, message="Not Found")
+    world.clock.now += DAY if end == "left for a week" else 3600
+    world.settle()
+    assert is_healthy(world)
