@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import requests
 from redis import Redis
 
 from bot.core.model.state import FORMAT_VERSION
@@ -12,9 +13,12 @@ from bot.sandbox.github import GitHub
 from bot.sandbox.jenkins import Jenkins
 from bot.store import keys
 from bot.store.queue.scheduler import open_queue
+from bot.store.records.build_records import Record
 from bot.store.redis.private_server import socket_url
 from tests.chaos import building, builds_of, drain, has_passed, new_command, new_project, settings_for
+from tests.pages import BROKEN, BROKEN_LOG, FLAKY, text_of
 from tests.processes import runci, wait_for
+from tests.systems import LOG
 from tests.world import AUTHOR, MAINTAINER, SECRET, bot_comments, reply_to, rows
 
 RELEASES = {"c486a88": 1, "10e7175": 2}  # with the format that each writes
@@ -141,3 +145,41 @@ def test_a_releases_green_pull_request_is_indexed_and_followed_with_no_push(tmp_
             wait_for(shows("failure"), new.output)
             assert json.loads(redis.get(keys.state(subject)))["version"] == FORMAT_VERSION
     assert len(bot_comments(pull)) == 1
+
+
+def test_the_pages_show_what_a_release_recorded(tmp_path):
+    old_code = checked_out("10e7175", tmp_path / "release")
+    with GitHub() as github, Jenkins() as jenkins:
+        repo, settings = github.repo("acme/widget"), settings_for(github, jenkins) | {"RUNCI_WORKERS": 1}
+        repo.grant(MAINTAINER, "write")
+        repo.workflow("CI", "ci.yml", ["lint", "unit"], on=["pull_request", "push"], push_branches="main")
+        url = f"http://127.0.0.1:{settings['PORT']}"
+
+        def recorded():
+            with Redis.from_url(socket_url(tmp_path / "runci-data")) as redis:
+                record = Record(redis, repo.id)
+                return sum(len(record.outcomes(job)) for job in record.jobs())
+
+        def page(path=""):
+            return text_of(requests.get(f"{url}/r/acme/widget{path}", timeout=30).text)
+
+        with runci("serve", tmp_path, PYTHONPATH=old_code, **settings) as old:
+            old.wait_until_ready()
+            github.connect(f"{url}/webhook", SECRET)
+            github.deliver_in_background()
+            pull = repo.open_pull(MAINTAINER, fork=False)
+            pull.finish(["unit"], log=LOG)
+            wait_for(lambda: recorded() == 2, old.output)
+            pull.run("CI").rerun()
+            pull.finish()
+            wait_for(lambda: recorded() == 4, old.output)
+            broke = repo.push()
+            repo.runs[-1].finish(["unit"], log=BROKEN_LOG)
+            wait_for(lambda: recorded() == 6, old.output)
+
+        github.fail("GET", "/logs$", 410, times=None)  # so that the tests' names can come only from Redis
+        with runci("serve", tmp_path, RUNCI_PUBLIC_URL=url, **settings) as new:
+            new.wait_until_ready()
+            wait_for(lambda: f"{BROKEN} Fails in CI / unit since at least {broke[:7]}" in page(), page)
+            wait_for(lambda: f"{FLAKY} flaky" in page("/tests"), lambda: page("/tests"))
+            assert not new.events("step failed")
