@@ -44,13 +44,17 @@ def catch_up(visit: Visit, reader: Reader) -> None:
         changed = recent.changed_pulls(api, since)
         if visit.clock_was_set:  # another visit follows at once
             return
-        if any(_is_of_another_repo(api, pull) for pull in changed) and api.follow_rename():
+        is_quiet = not changed and _may_skip_other_lists(visit, api)
+        reads_base = bool(visit.settings.public_url) and not is_quiet
+        has_lost_name = any(_is_of_another_repo(api, pull) for pull in changed) or (
+            reads_base and branches.repository(api).id != api.repo.id
+        )
+        if has_lost_name and api.follow_rename():
             visit.wake(now)
             return
-        is_quiet = not changed and _may_skip_other_lists(visit, api)
         queued = [] if is_quiet else _merge_groups(visit, api)
         pushes = [] if is_quiet else _failed_pushes(api, since)
-        base_runs = _base_runs(visit, api, since) if visit.settings.public_url and not is_quiet else []
+        base_runs = _base_runs(visit, api, since) if reads_base else []
         commands = [] if is_quiet else recent.commands(api, changed, since, visit.settings.name, now)
     except Refused as refusal:
         log.warning("catch-up refused", error=str(refusal))

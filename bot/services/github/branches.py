@@ -58,4 +58,9 @@ def required_checks(api: Api, branch: str) -> list[str]:
 
 
 def default(api: Api) -> str:
-    return api.get(f"/repos/{api.repo.name}", Repository).default_branch
+    return repository(api).default_branch
+
+
+def repository(api: Api) -> Repository:
+    """Return the repository that has this name now, which after a rename may be another."""
+    return api.get(f"/repos/{api.repo.name}", Repository)
