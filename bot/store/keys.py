@@ -352,7 +352,10 @@ def log_errors(subject: Subject) -> str:
 
 
 def access(repo_id: int, question: str) -> str:
-    """A check of who may see the pages, its lock, or the last webhook that outdated such checks. Expires in an hour."""
+    """A check of who may see the pages, its lock, or the last webhook that outdated such checks.
+
+    Expires in an hour or, for the check of the repository itself, in REPO_SECONDS.
+    """
     return f"runci:access:{repo_id}:{_digest(question)}"
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
-from flask import abort, request
+from flask import request
 from redis import Redis, RedisError
-from werkzeug.exceptions import ServiceUnavailable
+from werkzeug.exceptions import NotFound, ServiceUnavailable
 
 from bot.core.model.events import HostTime, Repo
 from bot.services.errors import ServiceError
@@ -24,7 +24,6 @@ from bot.web.admin_token import is_token, require_token
 from bot.web.cookies import Cookies
 from bot.web.sign_in import SESSION
 
-NOT_FOUND = "This bot knows no such repository, or you may not see it."
 UNCONFIRMED = "GitHub can't be asked just now who may see this repository, so its pages are closed. Try again shortly."
 USUAL_CHECK_SECONDS, LONGEST_DELAY_SECONDS = 0.5, 1
 
@@ -37,6 +36,14 @@ class Viewer:
     is_operator: bool = False
     is_private: bool = False  # the repository is known not to be public
     login: str = ""  # empty unless the viewer has signed in
+
+
+class NotShown(NotFound):
+    """The answer for an unknown repository, and for one that the viewer may not see."""
+
+    def __init__(self, user: Account | None) -> None:
+        super().__init__("This bot knows no such repository, or you may not see it.")
+        self.login = user.login if user else ""
 
 
 class Access:
@@ -53,13 +60,15 @@ class Access:
         # There are two if a name has passed to another repository, and the webhook about it was lost.
         named = [repo for repo in read_repos(self._redis) if repo.name.casefold() == name.casefold()]
         if is_token(self._settings, request.authorization):
-            return self._operator(named[0], user) if named else abort(404, NOT_FOUND)
+            if not named:
+                raise NotShown(user)
+            return self._operator(named[0], user)
         for repo in named if self._settings.serves(name) else []:
             with suppress(RedisError):  # only a known name needs a write, so the error would give it away
                 if viewer := self._admit(repo, user, began):
                     return viewer
         self._delay(began)
-        return abort(404, NOT_FOUND)
+        raise NotShown(user)
 
     def _operator(self, repo: Repo, user: Account | None) -> Viewer:
         check, now = access_checks.read(self._redis, repo.id, VISIBILITY), self._clock()
@@ -67,23 +76,32 @@ class Access:
         return Viewer(repo, True, is_known and check.finding.is_private, user.login if user else "")
 
     def _admit(self, repo: Repo, user: Account | None, began: float) -> Viewer | None:
-        generation = self._generation(repo)
+        change, now = access_checks.last_change(self._redis, repo.id), self._clock()
+        if access_checks.last_closing(self._redis, repo.id).is_recent(now):
+            return None
+        generation = change.generation(now)
         visibility = self._check(repo, VISIBILITY, generation, partial(self._github.of_repo, repo), began)
         if visibility.finding.name.casefold() != repo.name.casefold():
             return None
-        is_closing = access_checks.last_change(self._redis, repo.id).is_closing(self._clock())
         deciding = visibility
-        if is_closing or not visibility.finding.can_read:
+        if not visibility.finding.can_read:
             if user is None:
                 return None
-            question = f"{user.id} {user.login}"
-            deciding = self._check(repo, question, generation, partial(self._github.of_user, repo, user), began)
+            ask = partial(self._ask_about_user, repo, user, visibility.finding)
+            deciding = self._check(repo, f"{user.id} {user.login}", generation, ask, began)
         is_outdated = self._generation(repo) != generation  # a webhook came while GitHub was asked
         if is_outdated or not deciding.finding.can_read:
             return None
         if visibility.has_failed or deciding.has_failed:  # this viewer was last admitted, so it tells them nothing new
             raise ServiceUnavailable(UNCONFIRMED, retry_after=RETRY_SECONDS)
-        return Viewer(repo, is_private=visibility.finding.is_private, login=user.login if user else "")
+        is_private = visibility.finding.is_private and deciding.finding.is_private and not change.is_recent(now)
+        return Viewer(repo, is_private=is_private, login=user.login if user else "")
+
+    def _ask_about_user(self, repo: Repo, user: Account, visibility: Finding, last: Finding) -> Finding:
+        """Ask about the repository again afterwards. If it has turned public, anyone can read it, but not its logs."""
+        found = self._github.of_user(repo, user, last)
+        is_private = found.can_read and visibility.is_private and self._github.of_repo(repo, visibility).is_private
+        return replace(found, is_private=is_private)
 
     def _generation(self, repo: Repo) -> str:
         return access_checks.last_change(self._redis, repo.id).generation(self._clock())
@@ -122,7 +140,4 @@ class Access:
 
 
 def _failed(last: Check, generation: str, now: HostTime) -> Check:
-    """Return the record of a failed check. It keeps the last finding, unless a webhook has outdated that."""
-    return replace(
-        last if last.generation == generation else Check(generation=generation), began_at=now, has_failed=True
-    )
+    return Check(last.finding, generation, now, has_failed=True)

@@ -49,7 +49,6 @@ class Attempt:
     next: str
 
 
-ATTEMPT = Cookie("runci_sign_in", Attempt, 15 * 60)
 SESSION = Cookie("runci_session", Account, 8 * HOUR)
 
 
@@ -65,17 +64,20 @@ def routes(settings: Settings, redis: Redis, clock: Callable[[], HostTime]) -> B
         _require_sign_in(settings)
         attempt = Attempt(secrets.token_urlsafe(24), secrets.token_urlsafe(48), _next())
         response = redirect(oauth.authorization_url(settings, attempt.state, attempt.verifier), 303)
-        cookies.write(response, ATTEMPT, attempt)
+        cookies.write(response, _cookie_of(attempt.state), attempt)
         return response
 
     @blueprint.get(oauth.CALLBACK_PATH)
     def callback() -> Response:
         _require_sign_in(settings)
-        attempt = _attempt(settings, cookies)
+        cookie = _cookie_of(request.args.get("state", ""))
+        if not cookies.was_sent(cookie) and cookies.read(SESSION) is not None:  # after Back or a reload
+            return redirect(f"{settings.public_url}/", 303)
+        attempt = _attempt(settings, cookies, cookie)
         user = _identify(settings, attempt)
         response = redirect(f"{settings.public_url}{attempt.next}", 303)
         cookies.write(response, SESSION, user)
-        cookies.delete(response, ATTEMPT)
+        cookies.delete(response, cookie)
         log.info("signed in", login=user.login)
         return response
 
@@ -103,17 +105,22 @@ def _next() -> str:
     return path if path.startswith("/r/") and not climbs and len(path) <= MAX_NEXT else "/"
 
 
-def _attempt(settings: Settings, cookies: Cookies) -> Attempt:
+def _cookie_of(state: str) -> Cookie[Attempt]:
+    """Each sign-in has its own cookie, so that one in another tab doesn't replace it."""
+    return Cookie(f"runci_sign_in_{state[:8]}", Attempt, 15 * 60)
+
+
+def _attempt(settings: Settings, cookies: Cookies, cookie: Cookie[Attempt]) -> Attempt:
     """Return the sign-in that this browser began, if it is the one that GitHub is answering."""
-    if not cookies.was_sent(ATTEMPT):
+    if not cookies.was_sent(cookie):
         abort(
             400,
             "Your browser sent no cookie for this sign-in. Either it blocks cookies, or the sign-in is over, took too "
             f"long, or began at another address than {settings.public_url}. {_AGAIN}",
         )
-    attempt = cookies.read(ATTEMPT) or abort(400, f"This sign-in has expired. {_AGAIN}")
+    attempt = cookies.read(cookie) or abort(400, f"This sign-in has expired. {_AGAIN}")
     if not hmac.compare_digest(attempt.state.encode(), request.args.get("state", "").encode(errors="replace")):
-        abort(400, f"This isn't the sign-in that your browser began last. {_AGAIN}")
+        abort(400, f"This isn't the sign-in that your browser began. {_AGAIN}")
     return attempt
 
 

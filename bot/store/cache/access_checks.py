@@ -12,7 +12,7 @@ from bot.store import formats, keys
 
 FRESH_SECONDS = 240  # leaves time for the check and the page within the promised five minutes
 RETRY_SECONDS = 30  # after a check that failed
-LAG_SECONDS = 30  # for how long after its webhook GitHub's API may still call a repository public
+LAG_SECONDS = 30  # for how long after its webhook GitHub's API may still answer as it did before a change
 LOCK_SECONDS, LOCK_WAIT_SECONDS = 60, 3
 VISIBILITY = ""  # the question about the repository itself; any other is about one user
 
@@ -29,18 +29,17 @@ class Finding:
 
 @dataclass(frozen=True)
 class Change:
-    """The latest webhook that may have changed who can see a repository."""
+    """A webhook that may have changed who can see a repository."""
 
     id: str = ""
     at: float = 0
-    closes: bool = False
 
-    def is_closing(self, now: HostTime) -> bool:
-        return self.closes and 0 <= now - self.at < LAG_SECONDS
+    def is_recent(self, now: HostTime) -> bool:
+        return 0 <= now - self.at < LAG_SECONDS
 
     def generation(self, now: HostTime) -> str:
         """Return a value that differs after each change, and again once GitHub's API has surely caught up with it."""
-        return f"{self.id} {self.is_closing(now)}"
+        return f"{self.id} {self.is_recent(now)}"
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,9 @@ def read(redis: Redis, repo_id: int, question: str) -> Check:
 
 
 def save(redis: Redis, repo_id: int, question: str, check: Check) -> None:
-    redis.set(keys.access(repo_id, question), formats.dump(check), ex=keys.HOUR)  # for its ETag
+    # An old check has an ETag, and lets an outage answer "try again" for a repository that was public.
+    seconds = keys.REPO_SECONDS if question == VISIBILITY else keys.HOUR
+    redis.set(keys.access(repo_id, question), formats.dump(check), ex=seconds)
 
 
 def lock(redis: Redis, repo_id: int, question: str) -> Lock:
@@ -73,12 +74,19 @@ def last_change(redis: Redis, repo_id: int) -> Change:
     return formats.load_if_readable(Change, redis.get(keys.access(repo_id, "change"))) or Change()
 
 
+def last_closing(redis: Redis, repo_id: int) -> Change:
+    return formats.load_if_readable(Change, redis.get(keys.access(repo_id, "closing"))) or Change()
+
+
 def outdate(redis: Redis, repo_ids: Iterable[int], closes: bool, now: HostTime) -> bool:
     """Outdate every check of these repositories, even one in flight. Return whether any of them is known."""
     known = [repo_id for repo_id in repo_ids if redis.exists(keys.repo(repo_id))]
-    change = formats.dump(Change(secrets.token_hex(8), now, closes))
+    change = formats.dump(Change(secrets.token_hex(8), now))
     with redis.pipeline(transaction=False) as pipeline:
         for repo_id in known:
+            if closes:
+                pipeline.set(keys.access(repo_id, "closing"), change, ex=keys.HOUR)
+                pipeline.delete(keys.access(repo_id, VISIBILITY))
             pipeline.set(keys.access(repo_id, "change"), change, ex=keys.HOUR)
         pipeline.execute()
     return bool(known)

@@ -7,8 +7,11 @@ from functools import partial
 import pytest
 
 from bot.store.cache.access_checks import LAG_SECONDS, RETRY_SECONDS
+from bot.store.keys import DAY
 from bot.web.app import create_app
+from tests import systems
 from tests.viewers import ADMIN_TOKEN, PAGE, Browser, with_pages
+from tests.world import MAINTAINER
 
 FIVE_MINUTES = 300
 UNKNOWN = "/r/acme/nosuch"
@@ -171,14 +174,53 @@ def test_webhooks_out_of_order_open_nothing_and_close_only_briefly(private):
 
 
 @pytest.mark.slow
-def test_an_api_that_lags_behind_its_webhook_opens_nothing(public):
+@pytest.mark.parametrize("then", ["nothing", "another webhook"])
+def test_an_api_that_lags_behind_its_webhook_opens_nothing(public, then):
+    viewers = Browser(public), Browser(public).sign_in("outsider")
     public.repo.make_private()
     public.deliver()
+    if then == "another webhook":
+        public.gh.emit("repository", public.repo, MAINTAINER, lambda: {"action": "renamed"})
+        public.deliver()
     public.repo.private = False
-    assert Browser(public).status() == 404
+    assert [viewer.status() for viewer in viewers] == [404, 404]
     public.repo.private = True
     public.clock.now += LAG_SECONDS
-    assert Browser(public).status() == 404
+    assert [viewer.status() for viewer in viewers] == [404, 404]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("trouble", ["the webhook is lost", "the API lags"])
+def test_turning_public_shows_strangers_no_private_log(new_world, trouble):
+    world = with_pages(new_world, private=True, excerpts=None)
+    jenkins = systems.Multibranch(world)
+    jenkins.configure("summary: true", "")
+    log = "FAILED tests/test_zoo.py::test_gate - AssertionError: a zebra got out\n"
+    path = f"{PAGE}/pull/{systems.failed_once(jenkins, log, author=MAINTAINER, fork=False).number}"
+    assert "a zebra got out" in Browser(world).sign_in().open(path).text
+    world.repo.make_private(False)
+    if trouble == "the API lags":
+        world.deliver()
+        world.repo.private = True
+        assert "zebra" not in Browser(world).sign_in().open(path).text
+        world.repo.private = False
+    page = Browser(world).sign_in("outsider").open(path)
+    assert page.status_code == 200 and "zebra" not in page.text
+
+
+@pytest.mark.slow
+def test_a_private_repository_that_takes_a_public_ones_name_adds_nothing_to_its_pages(public):
+    public.repo.pulls[1].close(MAINTAINER)
+    public.wait(300)
+    public.repo.rename("gizmo")
+    public.gh.outbox.clear()
+    successor = public.gh.repo("acme/widget")
+    successor.private = True
+    successor.workflow("CI", "ci.yml", ["unit"], on=["push"])
+    successor.push()
+    successor.runs[-1].finish(["unit"], log=systems.LOG)
+    public.wait(900)
+    assert public.record.jobs() == [] and Browser(public).status("/r/acme/gizmo") == 200
 
 
 def test_a_check_in_flight_cannot_outlive_the_webhook(public):
@@ -215,6 +257,20 @@ def test_pages_close_while_github_cannot_be_asked(new_world, trouble):
     world.gh.heal()
     world.clock.now += 3600 if trouble == "quota spent" else RETRY_SECONDS
     assert anyone.status() == 200
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("since", "status"), [("a quiet day", 503), ("a webhook", 503), ("turning private", 404)])
+def test_an_outage_does_not_make_a_public_repository_look_unknown(public, since, status):
+    assert Browser(public).status() == 200
+    if since == "a webhook":
+        public.gh.emit("repository", public.repo, MAINTAINER, lambda: {"action": "renamed"})
+    elif since == "turning private":
+        public.repo.make_private()
+    public.deliver()
+    public.clock.now += DAY if since == "a quiet day" else LAG_SECONDS
+    public.gh.fail("GET", "^/repositories/")
+    assert Browser(public).status(f"{PAGE}/tests.json") == status
 
 
 @pytest.mark.slow
@@ -273,7 +329,7 @@ def test_access_is_checked_again_within_five_minutes(private):
     for _ in range(2):
         assert reader.status() == reader.status() == 200
         private.clock.now += FIVE_MINUTES - 1
-    assert [call.status for call in checks(private)] == [200, 200, 304, 304]
+    assert [call.status for call in checks(private)] == [200, 200, 304, 304, 304, 304]
     del private.repo.roles["reader"]
     assert reader.status() == 404
 

@@ -1,9 +1,10 @@
 """Signing in with GitHub: the round trip, its cookies, and each way in which it can fail."""
 
 import html
+import re
 import ssl
 from functools import partial
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urljoin, urlsplit
 
 import pytest
 import trustme
@@ -37,6 +38,28 @@ def test_a_reader_signs_in_and_out_and_their_token_is_kept_nowhere(world, logs):
     assert "set-cookie" not in Browser(world).post(f"{world.url}/logout").headers  # as another site's form would
     assert "You have signed out" in browser.post(f"{world.url}/logout").text
     assert not browser.cookies and browser.status() == 404
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step", [1, -1])
+def test_two_tabs_both_sign_in_and_a_reload_is_no_error(world, step):
+    browser = Browser(world)
+    callbacks = {path: browser.visit_github(next=path) for path in (PAGE, f"{PAGE}/tests")}
+    for path, callback in list(callbacks.items())[::step]:
+        page = browser.get(callback)
+        assert (page.status_code, page.url) == (200, world.url + path)
+    assert browser.get(callbacks[PAGE]).status_code == 200 and len(browser.cookies) == 1
+
+
+@pytest.mark.slow
+def test_a_refusal_offers_a_sign_in_or_else_names_the_account_and_offers_a_sign_out(world):
+    browser, path = Browser(world), f"{PAGE}/tests?q=a+b"
+    [link] = re.findall(r'href="([^"]*login\?next[^"]*)"', browser.open(path).text)
+    use_github_as(world, "outsider")
+    github = browser.get(urljoin(world.url + path, link), allow_redirects=False).headers["location"]
+    page = browser.post(github, {"authorize": "1"})
+    assert (page.status_code, page.url) == (404, world.url + path)
+    assert "signed in as outsider" in page.text and "Sign out" in page.text and "login?next" not in page.text
 
 
 def test_next_never_leaves_the_site(world):
@@ -91,9 +114,10 @@ def used_before(world, browser):
 
 FAILURES = {
     "denied": (lambda _, browser: browser.visit_github(authorize="0"), 403, "You cancelled"),
-    "another's callback": (of_another_browser, 400, "isn't the sign-in that your browser began"),
+    "another's callback": (of_another_browser, 400, "no cookie for this sign-in"),
     "another's code": (with_a_stolen_code, 400, "has expired, or has been used"),
     "no cookies": (after(lambda _, browser: browser.cookies.clear()), 400, "blocks cookies"),
+    "changed state": (lambda _, browser: browser.visit_github() + "x", 400, "isn't the sign-in that your browser"),
     "no code": (lambda _, browser: browser.visit_github().replace("code=", "x="), 400, "didn't complete"),
     "made-up error": (lambda _, browser: browser.visit_github() + "&error=Call+us", 400, "didn't complete"),
     "code used": (used_before, 400, "has expired, or has been used"),
