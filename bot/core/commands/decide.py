@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from bot.core.commands import Command
+from bot.core.commands import Command, Keyword
 from bot.core.commands.decision import CommandSpec, Decision, Who
 from bot.core.commands.shared import hints
 from bot.core.commands.shared.binding import bind
@@ -39,6 +39,8 @@ def describe(commands: Sequence[Command], tasks: Sequence[Task] = ()) -> str:
     for command in commands:
         spec, listed = BY_VERB[command.verb], _listed(command)
         name, names = spec.name, f"[{', '.join(listed)}]" if listed else ""
+        if command.names == (Keyword.BLOCKING,):  # in brackets it would be read as a job's name
+            names = Keyword.BLOCKING.value
         reason = command.text.replace(REST, command.rest or "").split() if spec.takes == "names and reason" else ()
         issue = re.findall(r"#[0-9]+", command.text)[:1] if spec.takes == "tests" else ()
         described.append(" ".join(filter(None, (name, names or command.sha, *reason, *issue))))

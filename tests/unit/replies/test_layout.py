@@ -90,7 +90,11 @@ def test_status_shows_red_checks_and_absent_required_jobs():
 @pytest.mark.parametrize("login", [STRANGER, AUTHOR])
 @pytest.mark.parametrize(
     ("typed", "recorded"),
-    [("rerun failed jobs please", "run ci [failed]"), ("retry unit because the pool was down", "retry [unit]")],
+    [
+        ("rerun failed jobs please", "run ci [failed]"),
+        ("retry unit because the pool was down", "retry [unit]"),
+        ("retry what blocks", "retry what blocks"),
+    ],
 )
 def test_the_audit_trail_has_only_the_names_of_a_bare_list(login, typed, recorded):
     assert Conversation(facts(job())).say(login, typed).request.command == recorded
