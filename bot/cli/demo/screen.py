@@ -24,8 +24,8 @@ class Screen:
         self.console.print(Text(f"\n{words}", style="bold cyan"))
 
     def point_to_pages(self, url: str, password: str) -> None:
-        self.narrate("While the demo runs, anyone can open its repositories' pages. In the second, main is broken:")
-        self.console.print(f"  {url}/r/acme/widget\n  {url}/r/acme/gadget", soft_wrap=True)
+        self.narrate("While the demo runs, anyone can open its repositories' pages. In the first, main is broken:")
+        self.console.print(f"  {url}/r/acme/gadget\n  {url}/r/acme/widget", soft_wrap=True)
         self.narrate("Its dashboard has these commands and some weeks of earlier builds:")
         self.console.print(
             f"  {url}/dashboard\n  Sign in with any user name and the password {password}", soft_wrap=True

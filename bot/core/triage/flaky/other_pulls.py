@@ -61,7 +61,7 @@ def shared(
     if streak.is_shared and streak.ended_by:
         return Finding(fault, EvidenceKind.NEW, f"It failed the same way on {others}, but has passed elsewhere since")
     if streak.is_shared:
-        words = f"It fails the same way on {others}, and the job has passed nowhere since that began"
+        words = f"It fails the same way on {others}, and the job has yet to pass on newer code"
         return Finding(fault, EvidenceKind.SHARED, words, streak.failures[0].at)
     is_first = all(outcome.origin.place == place for outcome in streak.earlier)
     # A maintainer who labels or updates a branch of the repository's own is the actor, and hides its author.
