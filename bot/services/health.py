@@ -241,7 +241,7 @@ def _forbidden(seen: Snapshot) -> Checkups:
         yield fail(
             f"GitHub forbids the bot to read {first_few(names, NAMES_SHOWN)}, so commands there may go unanswered",
             f"`runci doctor {names[0]}` gives GitHub's reason, such as a missing permission, single sign-on or an IP "
-            f"allow list. This goes within an hour once that is mended, and otherwise after {LOST_ACCESS_DAYS} days.",
+            f"allow list. This goes when a poll succeeds, which can take an hour, or after {LOST_ACCESS_DAYS} days.",
         )
 
 
