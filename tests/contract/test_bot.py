@@ -3,6 +3,7 @@
 import pytest
 
 from bot.services.github.app.permissions import EVENTS, PERMISSIONS
+from bot.store.cache.access_checks import LAG_SECONDS
 from tests.checkup import doctor, in_good_order
 from tests.contract.checker import Checker
 from tests.contract.test_sandbox import WEBHOOKS
@@ -111,6 +112,7 @@ def test_the_checks_of_a_viewers_access(new_world, checker):
     assert Browser(world).status() == 200
     world.repo.make_private()
     world.deliver()
+    world.clock.now += LAG_SECONDS
     assert Browser(world).sign_in().status() == 200
     world.gh.calls[:] = [call for call in world.gh.calls if not call.path.startswith("/login/oauth/")]
     for call in world.gh.calls:
