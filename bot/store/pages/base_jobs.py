@@ -1,6 +1,6 @@
 """Each job's latest builds on the default branch. A page can't read every job's whole history in time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import cast
 
 from redis import Redis
@@ -29,12 +29,15 @@ def update(
 
 def read(redis: Redis, repo_id: int) -> dict[str, BaseJob]:
     stored = cast(dict[bytes, bytes], redis.hgetall(keys.base_jobs(repo_id)[0]))
-    return {name.decode(): job for name, row in stored.items() if (job := formats.load_if_readable(BaseJob, row))}
+    return _readable(stored.items())
 
 
 def read_failing(redis: Redis, repo_id: int) -> dict[str, BaseJob]:
     """Return only the rows that last failed, and the newest that didn't, which shows how old those are."""
     values, order = keys.base_jobs(repo_id)
     names = capped_hash.notable_and_newest(redis, order)
-    rows = zip(names, redis.hmget(values, names) if names else [], strict=True)
+    return _readable(zip(names, redis.hmget(values, names) if names else [], strict=True))
+
+
+def _readable(rows: Iterable[tuple[bytes, bytes | str | None]]) -> dict[str, BaseJob]:
     return {name.decode(): job for name, row in rows if (job := formats.load_if_readable(BaseJob, row))}
