@@ -23,8 +23,9 @@ LARGE_PAGE = """
 import flask
 flask.Flask.wsgi_app, served = lambda *call: large(*call), flask.Flask.wsgi_app
 def large(app, environ, respond):
-    is_large = environ["PATH_INFO"] == "/large"
-    return flask.Response(bytes(17 << 20))(environ, respond) if is_large else served(app, environ, respond)
+    if environ["PATH_INFO"] != "/large":
+        return served(app, environ, respond)
+    return flask.Response(bytes(int(environ["QUERY_STRING"])))(environ, respond)
 """
 
 
@@ -49,7 +50,12 @@ def view(web):
     with ExitStack() as stack:
 
         def view(path="/nowhere", headers="", method="GET", body=""):
-            connection = stack.enter_context(socket.create_connection(("127.0.0.1", web.port), timeout=60))
+            connection = stack.enter_context(socket.socket())
+            connection.settimeout(60)
+            # Packets and a window as small as a real network's. Loopback's let the kernel take megabytes of an answer.
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16 << 10)
+            connection.connect(("127.0.0.1", web.port))
             connection.sendall(f"{method} {path} HTTP/1.1\r\nHost: runci\r\n{headers}\r\n{body}".encode())
             return connection
 
@@ -112,14 +118,17 @@ def test_viewers_that_leave_or_ask_only_for_headers_give_their_room_back(web, vi
 
 
 @pytest.mark.parametrize("web", [LARGE_PAGE], ids=["large"], indirect=True)
-def test_answers_that_nobody_reads_take_bounded_room(github, web, view):
-    stalled = [view("/large"), view("/large")]
-    wait_for(lambda: len(answered(stalled)) == 2, "both answers to begin")
+@pytest.mark.parametrize(("viewers", "size"), [(2, 17 << 20), (86, 384 << 10)])
+def test_answers_that_nobody_reads_take_bounded_room(github, web, view, viewers, size):
+    stalled = []
+    for _ in range(viewers):
+        stalled.append(view(f"/large?{size}"))
+        wait_for(lambda: answered(stalled[-1:]), "the answer to begin")
 
     assert status_of(web.port, "/nowhere") == 503
     assert get(web, "/dashboard").ok
     ask(github, failed_pull(github))
-    assert len(answer_to(stalled[0]).read()) == 17 << 20
+    assert len(answer_to(stalled[0]).read()) == size
     wait_for(lambda: status_of(web.port, "/nowhere") == 404, "the room to be given back")
 
 

@@ -26,6 +26,7 @@ _QUEUE_SECONDS = 10
 _BODY_BYTES = 16 * 1024
 _UNREAD_BYTES = 32 * 1024 * 1024
 _CONNECTION_BYTES = _UNREAD_BYTES // 256  # the least that an answer counts for: granian takes 1,024 connections in all
+_PIECE_BYTES = 4 * 1024
 _RETRY_SECONDS = 5
 _WARNING_SECONDS = 60
 
@@ -78,10 +79,12 @@ class PageGateway:
         size = max(len(answer.body), _CONNECTION_BYTES)
         share.unread_bytes += size
         try:
-            # granian holds an answer for as long as the viewer takes to read it. The only sign that it has let go is
-            # the end of the connection, and it reports that only for a stream.
+            # granian holds an answer for as long as the viewer takes to read it, and tells only of a stream when it
+            # has let go: `client_disconnect` returns once the last piece is in its write buffer, or the viewer has
+            # gone. That buffer holds 16 pieces of any size, so only small ones keep an unread answer counted.
             stream = protocol.response_stream(answer.status, [*answer.headers, ("Connection", "close")])
-            await stream.send_bytes(answer.body)
+            for start in range(0, len(answer.body), _PIECE_BYTES):
+                await stream.send_bytes(answer.body[start : start + _PIECE_BYTES])
             del answer, stream
             await protocol.client_disconnect()
         finally:
