@@ -72,7 +72,8 @@ class Access:
 
     def _operator(self, repo: Repo, user: Account | None) -> Viewer:
         check, now = access_checks.read(self._redis, repo.id, VISIBILITY), self._clock()
-        is_known = check.is_fresh(self._generation(repo), now) and not check.has_failed
+        generation = access_checks.last_change(self._redis, repo.id).generation(now)
+        is_known = check.is_fresh(generation, now) and not check.has_failed
         return Viewer(repo, True, is_known and check.finding.is_private, user.login if user else "")
 
     def _admit(self, repo: Repo, user: Account | None, began: float) -> Viewer | None:
@@ -89,7 +90,8 @@ class Access:
                 return None
             ask = partial(self._ask_about_user, repo, user, visibility.finding)
             deciding = self._check(repo, f"{user.id} {user.login}", generation, ask, began)
-        is_outdated = self._generation(repo) != generation  # a webhook came while GitHub was asked
+        latest = access_checks.last_change(self._redis, repo.id)
+        is_outdated = latest.id not in ("", change.id)  # a webhook came while GitHub was asked
         if is_outdated or not deciding.finding.can_read:
             return None
         if visibility.has_failed or deciding.has_failed:  # this viewer was last admitted, so it tells them nothing new
@@ -102,9 +104,6 @@ class Access:
         found = self._github.of_user(repo, user, last)
         is_private = found.can_read and visibility.is_private and self._github.of_repo(repo, visibility).is_private
         return replace(found, is_private=is_private)
-
-    def _generation(self, repo: Repo) -> str:
-        return access_checks.last_change(self._redis, repo.id).generation(self._clock())
 
     def _check(
         self, repo: Repo, question: str, generation: str, ask: Callable[[Finding], Finding], began: float

@@ -236,6 +236,18 @@ def test_a_check_in_flight_cannot_outlive_the_webhook(public):
     assert other_process.get(PAGE).status_code == 404
 
 
+@pytest.mark.slow
+def test_a_check_in_flight_survives_the_end_of_an_earlier_webhooks_lag(public):
+    def pass_time(method, path, when):
+        if path.startswith("/repositories/") and when == "after":
+            public.clock.now += LAG_SECONDS
+
+    public.gh.emit("repository", public.repo, MAINTAINER, lambda: {"action": "renamed"})
+    public.deliver()
+    public.gh.intercept = pass_time
+    assert Browser(public).status() == 200
+
+
 @pytest.mark.parametrize("trouble", ["down", slow("malformed"), slow("revoked"), slow("quota spent")])
 def test_pages_close_while_github_cannot_be_asked(new_world, trouble):
     world = with_pages(new_world, app=False)
