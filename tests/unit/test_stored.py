@@ -3,6 +3,7 @@
 `format-N.json` has each shape that is new or changed in that format. `format-1-tasks.json` has requests in each phase
 on each CI system, with what the first release's reply and audit trail said of them. `format-N-written.jsonl` has
 what version 0.N.0 wrote in the scenarios: enough of each shape that every field that they set is set in one.
+`format-N-enums.json` has the values of each enum in those shapes, since the samples hold only some of them.
 """
 
 import json
@@ -150,6 +151,23 @@ def within(old, new):
     return old == new
 
 
+def enums_in(schema):
+    """Yield the values of each enum or literal in a JSON schema."""
+    if isinstance(schema, dict):
+        if "enum" in schema:
+            yield set(schema["enum"])
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            yield from enums_in(part)
+
+
+def stored_enums(redis):
+    samples = {name: sample for version in SAMPLES for name, sample in SAMPLES[version].items()} | dict(WRITTEN[3])
+    types = [type(opened(redis, name, sample)) for name, sample in without(samples, "fault jobs").items()]
+    return list(enums_in([TypeAdapter(each).json_schema() for each in types]))
+
+
 def without(sample, *names):
     return {name: value for name, value in sample.items() if name not in names}
 
@@ -185,6 +203,11 @@ def test_what_format_3_wrote_opens_whole(redis, name, sample):
     else:
         expected = without(sample, "version") if isinstance(sample, dict) else sample
         assert within(expected, as_json(opened(redis, name, sample)))
+
+
+def test_every_value_that_format_3_can_store_is_still_known(redis):
+    released, known = json.loads((FOLDER / "format-3-enums.json").read_text()), stored_enums(redis)
+    assert [values for values in released if not any(set(values) <= each for each in known)] == []
 
 
 @pytest.mark.parametrize("step", STEPS_RENAMED_IN_3.values())
