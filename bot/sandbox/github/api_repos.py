@@ -151,9 +151,13 @@ def get_branch(c: Context) -> Response:
 
 @routes.on("GET", REPO + "/rules/branches/{branch}")
 def list_branch_rules(c: Context) -> Response:
-    checks = [{"context": context} for context in c.repo.rulesets.get(c.params["branch"], [])]
-    parameters = {"required_status_checks": checks, "strict_required_status_checks_policy": False}
-    return c.page([{"type": "required_status_checks", "parameters": parameters}] if checks else [], dict)
+    """GitHub doesn't merge the rules of several rulesets. Here, each required check has a ruleset of its own."""
+
+    def rule(context: str) -> Json:
+        parameters = {"required_status_checks": [{"context": context}], "strict_required_status_checks_policy": False}
+        return {"type": "required_status_checks", "parameters": parameters}
+
+    return c.page(c.repo.rulesets.get(c.params["branch"], []), rule)
 
 
 @routes.on("GET", REPO + "/activity")

@@ -320,6 +320,7 @@ def test_a_buildkite_token_that_soon_expires(app, days, expected):
     [
         ("true", ["runci/summary"], ["runci/template"], []),
         ("true", ["runci/summary", "unit"], ["gate"], ["warn main also requires unit, gate, whose failure ejects"]),
+        ("true", [], ["runci/summary"] * 100 + ["gate"], ["warn main also requires gate, whose failure ejects"]),
         ("true", [], [], ["warn I see no rule that main requires runci/summary"]),
         ("false", [], [], ["warn Nothing is retried in the merge queue"]),
     ],

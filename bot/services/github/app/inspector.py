@@ -9,7 +9,6 @@ from urllib.parse import quote
 
 from github import GithubIntegration
 from github.GithubApp import GithubApp
-from github.GithubObject import GithubObject
 from github.Hook import Hook
 from github.HookDelivery import HookDeliverySummary
 from github.Installation import Installation
@@ -24,7 +23,6 @@ from bot.services.github.client import Client
 from bot.services.github.transport import PAGE_SIZE, new_github, route
 
 T = TypeVar("T")
-Listed = TypeVar("Listed", bound=GithubObject)
 
 
 class Inspector:
@@ -50,7 +48,7 @@ class Inspector:
         return self._integration.get_app()
 
     def installations(self) -> Iterator[Installation]:
-        return _all(self._integration.get_installations())
+        return _all(self._integration.get_installations().get_page)
 
     def installation_on(self, repo: str) -> Installation | None:
         return _unless_missing(lambda: self._integration.get_repo_installation(*repo.split("/")))
@@ -67,8 +65,8 @@ class Inspector:
     def repositories(self, owner: str) -> list[Repository]:
         """Return those of the owner's repositories that the installation has, or that the token's account works on."""
         path = "/installation/repositories" if self._installation else "/user/repos"
-        repos = _all(PaginatedList(Repository, self._github.requester, path, None, list_item="repositories"))
-        return [repo for repo in repos if repo.full_name.casefold().startswith(f"{owner.casefold()}/")]
+        repos = PaginatedList(Repository, self._github.requester, path, None, list_item="repositories")
+        return [repo for repo in _all(repos.get_page) if repo.full_name.casefold().startswith(f"{owner.casefold()}/")]
 
     def repository(self, repo: str) -> Repository | None:
         return _unless_missing(self._github.get_repo(repo).complete)
@@ -76,7 +74,7 @@ class Inspector:
     def hooks(self, repo: str) -> list[Hook] | None:
         """Return the repository's webhooks; None unless the account is an admin of the repository."""
         try:
-            return list(self._github.get_repo(repo).get_hooks().get_page(0))
+            return list(_all(self._github.get_repo(repo).get_hooks().get_page))
         except Refused:
             return None
 
@@ -91,16 +89,20 @@ class Inspector:
         return _unless_missing(lambda: self._github.get_repo(repo).get_workflow(file).state) or "deleted"
 
     def workflow_paths(self, repo: str) -> list[str]:
-        return [workflow.path for workflow in _all(self._github.get_repo(repo).get_workflows())]
+        return [workflow.path for workflow in _all(self._github.get_repo(repo).get_workflows().get_page)]
 
     def required_checks(self, repo: str, branch: str) -> list[str]:
         """Return the checks that a branch's protection and rulesets require, as far as they can be read."""
         read, name, found = partial(self.client.call, self._installation, "GET"), quote(branch, safe=""), list[str]()
+
+        def rules(page: int) -> list[shapes.Rule]:
+            paging = {"per_page": PAGE_SIZE, "page": page + 1}
+            return parsed(read(f"/repos/{repo}/rules/branches/{name}", paging), list[shapes.Rule])
+
         with suppress(Refused):
             found += parsed(read(f"/repos/{repo}/branches/{name}"), shapes.Branch).required_checks
         with suppress(Refused):  # as for a private repository on a free plan
-            rules = parsed(read(f"/repos/{repo}/rules/branches/{name}", {"per_page": PAGE_SIZE}), list[shapes.Rule])
-            found += [check for rule in rules for check in rule.required_checks]
+            found += [check for rule in _all(rules) for check in rule.required_checks]
         return list(dict.fromkeys(found))
 
     def sees_team(self, team: str) -> bool:
@@ -113,10 +115,10 @@ def owner_of(installation: Installation) -> str:
     return str((installation.raw_data.get("account") or {}).get("login", ""))
 
 
-def _all(listing: PaginatedList[Listed]) -> Iterator[Listed]:
+def _all(get_page: Callable[[int], list[T]]) -> Iterator[T]:
     """Yield every entry. Pages are asked for by number, since iterating would follow the URLs in the answers."""
     for number in count():
-        yield from (page := list(listing.get_page(number)))
+        yield from (page := get_page(number))
         if len(page) < PAGE_SIZE:
             return
 
