@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import random
 import select
 import signal
 import socket
@@ -17,15 +18,16 @@ from tests.recovery.live import ADMIN_TOKEN, ask, connect, failed_pull, get
 from tests.world import SECRET
 
 ADMITTED = 20
+SOCKETS = Path("/proc/net/tcp")
 OPERATOR = f"Authorization: Bearer {ADMIN_TOKEN}\r\n"
 FORK, SPAWN = (f"import multiprocessing; multiprocessing.set_start_method({way!r})" for way in ("fork", "spawn"))
 LARGE_PAGE = """
-import flask
+import flask, random
 flask.Flask.wsgi_app, served = lambda *call: large(*call), flask.Flask.wsgi_app
 def large(app, environ, respond):
     if environ["PATH_INFO"] != "/large":
         return served(app, environ, respond)
-    return flask.Response(bytes(int(environ["QUERY_STRING"])))(environ, respond)
+    return flask.Response(random.Random(0).randbytes(int(environ["QUERY_STRING"])))(environ, respond)
 """
 
 
@@ -130,6 +132,33 @@ def test_answers_that_nobody_reads_take_bounded_room(github, web, view, viewers,
     ask(github, failed_pull(github))
     assert len(answer_to(stalled[0]).read()) == size
     wait_for(lambda: status_of(web.port, "/nowhere") == 404, "the room to be given back")
+
+
+@pytest.mark.skipif(not SOCKETS.exists(), reason="only Linux lists its sockets in a file")
+@pytest.mark.parametrize("web", [LARGE_PAGE], ids=["large"], indirect=True)
+def test_an_answer_that_almost_fits_in_the_kernel_takes_room_too(web, view):
+    def held():
+        rows = map(str.split, SOCKETS.read_text().splitlines())
+        return len({row[2] for row in rows if row[1].endswith(f":{web.port:04X}") and row[3] == "01"})  # established
+
+    def stall(size):
+        connection = view(f"/large?{size}")
+        assert connection.recv(1, socket.MSG_PEEK)
+        return connection
+
+    stall((32 << 20) - 1)  # which leaves room for one more
+    for size in range(32 << 10, 384 << 10, 32 << 10):  # how much the kernel takes varies
+        wait_for(lambda: status_of(web.port, "/nowhere") == 404, "room")
+        stalled = [stall(size) for _ in range(10)]
+        wait_for(lambda: held() <= 2, f"the server to hold only the answers of {size} bytes that it has room for")
+        for connection in stalled:
+            connection.close()
+
+
+@pytest.mark.parametrize("web", [LARGE_PAGE], ids=["large"], indirect=True)
+def test_an_answer_arrives_whole_however_it_divides_into_pieces(view):
+    for size in (0, 1, 4095, 4096, 4097, 12288, 12289, 16400, 16401, 64 << 10, 2 << 20):
+        assert answer_to(view(f"/large?{size}")).read() == random.Random(0).randbytes(size)
 
 
 def test_a_page_takes_only_a_small_body(view):

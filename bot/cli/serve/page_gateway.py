@@ -7,8 +7,10 @@ the memory of answers that haven't been read. The operator has limits apart from
 import asyncio
 import json
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from http import HTTPStatus
+from itertools import pairwise
 
 import structlog
 from granian.rsgi import HTTPProtocol, ProtocolClosed, Scope  # type: ignore[attr-defined]
@@ -27,6 +29,8 @@ _BODY_BYTES = 16 * 1024
 _UNREAD_BYTES = 32 * 1024 * 1024
 _CONNECTION_BYTES = _UNREAD_BYTES // 256  # the least that an answer counts for: granian takes 1,024 connections in all
 _PIECE_BYTES = 4 * 1024
+_BUFFERED_PIECES = 16  # what granian's write buffer holds, whatever their size
+_KERNEL_BYTES = 12 * 1024  # the kernel takes this much of an answer at once, even if nobody reads
 _RETRY_SECONDS = 5
 _WARNING_SECONDS = 60
 
@@ -81,10 +85,10 @@ class PageGateway:
         try:
             # granian holds an answer for as long as the viewer takes to read it, and tells only of a stream when it
             # has let go: `client_disconnect` returns once the last piece is in its write buffer, or the viewer has
-            # gone. That buffer holds 16 pieces of any size, so only small ones keep an unread answer counted.
+            # gone.
             stream = protocol.response_stream(answer.status, [*answer.headers, ("Connection", "close")])
-            for start in range(0, len(answer.body), _PIECE_BYTES):
-                await stream.send_bytes(answer.body[start : start + _PIECE_BYTES])
+            for piece in _pieces(answer.body):
+                await stream.send_bytes(piece)
             del answer, stream
             await protocol.client_disconnect()
         finally:
@@ -134,6 +138,17 @@ class PageGateway:
             # A browser sends the token only once it has been asked for it.
             return _Refused(HTTPStatus.UNAUTHORIZED, "give RUNCI_ADMIN_TOKEN as a Bearer token or as the password")
         return _Refused(HTTPStatus.SERVICE_UNAVAILABLE, "too many pages are being viewed; try again in a few seconds")
+
+
+def _pieces(body: bytes) -> Iterator[bytes]:
+    """Divide an answer so that its last piece enters granian's write buffer only once the kernel has nearly all of it.
+
+    The last pieces are single bytes, which push the rest out of that buffer. Otherwise an answer a little larger than
+    the kernel takes would stay there, and keep its connection, with its room given back.
+    """
+    tail = len(body) - _BUFFERED_PIECES if len(body) > _KERNEL_BYTES else len(body)
+    for start, end in pairwise([*range(0, tail, _PIECE_BYTES), *range(tail, len(body) + 1)]):
+        yield body[start:end]
 
 
 def _refuse(scope: Scope, protocol: HTTPProtocol, refusal: _Refused) -> None:
