@@ -42,7 +42,9 @@ def assert_done_once(comment):
 
 
 def get(web, path):
-    return requests.get(f"http://127.0.0.1:{web.port}{path}", auth=("", ADMIN_TOKEN), timeout=10)
+    # The first page waits for the pages' process to start, which is slow on a busy machine.
+    seconds = 10 if path in ("/healthz", "/readyz", "/metrics") else 60
+    return requests.get(f"http://127.0.0.1:{web.port}{path}", auth=("", ADMIN_TOKEN), timeout=seconds)
 
 
 def post(web, event, body, chunked=False):

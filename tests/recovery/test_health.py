@@ -1,4 +1,4 @@
-from tests.processes import runci, status_of, wait_for
+from tests.processes import runci, wait_for
 from tests.recovery.live import dashboard, metric
 
 
@@ -29,6 +29,5 @@ def test_idle_workers_find_out_that_the_token_is_revoked(start):
     serve.wait_until_ready()
     wait_for(lambda: serve.events("service is down"), "two probes", seconds=60)
     assert metric(serve, 'runci_check_failing{check="github_credentials"}') == 1
-    wait_for(lambda: status_of(serve.port, "/nowhere") == 404, "the pages' process to start", seconds=60)
     assert "GitHub rejects the credentials of the token" in dashboard(serve)
     assert "hunter2" not in dashboard(serve) + serve.output()

@@ -75,9 +75,7 @@ def answered(connections):
 
 
 def pages_pid(web):
-    """The first page waits for its process to start, which on a busy machine takes longer than `get` allows."""
-    url = f"http://127.0.0.1:{web.port}/dashboard"
-    wait_for(lambda: requests.get(url, auth=("", ADMIN_TOKEN), timeout=60).ok, web.output)
+    wait_for(lambda: get(web, "/dashboard").ok, web.output)
     return web.pids("pages")[-1]
 
 
@@ -214,7 +212,6 @@ def test_it_ends_with_the_server(web, number):
 def test_its_log_masks_secrets(start, redis_url):
     web = start("web", redis_url, RUNCI_LOG_LEVEL="debug")
     web.wait_until_ready()
-    pages_pid(web)
 
     assert get(web, f"/nowhere/{SECRET}").status_code == 404
     assert "/nowhere/[secret]" in [event["path"] for event in web.events("request")]
