@@ -121,6 +121,7 @@ def test_at_a_terminal_it_asks_whether_the_app_may_push(gh, tmp_path, typed, lev
     assert gh.app.asks.permissions == PERMISSIONS | {"contents": level}
 
 
+@pytest.mark.slow
 def test_over_ssh_for_an_organization_on_enterprise_server(tmp_path):
     with GitHub(prefix="/api/v3", enterprise=True) as gh:
         with Terminal(gh, tmp_path, SSH_CONNECTION="yes", BROWSER="true") as terminal:
@@ -138,6 +139,7 @@ def test_over_ssh_for_an_organization_on_enterprise_server(tmp_path):
         assert all(each in checkup for each in ("@ci-bot", "has all 9 permissions", "installed on acme", "signed"))
 
 
+@pytest.mark.slow
 def test_with_leave_it_replaces_the_credentials_and_keeps_other_settings(gh, tmp_path):
     old = 'export RUNCI_GITHUB_TOKEN=old\nRUNCI_APP_KEY="old\nold"\nRUNCI_APP_CLIENT_SECRET_FILE=old'
     Path(".env").write_text(f"# ours\n{old}\nPORT=9000")
@@ -150,6 +152,7 @@ def test_with_leave_it_replaces_the_credentials_and_keeps_other_settings(gh, tmp
     assert Path(".env").read_text().startswith("# ours\nPORT=9000\nRUNCI_NAME=ci-bot\n")
 
 
+@pytest.mark.slow
 def test_credentials_that_cant_be_saved_here_go_elsewhere(gh, tmp_path):
     with Terminal(gh, tmp_path, *ANSWERS, "--no-browser") as terminal:
         address = terminal.create_app_elsewhere()
@@ -160,6 +163,7 @@ def test_credentials_that_cant_be_saved_here_go_elsewhere(gh, tmp_path):
     assert_saved(gh, Path(re.search(r"Both are in (.*) instead", screen)[1]))
 
 
+@pytest.mark.slow
 def test_an_expired_code(gh, tmp_path):
     with Terminal(gh, tmp_path, *ANSWERS, "--no-browser") as terminal:
         address = terminal.create_app_elsewhere()

@@ -79,6 +79,7 @@ def test_a_run_that_skips_the_tests_turns_nothing_green(world, ci):
     assert audit_trail.recent(world.redis, 1)[0].command == "run ci [slow] skip-test=true"
 
 
+@pytest.mark.slow
 @on(Dispatched, slow(OnJenkins))
 def test_it_neither_hides_a_failure_nor_makes_that_look_flaky(world, ci):
     world.say(ci.pull, MAINTAINER, "@bot run ci [slow]")
@@ -94,6 +95,7 @@ def test_it_neither_hides_a_failure_nor_makes_that_look_flaky(world, ci):
     assert "❌ failed" in status and "not the job's result" in status
 
 
+@pytest.mark.slow
 @on(slow(Dispatched), OnJenkins)
 def test_its_failure_is_explained_but_turns_nothing_red(world, ci):
     world.say(ci.pull, MAINTAINER, "@bot run ci [slow] size=s --verbose")
@@ -116,6 +118,7 @@ def test_each_set_of_arguments_has_one_build_though_answers_are_lost(world, ci):
     assert ci.sent("note") == ["a", "b"]
 
 
+@pytest.mark.slow
 @on(slow(Dispatched), OnJenkins)
 def test_cancel_stops_them_all(world, ci):
     replies = [world.say(ci.pull, MAINTAINER, f"@bot run ci [slow] {text}") for text in ("", "note=a", "note=b")]

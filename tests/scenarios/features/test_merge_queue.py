@@ -34,6 +34,7 @@ def runs_on(world, sha):
     return {run.name: run for run in world.repo.runs_by_sha[sha]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("way", "failed", "state"),
     [

@@ -363,6 +363,7 @@ def test_joining_a_stack_makes_ci_expected(world):
     assert summary_of(world, pull)[0] == "pending"
 
 
+@pytest.mark.slow
 def test_a_missing_workflow_that_stops_being_optional_is_waited_for(world):
     world.configure("summary: {optional: [CI]}")
     labeller(world)

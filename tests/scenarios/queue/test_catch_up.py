@@ -9,6 +9,7 @@ from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows
 ROUND = 121
 
 
+@pytest.mark.slow
 def test_lost_commands_are_found_and_a_late_webhook_repeats_nothing(world):
     first, second = world.open(failed=["lint"]), world.open(failed=["lint"])
     comments = [world.write(first, AUTHOR, "@bot run ci"), second.review_comment(AUTHOR, "@bot run ci")]

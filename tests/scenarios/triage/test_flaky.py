@@ -61,6 +61,7 @@ def test_retries_end_at_the_limit_and_a_new_commit_uses_the_same_comment(world):
         world.push(pull)
 
 
+@pytest.mark.slow
 def test_a_compile_error_is_shown_and_never_retried(world):
     world.configure("retries: {automatic: 3}")
     pull = fail(world, "WARNING: Retrying after connection broken by 'ReadTimeoutError'\n" + COMPILER)

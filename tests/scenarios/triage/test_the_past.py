@@ -156,6 +156,7 @@ def test_the_report_counts_every_leg_and_attempt_of_a_large_run_but_no_job_that_
     assert (found["tests"][0]["flakes"], found["tests"][0]["lost_seconds"], len(found["jobs"])) == (31, 31 * 60, 30)
 
 
+@pytest.mark.slow
 def test_a_new_repositorys_flakes_are_known_on_the_first_day(world):
     two_weeks(world)
     world.open()

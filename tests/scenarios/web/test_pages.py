@@ -128,6 +128,7 @@ def test_a_green_that_cant_be_confirmed_is_not_shown(world):
     assert "CI has passed" not in read(world, "/pull/1", "verdict", as_operator=True)
 
 
+@pytest.mark.slow
 def test_tests_are_listed_by_cost_with_a_search_a_page_and_json(world):
     pull = flake(world, seconds=300)
     flake(world, BROKEN_LOG, seconds=900)

@@ -48,6 +48,7 @@ def test_a_log_that_gives_no_reason_has_no_key_line(text):
     assert key_line(text) == ""
 
 
+@pytest.mark.slow
 def test_no_title_or_key_line_is_normalized():
     failures = [read(log(name)) for name in ANSWERS]
     said = [f"{fault.title} {find_key_line(failure, fault)}" for failure in failures for fault in failure.faults]

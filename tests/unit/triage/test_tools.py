@@ -208,6 +208,7 @@ def test_the_first_releases_signatures_still_hold(name):
     assert read(log(name)).signature == RELEASED[name]
 
 
+@pytest.mark.slow
 def test_the_second_releases_faults_are_still_known():
     """Release 0.2 recorded flakes under these ids."""
     ids = {name: {id for fault in read(log(name)).faults for id in fault.ids} for name in RECORDED}
