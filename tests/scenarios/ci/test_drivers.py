@@ -180,7 +180,7 @@ def test_a_system_that_is_down_holds_up_only_its_own_rows_and_turns_nothing_gree
 
 
 @pytest.mark.slow
-@on(STARTABLE, quick=[Label])
+@on(STARTABLE)
 def test_on_push_starts_an_outsiders_commit_once_it_is_approved_and_a_push_stops_it(ci):
     ci.configure("summary: true\nallow: {author: run}", keys="on_push: true")
     world = ci.world

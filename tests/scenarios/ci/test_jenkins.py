@@ -33,7 +33,7 @@ def edge(world, result="FAILURE", config="", **project):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "project",
-    [slow({}), {"parameters": True}, {"suffixes": ("-head", "-merge")}, slow({"suffixes": ("-head",)})],
+    [{}, {"parameters": True}, {"suffixes": ("-head", "-merge")}, {"suffixes": ("-head",)}],
     ids=str,
 )
 def test_a_build_is_followed_from_the_queue_to_its_real_end(world, project):

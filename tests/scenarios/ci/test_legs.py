@@ -62,7 +62,7 @@ def test_a_dispatch_jobs_status_follows_its_legs_with_no_summary(world):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "base_moves", "verdict"),
-    [("label", False, "known flaky"), slow("label", True, "unknown"), slow("dispatch", False, "known flaky")],
+    [("label", False, "known flaky"), ("label", True, "unknown"), ("dispatch", False, "known flaky")],
 )
 def test_run_ci_runs_it_whole_and_a_pass_of_the_same_code_shows_a_flake(world, kind, base_moves, verdict):
     set_up(world, kind)
@@ -179,7 +179,7 @@ def test_a_run_that_is_no_use_to_re_run_is_replaced(world, change):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cured", [True, slow(False)])
+@pytest.mark.parametrize("cured", [True, False])
 def test_a_reply_waits_for_the_automatic_retry_of_an_ordinary_job(world, cured):
     world.configure("greeting: false\nretries: {automatic: 1}")
     pull = world.open(failed=[])

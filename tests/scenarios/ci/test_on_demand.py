@@ -260,7 +260,7 @@ def test_a_dispatch_of_a_forks_code_needs_approval_whatever_the_file_says(new_wo
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("second", ["run ci [gpu]", slow("cancel")])
+@pytest.mark.parametrize("second", ["run ci [gpu]", "cancel"])
 def test_rows_that_joined_a_label_with_no_run_end_too(world, second):
     workflow = world.repo.workflows["gpu.yml"]
     pull, workflow.on = world.open(failed=[]), set()
@@ -313,7 +313,7 @@ def test_a_dispatched_run_that_is_rerun_on_the_web_is_read_again(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("held", ["benchmark", slow("lint")])
+@pytest.mark.parametrize("held", ["benchmark", "lint"])
 def test_a_push_whose_webhook_is_lost_takes_off_the_label_while_a_task_is_held(world, held):
     pull = world.open()
     world.say(pull, MAINTAINER, "@bot run ci [gpu]")

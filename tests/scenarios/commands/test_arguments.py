@@ -4,7 +4,6 @@ import pytest
 
 from bot.sandbox.server import DROPPED
 from bot.store.records import audit_trail
-from tests.marks import slow
 from tests.world import AUTHOR, MAINTAINER, rows, summary_of
 
 ARGS = "{size: {choices: [s, l], default: s}, skip-test: {flag: true}, verbose: {flag: true, counts: true}, note: {}}"
@@ -80,7 +79,7 @@ def test_a_run_that_skips_the_tests_turns_nothing_green(world, ci):
 
 
 @pytest.mark.slow
-@on(Dispatched, slow(OnJenkins))
+@on(Dispatched, OnJenkins)
 def test_it_neither_hides_a_failure_nor_makes_that_look_flaky(world, ci):
     world.say(ci.pull, MAINTAINER, "@bot run ci [slow]")
     ci.finish(passed=False)
@@ -96,7 +95,7 @@ def test_it_neither_hides_a_failure_nor_makes_that_look_flaky(world, ci):
 
 
 @pytest.mark.slow
-@on(slow(Dispatched), OnJenkins)
+@on(Dispatched, OnJenkins)
 def test_its_failure_is_explained_but_turns_nothing_red(world, ci):
     world.say(ci.pull, MAINTAINER, "@bot run ci [slow] size=s --verbose")
     ci.finish()
@@ -119,7 +118,7 @@ def test_each_set_of_arguments_has_one_build_though_answers_are_lost(world, ci):
 
 
 @pytest.mark.slow
-@on(slow(Dispatched), OnJenkins)
+@on(Dispatched, OnJenkins)
 def test_cancel_stops_them_all(world, ci):
     replies = [world.say(ci.pull, MAINTAINER, f"@bot run ci [slow] {text}") for text in ("", "note=a", "note=b")]
     world.wait(31)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.marks import slow
 from tests.world import AUTHOR, MAINTAINER, STRANGER, reply_to, rows, summary_of
 
 MANY = [f"job-{n}" for n in range(200)]
@@ -76,7 +75,7 @@ def test_a_failure_behind_many_attempts_is_not_lost_to_a_skip(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("others", [1, slow(60)])
+@pytest.mark.parametrize("others", [1, 60])
 def test_more_reruns_than_github_allows_start_nothing(world, others):
     world.repo.workflow("CI", "ci.yml", [*(f"win ({n})" for n in range(60)), *(f"mac ({n})" for n in range(others))])
     pull = world.open(failed=[])

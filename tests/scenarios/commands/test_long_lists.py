@@ -30,7 +30,7 @@ def label_run_that_failed(world, logs):
 @pytest.mark.parametrize(
     ("logs", "words"),
     [
-        slow([NETWORK] * 3 + [COMPILER], "'old_name' was not declared"),
+        ([NETWORK] * 3 + [COMPILER], "'old_name' was not declared"),
         ([NETWORK] * MAX_LOGS_PER_BUILD + [COMPILER], f"{MAX_LOGS_PER_BUILD + 1} jobs failed"),
     ],
     ids=["fourth", "past the limit"],

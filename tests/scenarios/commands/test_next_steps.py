@@ -38,7 +38,7 @@ def test_held_arguments_are_shown_whole(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("workflow", [slow("Tests"), "Build"])
+@pytest.mark.parametrize("workflow", ["Tests", "Build"])
 def test_the_quicker_command_ends_the_line_with_one_more_rerun(world, workflow):
     legs = [f"test ({n})" for n in range(6)]
     world.repo.workflow(workflow, "ci.yml", ["build", *legs])

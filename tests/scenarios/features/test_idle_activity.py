@@ -3,7 +3,6 @@
 import pytest
 
 from bot.store.keys import DAY, HOUR
-from tests.marks import slow
 from tests.scenarios.features.test_open_pulls import CONFIG, ROUND, days_pass
 from tests.scenarios.queue.test_quiet_repos import failed_pull
 from tests.scenarios.triage.test_flaky import NETWORK
@@ -12,7 +11,7 @@ from tests.world import AUTHOR, MAINTAINER, bot_comments, summary_of
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("trouble", ["lost webhook", "new rules", slow("low quota")])
+@pytest.mark.parametrize("trouble", ["lost webhook", "new rules", "low quota"])
 def test_an_approving_label_on_an_idle_pull_request_releases_its_runs(world, trouble):
     world.configure("summary: true\nallow: {label: ready}")
     pull = world.open(needs_approval=True)

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.marks import slow
 from tests.world import AUTHOR, MAINTAINER, STRANGER
 
 WIP, TESTING = "pr-work-in-progress", "pr-awaiting-testing"
@@ -65,7 +64,7 @@ def test_a_missing_webhook_is_made_good_and_nothing_is_written_twice(world, idle
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("failed", [slow([]), ["check"]])
+@pytest.mark.parametrize("failed", [[], ["check"]])
 def test_runs_that_our_label_causes_never_move_it(unruly, failed):
     world = unruly
     world.configure("labels: {status: true}\njobs: {gpu: {label: ci/gpu, workflow: gpu.yml}}")

@@ -4,7 +4,6 @@ import pytest
 
 from bot.store.keys import Subject
 from bot.store.queue.lease import read_state
-from tests.marks import slow
 from tests.systems import Azure, Buildkite, Multibranch
 from tests.world import MAINTAINER, STRANGER, summary_of
 
@@ -38,12 +37,12 @@ def runs_on(world, sha):
 @pytest.mark.parametrize(
     ("way", "failed", "state"),
     [
-        slow("app", [], "success"),
+        ("app", [], "success"),
         ("app", ["docs"], "failure"),
-        slow("token", [], "success"),
-        slow("token", ["docs"], "failure"),
+        ("token", [], "success"),
+        ("token", ["docs"], "failure"),
         ("lost webhooks", [], "success"),
-        slow("lost webhooks", ["docs"], "failure"),
+        ("lost webhooks", ["docs"], "failure"),
     ],
 )
 def test_both_statuses_reach_the_queues_commit(new_world, way, failed, state, idle):

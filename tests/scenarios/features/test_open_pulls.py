@@ -6,7 +6,6 @@ import pytest
 
 from bot.store import keys
 from bot.store.keys import DAY, HOUR, Subject
-from tests.marks import slow
 from tests.scenarios.triage.test_flaky import NETWORK
 from tests.scenarios.web.test_dashboard import TOKEN, read
 from tests.systems import OUR_INPUTS, PlainJob
@@ -75,7 +74,7 @@ def test_a_rerun_whose_webhooks_are_lost_is_found(world, still_runs, state):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("file", [slow("own"), "defaults", slow("own, with no webhook")])
+@pytest.mark.parametrize("file", ["own", "defaults", "own, with no webhook"])
 def test_every_open_pull_request_follows_the_configuration(world, file):
     home, path = (world.gh.repo("acme/.github"), DEFAULTS) if file == "defaults" else (world.repo, CONFIG)
     world.configure("")
@@ -161,7 +160,7 @@ def test_it_is_followed_again_after_a_read_only_spell(world, meanwhile):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("left", [slow(90), 15])
+@pytest.mark.parametrize("left", [90, 15])
 @pytest.mark.parametrize("what", ["a re-run", "a check"])
 def test_a_green_is_withdrawn_with_the_last_of_the_quota(world, left, what):
     world.configure("summary: {required: [coverage]}")

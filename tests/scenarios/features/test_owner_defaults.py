@@ -79,7 +79,7 @@ def author_may_retry(world, pull):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("path", "status"), [(FILE, 403), slow("acme/.github", 403), ("acme/.github", 404)])
+@pytest.mark.parametrize(("path", "status"), [(FILE, 403), ("acme/.github", 403), ("acme/.github", 404)])
 def test_the_last_rules_hold_while_they_cannot_be_read(world, path, status, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     push_defaults(world, "allow: {author: never}")

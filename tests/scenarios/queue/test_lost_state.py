@@ -3,7 +3,6 @@
 import pytest
 from structlog.testing import capture_logs
 
-from tests.marks import slow
 from tests.world import AUTHOR, MAINTAINER, bot_comments, reply_to, rows, summary_of
 
 
@@ -35,7 +34,7 @@ def test_a_summary_outlives_a_wipe(world, mended_by):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("notify", [slow("never"), "always"])
+@pytest.mark.parametrize("notify", ["never", "always"])
 def test_a_restored_backup_obeys_only_what_has_no_reply(world, notify):
     world.configure(f"notify: {notify}")
     pull = world.open(failed=["lint"])

@@ -8,7 +8,6 @@ import requests
 from bot.sandbox.github.content_limit import BLOCKED, ContentLimit
 from bot.store.keys import DAY
 from tests.checkup import doctor
-from tests.marks import slow
 from tests.world import AUTHOR, MAINTAINER, reply_to, summary_of
 
 COMMENTS = r"issues/\d+/comments"
@@ -37,7 +36,7 @@ def gaps_between_refusals(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("refusal", ["403", slow("429"), slow("422")])
+@pytest.mark.parametrize("refusal", ["403", "429", "422"])
 def test_refused_comments_wait_ever_longer_and_commands_still_start(world, refusal):
     first, second = world.open(failed=["lint"]), world.open(failed=["lint"])
     world.gh.fail("POST", COMMENTS, times=None, **REFUSALS[refusal])

@@ -90,7 +90,7 @@ def test_writes_are_paced_and_triggers_go_first(new_world, paced):
     assert not paced or all(later - earlier >= 60 for earlier, later in zip(times, times[80:], strict=False))
 
 
-@pytest.mark.parametrize(("how", "timeout"), [("hangs", 1), slow("hangs", None), slow("trickles", None)])
+@pytest.mark.parametrize(("how", "timeout"), [("hangs", 1), ("hangs", None), ("trickles", None)])
 @pytest.mark.slow
 def test_a_slow_jenkins_is_waited_for_once(world, how, timeout, monkeypatch):
     if timeout:

@@ -139,7 +139,7 @@ def test_broken_on_the_base_branch_and_then_fixed(world, heard):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("excerpts", [True, slow(False)])
+@pytest.mark.parametrize("excerpts", [True, False])
 def test_jenkins_failures_are_explained_retried_and_kept_private(new_world, excerpts):
     world = new_world(excerpts=excerpts)
     world.configure("greeting: false\nretries: {automatic: 2}\njobs: {edge: {jenkins: edge}}")

@@ -46,7 +46,7 @@ def nightly(world, log, failed=("all",)):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("log", [IMPORT, slow(NO_FAULT)], ids=["a fault", "an excerpt"])
+@pytest.mark.parametrize("log", [IMPORT, NO_FAULT], ids=["a fault", "an excerpt"])
 def test_a_shared_fault_is_not_the_authors_until_the_branch_has_the_fix(world, log):
     world.configure("retries: {automatic: 1}")
     pull = shared_by_three(world, log)
@@ -160,7 +160,7 @@ def test_the_verdict_outlasts_the_jobs_history(world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("heard", [True, slow(False)], ids=["from webhooks", "by asking"])
+@pytest.mark.parametrize("heard", [True, False], ids=["from webhooks", "by asking"])
 def test_a_test_that_is_red_in_the_nightly_is_broken_on_the_base(world, heard):
     world.repo.workflow("Nightly", "nightly.yml", ["all"], on=["schedule"])
     world.open()
