@@ -47,6 +47,11 @@ def get(web, path):
     return requests.get(f"http://127.0.0.1:{web.port}{path}", auth=("", ADMIN_TOKEN), timeout=seconds)
 
 
+def pages_pid(web):
+    wait_for(lambda: get(web, "/dashboard").ok, web.output)
+    return web.pids("pages")[-1]
+
+
 def post(web, event, body, chunked=False):
     signature = hmac.digest(SECRET.encode(), body, "sha256").hex()
     headers = {"X-GitHub-Event": event, "X-Hub-Signature-256": f"sha256={signature}"}

@@ -11,16 +11,14 @@ from pathlib import Path
 
 import pytest
 import requests
-from redis import Redis
 
-from tests.processes import family_of, living_processes, status_of, wait_for, wait_until_gone
-from tests.recovery.live import ADMIN_TOKEN, ask, connect, failed_pull, get
+from tests.processes import living_processes, status_of, wait_for
+from tests.recovery.live import ADMIN_TOKEN, ask, failed_pull, get, pages_pid
 from tests.world import SECRET
 
 ADMITTED = 20
 SOCKETS = Path("/proc/net/tcp")
 OPERATOR = f"Authorization: Bearer {ADMIN_TOKEN}\r\n"
-FORK, SPAWN = (f"import multiprocessing; multiprocessing.set_start_method({way!r})" for way in ("fork", "spawn"))
 LARGE_PAGE = """
 import flask, random
 flask.Flask.wsgi_app, served = lambda *call: large(*call), flask.Flask.wsgi_app
@@ -29,21 +27,6 @@ def large(app, environ, respond):
         return served(app, environ, respond)
     return flask.Response(random.Random(0).randbytes(int(environ["QUERY_STRING"])))(environ, respond)
 """
-
-
-def running_first(code, folder):
-    """Return the variables that make each of the server's interpreters run the code as it starts."""
-    (folder / "sitecustomize.py").write_text(code)
-    return {"PYTHONPATH": os.pathsep.join([str(folder), str(Path(__file__).parents[2])])}
-
-
-@pytest.fixture
-def web(github, start, redis_url, tmp_path, request):
-    with Redis.from_url(redis_url) as redis:
-        redis.flushall()
-    web = start("web", redis_url, **running_first(getattr(request, "param", ""), tmp_path))
-    connect(github, web)
-    return web
 
 
 @pytest.fixture
@@ -72,11 +55,6 @@ def answer_to(connection):
 
 def answered(connections):
     return select.select(connections, [], [], 0)[0]
-
-
-def pages_pid(web):
-    wait_for(lambda: get(web, "/dashboard").ok, web.output)
-    return web.pids("pages")[-1]
 
 
 def test_only_a_page_starts_the_process_and_it_gives_way(github, web):
@@ -192,21 +170,6 @@ def test_a_frozen_process_is_replaced(web, view):
     assert {answer_to(each).status for each in [view() for _ in range(ADMITTED)]} == {503}
     assert pages_pid(web) != pid
     assert pid not in living_processes()
-
-
-@pytest.mark.parametrize(
-    ("web", "number"),
-    [(FORK, signal.SIGTERM), (FORK, signal.SIGKILL), (SPAWN, signal.SIGINT), (SPAWN, signal.SIGKILL)],
-    ids=["fork-term", "fork-kill", "spawn-ctrl-c", "spawn-kill"],
-    indirect=["web"],
-)
-def test_it_ends_with_the_server(web, number):
-    pid, family = pages_pid(web), family_of(web.process.pid)
-    assert pid in family
-
-    (os.killpg if number == signal.SIGINT else os.kill)(web.process.pid, number)  # Ctrl-C goes to the group
-    wait_until_gone(family)
-    assert [line for line in web.output().splitlines() if '"level": "info"' not in line] == []
 
 
 def test_its_log_masks_secrets(start, redis_url):

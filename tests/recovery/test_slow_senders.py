@@ -8,11 +8,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
-from redis import Redis
 
 from bot.web.webhook import MAX_BYTES
 from tests.processes import family_of, wait_for
-from tests.recovery.live import ask, connect, failed_pull, get, metric, post
+from tests.recovery.live import ask, failed_pull, get, metric, post
 
 HEAD = b"POST /webhook HTTP/1.1\r\nHost: runci\r\n"
 HALVES = {
@@ -20,15 +19,6 @@ HALVES = {
     "body": HEAD + b"Content-Length: 9999\r\n\r\n{",
     "chunks": HEAD + b"Transfer-Encoding: chunked\r\n\r\n1\r\n{\r\n",
 }
-
-
-@pytest.fixture
-def web(github, start, redis_url):
-    with Redis.from_url(redis_url) as redis:
-        redis.flushall()
-    web = start("web", redis_url)
-    connect(github, web)
-    return web
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import multiprocessing.connection
 import os
 import pkgutil
 import signal
@@ -10,6 +11,7 @@ import threading
 from functools import partial
 from typing import Any
 
+import structlog
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
@@ -27,6 +29,8 @@ _THREADS = 8
 _DEADLINE_SECONDS = 10  # for the headers, and again for the body. GitHub itself gives up after ten
 _STOP_SECONDS = 5
 
+log = structlog.get_logger()
+
 
 def serve_web(settings: Settings) -> None:
     server = Granian(
@@ -41,7 +45,22 @@ def serve_web(settings: Settings) -> None:
         log_level=LogLevels.warning,
         log_dictconfig={"handlers": {}, "loggers": {"_granian": {"propagate": True}}},
     )
+    logging.getLogger("_granian").addFilter(_report_only_real_kills)
     server.serve(target_loader=partial(_load_app, settings), wrap_loader=False)
+
+
+def _report_only_real_kills(record: logging.LogRecord) -> bool:
+    """Replace granian's warning that it kills "worker-1", which is its child and not runci's worker of that name.
+
+    On a busy machine it also warns after a clean stop: two of its threads wait for the child, and the one that doesn't
+    collect it takes it to be alive. The child's sentinel has no such race.
+    """
+    if not record.getMessage().startswith("Killing worker-"):
+        return True
+    for child in multiprocessing.active_children():
+        if not multiprocessing.connection.wait([child.sentinel], timeout=0):
+            log.warning("process killed: it did not stop in time", process="web")
+    return False
 
 
 def _load_app(settings: Settings) -> Any:
