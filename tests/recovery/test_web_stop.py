@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from tests.processes import family_of, living_processes, wait_until_gone
-from tests.recovery.live import pages_pid
+from tests.recovery.live import ask, failed_pull, get, pages_pid
 
 FORK, SPAWN = (f"import multiprocessing; multiprocessing.set_start_method({way!r})" for way in ("fork", "spawn"))
 # What a busy machine does now and then: one of granian's threads collects the ended child, and is slow to say so.
@@ -21,6 +21,21 @@ def waitpid(pid, options, real=os.waitpid):
     time.sleep(1)
     return ended
 os.waitpid = waitpid
+"""
+# Or the thread that tells the child to end is still running Python when it does.
+LINGERING_THREAD = """
+import asyncio, sys, time
+def call_soon_threadsafe(*args, real=asyncio.BaseEventLoop.call_soon_threadsafe, sleep=time.sleep, **more):
+    handle = real(*args, **more)
+    while sys._getframe(1).f_code.co_name == "shutdown_glue":
+        sleep(0.001)
+    return handle
+asyncio.BaseEventLoop.call_soon_threadsafe = call_soon_threadsafe
+"""
+EARLY_CTRL_C = """
+import os, signal, sys
+if "bot.cli.serve.page_server" in sys.orig_argv:
+    os.kill(os.getpid(), signal.SIGINT)
 """
 
 
@@ -37,6 +52,7 @@ def complaints(web):
         pytest.param(SPAWN, signal.SIGKILL, id="spawn-kill"),
         pytest.param(FORK + LATE_THREAD, signal.SIGTERM, id="fork-term-busy"),
         pytest.param(SPAWN + LATE_THREAD, signal.SIGINT, id="spawn-ctrl-c-busy"),
+        pytest.param(SPAWN + LINGERING_THREAD, signal.SIGTERM, id="spawn-term-busy"),
     ],
     indirect=["web"],
 )
@@ -46,6 +62,26 @@ def test_every_process_ends_quietly(web, number):
 
     (os.killpg if number == signal.SIGINT else os.kill)(web.process.pid, number)  # Ctrl-C goes to the group
     wait_until_gone(family)
+    assert complaints(web) == []
+    assert web.wait() == (-number if number == signal.SIGKILL else 0)
+
+
+@pytest.mark.parametrize("web", [FORK, SPAWN], ids=["fork", "spawn"], indirect=True)
+def test_the_children_leave_a_signal_for_the_group_to_their_parent(github, web):
+    """A child that ended before its parent had asked it to would count as a crash."""
+    pid = pages_pid(web)
+    os.kill(living_processes()[pid], signal.SIGINT)
+    os.kill(pid, signal.SIGINT)
+    os.kill(pid, signal.SIGTERM)
+
+    ask(github, failed_pull(github))
+    assert pages_pid(web) == pid
+    assert complaints(web) == []
+
+
+@pytest.mark.parametrize("web", [EARLY_CTRL_C], ids=["early"], indirect=True)
+def test_ctrl_c_does_not_break_into_the_pages_process_as_it_starts(web):
+    assert get(web, "/dashboard").ok
     assert complaints(web) == []
 
 

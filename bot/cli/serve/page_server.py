@@ -80,5 +80,5 @@ def _serve(parent: socket.socket, threads: ThreadPoolExecutor) -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent's end is our signal
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it may reach the whole group, while the parent still needs pages
     _serve(socket.socket(fileno=int(sys.argv[1])), ThreadPoolExecutor(int(sys.argv[2])))

@@ -1,5 +1,6 @@
 """The Flask app under granian: a small parent process, and one child that serves, with its own for the pages."""
 
+import atexit
 import logging
 import multiprocessing
 import multiprocessing.connection
@@ -66,14 +67,20 @@ def _report_only_real_kills(record: logging.LogRecord) -> bool:
 def _load_app(settings: Settings) -> Any:
     """Build the app. This runs in granian's child, which is forked on Linux and a fresh interpreter on macOS."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the parent's handler, if inherited, would swallow an early stop
+    # Ctrl-C reaches the whole group, and to end before the parent asks would count as a crash. Threads and the pages'
+    # process inherit the mask, and it holds although granian installs a handler.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     configure_logs(settings)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
         app = pkgutil.resolve_name(_APP_FACTORY)()
-        return pkgutil.resolve_name(_GATEWAY)(app, settings, _THREADS, _DEADLINE_SECONDS)
+        gateway = pkgutil.resolve_name(_GATEWAY)(app, settings, _THREADS, _DEADLINE_SECONDS)
     except Exception:  # multiprocessing would print the traceback without masking secrets
         logging.getLogger(__name__).exception("the web app did not load")
         sys.exit(1)
+    # Skip the interpreter's teardown, as a forked child does: granian panics if one of its threads is still in Python.
+    atexit.register(os._exit, 0)
+    return gateway
 
 
 def _exit_with_parent() -> None:
