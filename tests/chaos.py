@@ -26,6 +26,7 @@ from types import SimpleNamespace
 
 from redis import Redis
 
+from bot.cli.serve.listening import free_port
 from bot.sandbox import azure as azure_sandbox
 from bot.sandbox import buildkite
 from bot.sandbox.github import GitHub, Pull
@@ -35,7 +36,7 @@ from bot.sandbox.server import DROPPED
 from bot.store import keys
 from bot.store.queue.lease import read_state
 from bot.store.redis.private_server import socket_url
-from tests.processes import free_port, living_processes, runci, wait_for, wait_until_gone
+from tests.processes import living_processes, runci, wait_for, wait_until_gone
 from tests.systems import (
     LOG,
     OUTAGE,

@@ -13,6 +13,8 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.cli.serve.listening import free_port
+
 
 def wait_for(condition, what, seconds=30):
     """Return the first true value of `condition()`. `what` is text, or a function that gives it on failure."""
@@ -21,11 +23,6 @@ def wait_for(condition, what, seconds=30):
         assert time.monotonic() < deadline, f"timed out waiting for {what() if callable(what) else what}"
         time.sleep(0.02)
     return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def status_of(port, path):

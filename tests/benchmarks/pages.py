@@ -8,6 +8,7 @@ from statistics import median
 
 import requests
 
+from bot.cli.serve.listening import free_port
 from bot.core.model.audit import Entry
 from bot.core.model.events import Repo
 from bot.core.model.facts import CommitStatus
@@ -26,7 +27,6 @@ from bot.store.pages import base_jobs, snapshots
 from bot.store.records import failing_tests, quarantines
 from tests.benchmarks.report import Row
 from tests.benchmarks.stack import connect, new_stack, our_web
-from tests.processes import free_port
 
 PULLS, TESTS, JOBS, QUARANTINED, BROKEN = 3000, 10_000, 500, 200, 100
 VIEWS, DELIVERIES, VIEWERS = 20, 300, 8

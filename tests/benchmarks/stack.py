@@ -12,11 +12,12 @@ from tempfile import TemporaryDirectory
 from redis import Redis
 from rq import Worker
 
+from bot.cli.serve.listening import free_port
 from bot.cli.serve.web_server import _THREADS
 from bot.sandbox.github import GitHub
 from bot.sandbox.jenkins import Jenkins
 from bot.store.redis.private_server import running_redis
-from tests.processes import free_port, runci, status_of, wait_for
+from tests.processes import runci, status_of, wait_for
 from tests.world import SECRET
 
 ROOT = Path(__file__).parents[2]

@@ -6,9 +6,10 @@ from contextlib import ExitStack
 import pytest
 from redis import Redis
 
+from bot.cli.serve.listening import free_port
 from bot.store.redis import connect as connections
 from bot.store.redis.private_server import running_redis
-from tests.processes import free_port, status_of, wait_for
+from tests.processes import status_of, wait_for
 from tests.recovery.live import ask, assert_done_once, connect, dashboard, doctor_on_redis, failed_pull, see_through
 
 

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from pathlib import Path
 import click
 
 from bot.cli.demo.project import Services
+from bot.cli.serve.listening import free_port
 
 START_SECONDS = 60
 
@@ -23,8 +23,7 @@ START_SECONDS = 60
 def serving(services: Services, password: str) -> Iterator[str]:
     """Run the service, and yield its URL once it is ready for the sandbox's webhooks."""
     github, jenkins = services.github, services.jenkins
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     secret, url = secrets.token_hex(16), f"http://127.0.0.1:{port}"
     env = {name: value for name, value in os.environ.items() if not name.upper().startswith(("RUNCI_", "REDIS_URL"))}
     env |= {

@@ -8,6 +8,16 @@ import click
 from bot.settings import Settings
 
 
+def free_port() -> int:
+    """Return a loopback port for a server that is yet to start.
+
+    A closed connection leaves it in TIME_WAIT, so that meanwhile the kernel gives it to nobody who asks for any port.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
+        server.accept()[0].close()
+        return int(server.getsockname()[1])
+
+
 def free_address(settings: Settings) -> str:
     """Return RUNCI_HOST as an IP address, after checking that PORT is free on it.
 
