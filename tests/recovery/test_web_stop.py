@@ -79,6 +79,18 @@ def test_the_children_leave_a_signal_for_the_group_to_their_parent(github, web):
     assert complaints(web) == []
 
 
+@pytest.mark.parametrize("web", [FORK, SPAWN], ids=["fork", "spawn"], indirect=True)
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["term", "ctrl-c"])
+def test_a_signal_that_comes_while_it_is_suspended_is_not_lost(web, number):
+    web.process.send_signal(signal.SIGSTOP)
+    os.waitpid(web.process.pid, os.WUNTRACED)
+    web.process.send_signal(number)
+    web.process.send_signal(signal.SIGCONT)
+
+    assert web.wait() == 0
+    assert complaints(web) == []
+
+
 @pytest.mark.parametrize("web", [EARLY_CTRL_C], ids=["early"], indirect=True)
 def test_ctrl_c_does_not_break_into_the_pages_process_as_it_starts(web):
     assert get(web, "/dashboard").ok

@@ -4,6 +4,7 @@ import atexit
 import logging
 import multiprocessing
 import multiprocessing.connection
+import multiprocessing.resource_tracker
 import os
 import pkgutil
 import signal
@@ -33,8 +34,21 @@ _STOP_SECONDS = 5
 log = structlog.get_logger()
 
 
+class _Server(Granian):  # type: ignore[valid-type, misc]
+    def startup(self, *args: Any) -> None:
+        """Start the child, and the thread that watches it, with the signals to stop blocked.
+
+        Python runs a handler only in the main thread, which would sleep on if the other thread received the signal.
+        """
+        if multiprocessing.get_start_method() != "fork":
+            multiprocessing.resource_tracker.ensure_running()  # first, since starting it unblocks them
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+        super().startup(*args)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 def serve_web(settings: Settings) -> None:
-    server = Granian(
+    server = _Server(
         _APP_FACTORY,
         address=free_address(settings),
         port=settings.port,
@@ -67,9 +81,9 @@ def _report_only_real_kills(record: logging.LogRecord) -> bool:
 def _load_app(settings: Settings) -> Any:
     """Build the app. This runs in granian's child, which is forked on Linux and a fresh interpreter on macOS."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the parent's handler, if inherited, would swallow an early stop
-    # Ctrl-C reaches the whole group, and to end before the parent asks would count as a crash. Threads and the pages'
-    # process inherit the mask, and it holds although granian installs a handler.
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    # Only SIGINT stays blocked, here and in the pages' process. Ctrl-C reaches the whole group, and to end before the
+    # parent asks would count as a crash.
+    signal.pthread_sigmask(signal.SIG_SETMASK, {signal.SIGINT})
     configure_logs(settings)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
